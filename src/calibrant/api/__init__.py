@@ -1,0 +1,1 @@
+"""The public functions, and the result objects that join a document to its reports."""

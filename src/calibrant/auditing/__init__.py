@@ -1,0 +1,1 @@
+"""The protocols that turn evidence into findings and verdicts, as plain documents."""

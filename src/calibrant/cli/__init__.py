@@ -1,0 +1,61 @@
+"""The command line. A command's module is imported only when that command is used."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from calibrant import __version__
+from calibrant.errors import InputError
+from calibrant.report.text import printable
+
+# Each is a module of this package, with `add_arguments(parser)` and `run(arguments) -> int`.
+COMMANDS = {
+    "demo": "Audit a built-in simulated loan portfolio.",
+    "audit": "Are these scores probabilities, would recalibration help, and which threshold?",
+    "compare": "Which of several models is better on the same rows?",
+    "fit": "Fit a calibration map and a threshold, and write them as a policy file.",
+    "apply": "Add a policy's probability and decision to each row of a file.",
+    "loss": "Does minimising a margin loss lead to right decisions?",
+    "report": "Turn a saved JSON result into an HTML page.",
+}
+BAD_INPUT = 2
+INTERRUPTED = 130
+PIPE_CLOSED = 141
+
+
+def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="calibrant",
+        description="Follow a classifier from loss to decision.",
+        epilog="Run 'calibrant COMMAND --help' for a command's options.",
+    )
+    parser.add_argument("--version", action="version", version=f"calibrant {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = import_module(f"calibrant.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    try:
+        arguments = build_parser(words[0]).parse_args(words)
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader has left; keep Python's last flush from complaining about it.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (InputError, OSError) as error:
+        print(f"calibrant: error: {printable(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("calibrant: interrupted.", file=sys.stderr)
+        return INTERRUPTED
+    return status

@@ -1,0 +1,1 @@
+"""From what users hand in to tallies, bucket tables and resamples."""

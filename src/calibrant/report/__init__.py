@@ -1,0 +1,1 @@
+"""Draws documents for the terminal and the browser, and computes nothing."""
