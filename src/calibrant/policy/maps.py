@@ -1,0 +1,335 @@
+"""Calibration maps: frozen, non-decreasing functions from a score to a probability."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calibrant.documents import Document, plain
+from calibrant.errors import InputError, require_choice
+from calibrant.policy import sql
+from calibrant.policy.scales import SCALES, Floats, Scale, logit, margins, sigmoid
+from calibrant.policy.scores import read_scores, score_range
+
+# The sigmoid of anything larger rounds to 1.
+LARGEST_LOGIT = 36.0
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationMap(ABC):
+    """Call it on scores to get probabilities. `note` says if the fit had to depart from plan."""
+
+    form: ClassVar[str]
+    method: str
+    scale: Scale
+    note: str | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        require_choice("scale", self.scale, SCALES)
+        if not self._is_sound():
+            raise InputError(f"These values do not make a non-decreasing {self.form} map.")
+
+    def __call__(self, scores: ArrayLike) -> Floats:
+        return self.evaluate(read_scores(scores, self.scale))
+
+    @abstractmethod
+    def evaluate(self, scores: Floats) -> Floats:
+        """Probabilities for float64 scores that are known to be valid."""
+
+    def log_odds(self, scores: Floats) -> Floats:
+        return logit(self.evaluate(scores))
+
+    @abstractmethod
+    def _is_sound(self) -> bool: ...
+
+    @abstractmethod
+    def _sql(self, score: str, margin: str) -> str: ...
+
+    def sql(self, score: str) -> str:
+        """This map as SQL over the expression `score`, which must be valid on its scale."""
+        if self.scale != "probability":
+            return self._sql(score, score)
+        at_zero, at_one = map(sql.number, self.evaluate(np.array([0.0, 1.0])))
+        between = self._sql(score, f"LN({score} / (1e0 - {score}))")
+        return (
+            f"CASE WHEN {score} <= 0 THEN {at_zero} WHEN {score} >= 1 THEN {at_one}\n"
+            f"  ELSE {between} END"
+        )
+
+    def lowest_scores(self, probabilities: ArrayLike) -> Floats:
+        """The lowest score that reaches each probability, or infinity if none does."""
+        wanted = np.atleast_1d(np.asarray(probabilities, dtype=np.float64))[:, None]
+        # Floats in order are integers in order, so a 16-way search ends after 16 rounds.
+        bottom, top = _flip_negatives(np.array(score_range(self.scale)).view(np.int64))
+        short = np.full(len(wanted), bottom - 1)
+        for shift in range(60, -1, -4):
+            strides = np.arange(1, 16, dtype=np.uint64) << np.uint64(shift)
+            room = (top - short).view(np.uint64)[:, None]
+            tried = short[:, None] + np.minimum(strides, room).view(np.int64)
+            scores = _flip_negatives(np.maximum(tried, bottom)).view(np.float64)
+            falls_short = self.evaluate(scores) < wanted
+            short = np.where(falls_short, tried, short[:, None]).max(axis=1)
+        lowest: Floats = _flip_negatives(np.minimum(short + 1, top)).view(np.float64)
+        return np.where(short == top, np.inf, lowest)
+
+    def to_dict(self) -> Document:
+        values = {item.name: plain(getattr(self, item.name)) for item in fields(self)}
+        return {"form": self.form} | values
+
+
+def _flip_negatives(bits: Any) -> Any:
+    """Turn the bits of floats into integers of the same order, or back."""
+    return bits ^ ((bits >> 63) & np.int64(2**63 - 1))
+
+
+def _ascends(values: Floats, strictly: bool = False) -> bool:
+    if values.ndim != 1 or len(values) == 0 or not np.isfinite(values).all():
+        return False
+    return bool(np.all(np.diff(values) > 0 if strictly else np.diff(values) >= 0))
+
+
+def _are_rising_probabilities(values: Floats, knots: Floats) -> bool:
+    return _ascends(values) and values.shape == knots.shape and 0 <= values[0] <= values[-1] <= 1
+
+
+class _LogOddsMap(CalibrationMap):
+    """A map that works on log-odds, and so keeps their precision."""
+
+    @abstractmethod
+    def log_odds(self, scores: Floats) -> Floats: ...
+
+    def evaluate(self, scores: Floats) -> Floats:
+        return sigmoid(self.log_odds(scores))
+
+
+@dataclass(frozen=True, eq=False)
+class IdentityMap(CalibrationMap):
+    """Scores at face value."""
+
+    form = "identity"
+
+    def evaluate(self, scores: Floats) -> Floats:
+        return scores + 0.0 if self.scale == "probability" else sigmoid(scores)
+
+    def log_odds(self, scores: Floats) -> Floats:
+        return logit(scores) if self.scale == "probability" else scores
+
+    def _is_sound(self) -> bool:
+        return self.scale != "raw"
+
+    def _sql(self, score: str, margin: str) -> str:
+        return score if self.scale == "probability" else sql.sigmoid(score)
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticMap(_LogOddsMap):
+    """sigmoid(slope * margin + intercept), with the margin held within [floor, ceiling]."""
+
+    form = "logistic"
+    slope: float
+    intercept: float
+    floor: float = -math.inf
+    ceiling: float = math.inf
+
+    @property
+    def temperature(self) -> float:
+        return 1 / self.slope if self.slope else math.inf
+
+    def log_odds(self, scores: Floats) -> Floats:
+        held = np.clip(margins(scores, self.scale), self.floor, self.ceiling)
+        return self.slope * held + self.intercept
+
+    def _is_sound(self) -> bool:
+        finite = math.isfinite(self.slope + self.intercept)
+        return finite and self.slope >= 0 and self.floor < self.ceiling
+
+    def _sql(self, score: str, margin: str) -> str:
+        held = sql.clipped(margin, self.floor, self.ceiling)
+        return sql.sigmoid(f"{sql.number(self.slope)} * {held} + {sql.number(self.intercept)}")
+
+
+@dataclass(frozen=True, eq=False)
+class BetaMap(_LogOddsMap):
+    """sigmoid(a ln p - b ln(1 - p) + c), with logit p held within [floor, ceiling]."""
+
+    form = "beta"
+    a: float
+    b: float
+    c: float
+    floor: float = -math.inf
+    ceiling: float = math.inf
+
+    def log_odds(self, scores: Floats) -> Floats:
+        held = np.clip(margins(scores, self.scale), self.floor, self.ceiling)
+        # ln p - ln(1 - p) is the margin itself, so one logarithm serves both terms.
+        shared = np.log1p(np.exp(-np.abs(held)))
+        linear = self.a * np.minimum(held, 0) + self.b * np.maximum(held, 0)
+        log_odds: Floats = linear + (self.b - self.a) * shared + self.c
+        return log_odds
+
+    def _is_sound(self) -> bool:
+        finite = math.isfinite(self.a + self.b + self.c)
+        return finite and min(self.a, self.b) >= 0 and self.floor < self.ceiling
+
+    def _sql(self, score: str, margin: str) -> str:
+        held = f"({sql.clipped(margin, self.floor, self.ceiling)})"
+        return sql.sigmoid(
+            f"{sql.number(self.b)} * {sql.softplus(held)} - "
+            f"{sql.number(self.a)} * {sql.softplus(f'(-{held})')} + {sql.number(self.c)}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class LogitCurveMap(_LogOddsMap):
+    """Log-odds, linear in the margin between knots.
+
+    Beyond the knots they keep rising, but only logarithmically: the ranking survives, and the
+    probability never reaches 0 or 1.
+    """
+
+    form = "logit_curve"
+    knots: Floats = field(repr=False)
+    logits: Floats = field(repr=False)
+
+    def log_odds(self, scores: Floats) -> Floats:
+        margin = margins(scores, self.scale)
+        beyond = margin - np.clip(margin, self.knots[0], self.knots[-1])
+        log_odds = np.interp(margin, self.knots, self.logits)
+        if beyond.any():
+            log_odds = log_odds + np.copysign(np.log1p(np.abs(beyond) / self._stride), beyond)
+        held: Floats = np.clip(log_odds, -LARGEST_LOGIT, LARGEST_LOGIT)
+        return held
+
+    @property
+    def _stride(self) -> float:
+        """The change of margin that, on average, adds one to the log-odds."""
+        rise = max(float(self.logits[-1] - self.logits[0]), 1e-6)
+        return float(self.knots[-1] - self.knots[0]) / rise or 1.0
+
+    def _is_sound(self) -> bool:
+        matched = self.knots.shape == self.logits.shape
+        return matched and _ascends(self.knots, strictly=True) and _ascends(self.logits)
+
+    def _sql(self, score: str, margin: str) -> str:
+        def tail(end: int, sign: str) -> str:
+            distance = f"ABS({margin} - {sql.number(self.knots[end])}) / {sql.number(self._stride)}"
+            grown = f"{sql.number(self.logits[end])} {sign} LN(1e0 + {distance})"
+            return sql.clipped(grown, -LARGEST_LOGIT, LARGEST_LOGIT)
+
+        return sql.sigmoid(
+            sql.piecewise_linear(margin, self.knots, self.logits, tail(0, "-"), tail(-1, "+"))
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class InterpolatedMap(CalibrationMap):
+    """Probabilities, linear in the score (or its margin) between knots and held beyond them."""
+
+    form = "interpolated"
+    knots: Floats = field(repr=False)
+    probabilities: Floats = field(repr=False)
+    on_margins: bool = False
+
+    def evaluate(self, scores: Floats) -> Floats:
+        where = margins(scores, self.scale) if self.on_margins else scores
+        # Knots a subnormal distance apart overflow the slope between them.
+        values: Floats = np.interp(where, self.knots, self.probabilities)
+        return np.clip(values, self.probabilities[0], self.probabilities[-1])
+
+    def _is_sound(self) -> bool:
+        rising = _are_rising_probabilities(self.probabilities, self.knots)
+        return rising and _ascends(self.knots, strictly=True)
+
+    def _sql(self, score: str, margin: str) -> str:
+        first, last = map(sql.number, self.probabilities[[0, -1]])
+        where = margin if self.on_margins else score
+        return sql.piecewise_linear(where, self.knots, self.probabilities, first, last)
+
+
+@dataclass(frozen=True, eq=False)
+class VennAbersMap(CalibrationMap):
+    """Steps with a lower and an upper probability; step i starts at `starts[i]`."""
+
+    form = "venn_abers"
+    starts: Floats = field(repr=False)
+    lower: Floats = field(repr=False)
+    upper: Floats = field(repr=False)
+
+    def bounds(self, scores: ArrayLike) -> tuple[Floats, Floats]:
+        """The lower and the upper probability of each score."""
+        step = self._step(read_scores(scores, self.scale))
+        return self.lower[step], self.upper[step]
+
+    def evaluate(self, scores: Floats) -> Floats:
+        merged: Floats = self._merged[self._step(scores)]
+        return merged
+
+    @property
+    def _merged(self) -> Floats:
+        """The one probability with the least worst-case log loss."""
+        return np.maximum.accumulate(self.upper / (1 - self.lower + self.upper))
+
+    def _step(self, scores: Floats) -> Any:
+        return np.searchsorted(self.starts[1:], scores, side="right")
+
+    def _is_sound(self) -> bool:
+        rising = all(_are_rising_probabilities(p, self.starts) for p in (self.lower, self.upper))
+        ordered = rising and np.all(np.diff(self.starts) > 0) and np.all(self.lower <= self.upper)
+        return bool(ordered and np.isfinite(self.starts[1:]).all())
+
+    def _sql(self, score: str, margin: str) -> str:
+        return sql.steps(score, self.starts, self._merged)
+
+
+@dataclass(frozen=True, eq=False)
+class ComposedMap(CalibrationMap):
+    """One map, then another on its probabilities."""
+
+    form = "composed"
+    first: CalibrationMap
+    second: CalibrationMap
+
+    def evaluate(self, scores: Floats) -> Floats:
+        return self.second.evaluate(self.first.evaluate(scores))
+
+    def log_odds(self, scores: Floats) -> Floats:
+        return self.second.log_odds(self.first.evaluate(scores))
+
+    def _is_sound(self) -> bool:
+        return self.first.scale == self.scale and self.second.scale == "probability"
+
+    def _sql(self, score: str, margin: str) -> str:
+        # A subquery names the first map's value, which the second may use a hundred times.
+        return (
+            f"(SELECT {self.second.sql('calibrant_step')}\n"
+            f"  FROM (SELECT {self.first.sql(score)} AS calibrant_step) AS calibrant_first)"
+        )
+
+
+def compose(first: CalibrationMap, second: CalibrationMap) -> CalibrationMap:
+    method = f"{first.method} + {second.method}"
+    return ComposedMap(method, first.scale, first, second, note=second.note or first.note)
+
+
+MAP_BY_FORM = {
+    kind.form: kind
+    for kind in (IdentityMap, LogisticMap, BetaMap, LogitCurveMap, InterpolatedMap, VennAbersMap)
+} | {ComposedMap.form: ComposedMap}
+
+
+def map_from_dict(stored: Document) -> CalibrationMap:
+    """Rebuild a map from `to_dict`. Damage raises a LookupError, TypeError or ValueError."""
+    kind = MAP_BY_FORM[stored["form"]]
+    readers: dict[Any, Any] = {
+        float: float,
+        Floats: lambda values: np.array([float(value) for value in values]),
+        CalibrationMap: map_from_dict,
+    }
+    values = {
+        item.name: readers.get(item.type, lambda value: value)(stored[item.name])
+        for item in fields(kind)
+    }
+    return kind(**values)
