@@ -1,0 +1,66 @@
+"""Between Arrow, NumPy and lists.
+
+`pa.array` and `pa.scalar` import pandas where it is installed, as does passing a Python value to a
+compute function. That would double the time of a small audit, so arrays are built from buffers.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from calibrant.evidence.categories import MISSING
+
+
+def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> pa.Array:
+    """An Arrow array of these numbers or booleans, null where `missing`."""
+    data = _bits(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    valid = None if missing is None else _bits(~missing)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [valid, data])
+
+
+def _bits(flags: NDArray[Any]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def from_strings(texts: Sequence[str | None]) -> pa.Array:
+    encoded = [text.encode() if text else b"" for text in texts]
+    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
+    valid = _bits(np.array([text is not None for text in texts], dtype=bool))
+    buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
+    return pa.Array.from_buffers(pa.string(), len(texts), buffers)
+
+
+def scalar(text: str | None) -> pa.Scalar:
+    return from_strings([text])[0]
+
+
+def to_numpy(values: pa.Array) -> NDArray[Any]:
+    array: NDArray[Any] = values.to_numpy(zero_copy_only=False)
+    return array
+
+
+def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    """Which texts fit `pattern` from end to end, in any letter case. A null fits nothing."""
+    found = pc.match_substring_regex(texts, f"^(?:{pattern})$", ignore_case=True)
+    return to_numpy(pc.and_kleene(found, found.is_valid()))
+
+
+def is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        return is_text(kind.value_type)
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def distinct(values: pa.Array) -> tuple[NDArray[np.intp], pa.Array]:
+    """Each row's code, and the values that occur, as text. A null has the code `MISSING`."""
+    if not pa.types.is_dictionary(values.type):
+        as_stored = pa.types.is_integer(values.type)
+        values = (values if as_stored else values.cast(pa.string())).dictionary_encode()
+    # A stored dictionary may list values that no row holds; encoding its indices drops them.
+    used = values.indices.dictionary_encode()
+    codes = to_numpy(used.indices.fill_null(from_numpy(np.array([MISSING], np.int32))[0]))
+    return codes.astype(np.intp), values.dictionary.take(used.dictionary).cast(pa.string())

@@ -1,0 +1,81 @@
+"""Parquet files, in runs of row groups."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from calibrant.errors import InputError
+from calibrant.tables.arrays import scalar
+from calibrant.tables.source import CHUNK_ROWS, Batch, File, Source
+
+SHARD_ROWS = 2_000_000
+BATCH_CELLS = 2**22
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[pq.ParquetFile]:
+    # Given an open file, Arrow cannot take its name for a URL.
+    with file.reading(), pa.OSFile(str(file.path)) as stream:
+        yield pq.ParquetFile(
+            stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parquet(Source):
+    group_rows: tuple[int, ...]
+    first_group: int = 0
+    rows_before: int = 0
+
+    def schema(self) -> pa.Schema:
+        with _opened(self.file) as parquet:
+            stored = parquet.schema_arrow
+        keys = [pa.field(key, pa.string()) for key in self.names[len(stored) :]]
+        return pa.schema([*stored, *keys], stored.metadata)
+
+    def parts(self) -> list["Parquet"]:
+        parts, start, rows, before = [], 0, 0, self.rows_before
+        for stop, group in enumerate(self.group_rows, 1):
+            rows += group
+            if rows >= SHARD_ROWS or (rows and stop == len(self.group_rows)):
+                run = replace(self, group_rows=self.group_rows[start:stop], estimated_rows=rows)
+                parts.append(replace(run, first_group=self.first_group + start, rows_before=before))
+                start, rows, before = stop, 0, before + rows
+        return parts
+
+    def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
+        done = self.rows_before
+        with _opened(self.file) as parquet:
+            n_stored = len(parquet.schema_arrow)
+            stored = [self.names[at] for at in positions if at < n_stored]
+            for batch in parquet.iter_batches(
+                min(CHUNK_ROWS, BATCH_CELLS // len(positions)),
+                range(self.first_group, self.first_group + len(self.group_rows)),
+                columns=stored,
+                use_threads=False,
+            ):
+                arrays = [
+                    batch.column(self.names[at])
+                    if at < n_stored
+                    else pa.repeat(scalar(dict(self.file.partition)[self.names[at]]), len(batch))
+                    for at in positions
+                ]
+                yield Batch(arrays, range(done + 1, done + 1 + len(batch)))
+                done += len(batch)
+        if done - self.rows_before != self.estimated_rows:
+            raise InputError(f"{self.file.name} is damaged: it lacks rows that its footer counts.")
+
+
+def open_parquet(file: File) -> Parquet:
+    with _opened(file) as parquet:
+        footer, names = parquet.metadata, parquet.schema_arrow.names
+        group_rows = tuple(footer.row_group(at).num_rows for at in range(footer.num_row_groups))
+    return Parquet(
+        file=file,
+        names=(*names, *(key for key, _ in file.partition if key not in names)),
+        estimated_rows=sum(group_rows),
+        group_rows=group_rows,
+    )

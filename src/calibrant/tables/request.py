@@ -1,0 +1,50 @@
+"""What a caller asks of a file: which columns, and how to settle what the file leaves open."""
+
+import io
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from calibrant.errors import InputError, require_choice
+
+Kind = Literal["number", "label", "text", "date"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column by name, and the kind of values to make of it."""
+
+    name: str
+    kind: Kind
+
+    def __post_init__(self) -> None:
+        require_choice("kind", self.kind, get_args(Kind))
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers for ambiguous files. Each one left as None is worked out from the file."""
+
+    sheet: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be '.' or ','; got {self.decimal!r}.")
+        if self.date_order is not None:
+            require_choice("--date-order", self.date_order, ("dmy", "mdy"))
+        if self.separator in ("tab", r"\t"):
+            object.__setattr__(self, "separator", "\t")
+        if (mark := self.separator) is not None and (
+            len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'
+        ):
+            raise InputError(f"--separator must be one ASCII character or 'tab'; got {mark!r}.")
+        if self.encoding is not None:
+            try:
+                io.TextIOWrapper(io.BytesIO(), self.encoding)
+            except LookupError:
+                raise InputError(
+                    f"--encoding {self.encoding!r} is unknown. Usual ones are utf-8 and cp1252."
+                ) from None
