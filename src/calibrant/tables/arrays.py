@@ -1,7 +1,8 @@
+# mypy: disable-error-code="import-untyped"
 """Between Arrow, NumPy and lists.
 
-`pa.array` and `pa.scalar` import pandas where it is installed, as does passing a Python value to a
-compute function. That would double the time of a small audit, so arrays are built from buffers.
+`pa.array`, `pa.scalar` and `Array.to_numpy` import pandas where it is installed, as does passing a
+Python value to a compute function. That adds 0.4 s to a small audit, so these go through buffers.
 """
 
 from collections.abc import Sequence
@@ -39,8 +40,22 @@ def scalar(text: str | None) -> pa.Scalar:
 
 
 def to_numpy(values: pa.Array) -> NDArray[Any]:
-    array: NDArray[Any] = values.to_numpy(zero_copy_only=False)
-    return array
+    """A view of numbers, or a copy of booleans. Only floats may hold nulls, as NaN."""
+    if values.type == pa.bool_():
+        return to_numpy(values.cast(pa.uint8())).view(bool)
+    if values.null_count:
+        values = values.fill_null(from_numpy(np.array([np.nan])).cast(values.type)[0])
+    letter = "f" if pa.types.is_floating(values.type) else str(values.type)[0]  # int or uint
+    dtype = np.dtype(f"{letter}{values.type.byte_width}")
+    if not len(values):
+        return np.empty(0, dtype)
+    return np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
+
+
+def is_blank(values: pa.Array) -> NDArray[np.bool_]:
+    if values.type != pa.string():
+        return to_numpy(values.is_null())
+    return to_numpy(pc.or_kleene(values.is_null(), pc.utf8_is_space(values)))
 
 
 def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:

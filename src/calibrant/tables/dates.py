@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """Dates as people and programs write them, to the day. A month or quarter is its first day."""
 
 import re
@@ -9,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from calibrant.evidence.categories import MISSING
 from calibrant.tables.arrays import distinct, is_text, to_numpy
 from calibrant.tables.header import fold
 from calibrant.tables.numbers import NO_VALUE
@@ -45,7 +47,8 @@ class AmbiguousDate(ValueError):
 
 def read_dates(values: pa.Array, order: str | None) -> NDArray[np.datetime64]:
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
-        return to_numpy(values.cast(pa.date32(), safe=False))
+        since_1970 = values.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.float64())
+        return to_numpy(since_1970).astype("datetime64[D]")
     codes, texts = _distinct_days(values)
     days = []
     for code, text in enumerate(texts):
@@ -78,7 +81,7 @@ def _distinct_days(values: pa.Array) -> tuple[NDArray[np.intp], list[str]]:
     codes, texts = distinct(values)
     # Timestamps are nearly all distinct until their time of day is gone.
     day_codes, days = distinct(pc.replace_substring_regex(texts, TIME_OF_DAY, r"\1"))
-    return np.append(day_codes, -1)[codes], [fold(day) for day in days.to_pylist()]
+    return np.append(day_codes, MISSING)[codes], [fold(day) for day in days.to_pylist()]
 
 
 def _is_missing(text: str) -> bool:

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """CSV, TSV and their kin.
 
 Arrow reads a block in which each line is a full row. Any other block goes through `csv`, which can
@@ -6,18 +7,18 @@ tell blank rows from empty cells, and on which line a row starts.
 
 import csv
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from calibrant.errors import InputError
-from calibrant.tables.arrays import from_strings, to_numpy
-from calibrant.tables.header import HEADER_ROWS, find_header, header_rank, refuse_total
+from calibrant.tables.arrays import from_strings, is_blank
+from calibrant.tables.header import HEADER_ROWS, find_header, fold, header_rank, refuse_total
 from calibrant.tables.numbers import UNSETTLED, evident_mark, tidy
 from calibrant.tables.request import ReadOptions
 from calibrant.tables.source import Batch, File, Source, quoted
@@ -56,6 +57,7 @@ class Delimited(Source):
     separator: str
     newline: str
     header_end: int  # lines up to and including the header
+    padded: bool  # whether rows end in a separator that the header lacks
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         line, unfinished, last = self.header_end + 1, "", None
@@ -121,10 +123,10 @@ class Delimited(Source):
             record = "".join(lines[start:stop])
             if stop - start > 1:
                 self._require_paired_quotes(record, line + start)
-            if len(cells) != width:
-                self._require_width(cells, record, line + start)
-                record = record.rstrip("\r\n \t" if self.separator != "\t" else "\r\n ")
-                record = record.removesuffix(self.separator * (len(cells) - width))
+            if self.padded and cells[width:] == [""]:
+                record = record.rpartition(self.separator)[0]
+            elif len(cells) != width:
+                raise self._ragged(len(cells), record, line + start)
             numbers.append(line + start)
             records.append(record)
             for column, position in zip(columns, positions, strict=True):
@@ -137,18 +139,16 @@ class Delimited(Source):
         batch = Batch(arrays, numbers, lambda: records)
         return batch, line + done, "".join(lines[done:]), "".join(records[-1:])
 
-    def _require_width(self, cells: list[str], record: str, line: int) -> None:
-        width = len(self.names)
-        if len(cells) < width or any(cells[width:]):
-            advice = (
-                "Remove it if it is a note or a total, or else fill it in."
-                if len(cells) < width
-                else f"A value that holds {self.separator!r} needs quotes around it."
-            )
-            raise InputError(
-                f"{self.where(line)} has {len(cells)} of the header's {width} fields: "
-                f"{quoted(record.strip())}. {advice}"
-            )
+    def _ragged(self, n_cells: int, record: str, line: int) -> InputError:
+        advice = (
+            "Remove it if it is a note or a total, or else fill it in."
+            if n_cells < len(self.names)
+            else f"A value that holds {self.separator!r} needs quotes around it."
+        )
+        return InputError(
+            f"{self.where(line)} has {n_cells} field{'s' * (n_cells > 1)} where the header has "
+            f"{len(self.names)}: {quoted(record.strip())}. {advice}"
+        )
 
     def _require_paired_quotes(self, record: str, line: int) -> None:
         """A stray quote runs on to the next quote, and would swallow the rows between."""
@@ -168,17 +168,15 @@ def _last_line(block: str) -> str:
 
 
 def _may_hold_blank_row(arrays: Sequence[pa.Array]) -> bool:
-    blank = True
+    blank = np.ones(1, dtype=bool)
     for values in arrays:
-        blank = blank & to_numpy(pc.or_kleene(values.is_null(), pc.utf8_is_space(values)))
+        blank = blank & is_blank(values)
         if not blank.any():
             return False
     return True
 
 
-def open_delimited(
-    file: File, head: Head, wanted: Sequence[str], options: ReadOptions
-) -> Delimited:
+def open_delimited(file: File, head: Head, wanted: Set[str], options: ReadOptions) -> Delimited:
     lines = list(islice(io.StringIO(head.text, newline=""), 10 * HEADER_ROWS))
     layouts = {
         separator: _from_header(lines, separator, wanted)
@@ -192,27 +190,39 @@ def open_delimited(
     while len(names) > 1 and not names[-1].strip() and rows and len(rows[0]) < len(names):
         names.pop()  # only the header ends in a separator
 
-    sample = from_strings(list(islice(chain.from_iterable(rows), SAMPLE_CELLS)))
+    # Only if every row ends in a separator is it a habit, and not a value that slid along.
+    padded = bool(rows) and all(row[len(names) :] == [""] for row in rows[:-1] or rows)
+
+    named = (pair for row in rows for pair in zip(names, row, strict=False))
+    keys = {name for name in names if fold(name) in wanted}
+    decimal = _decimal_mark(cell for name, cell in named if name in keys)
+    if decimal is None and (elsewhere := _decimal_mark(chain.from_iterable(rows))) != separator:
+        decimal = elsewhere  # but "1,2" between commas is more likely a list
     return Delimited(
         file=file,
         names=tuple(names),
         estimated_rows=head.estimate_rows(header_end),
-        decimal=evident_mark(tidy(sample)) or (UNSETTLED if separator == ";" else None),
+        decimal=decimal or (UNSETTLED if separator == ";" else None),
         unit="line",
         encoding=head.encoding,
         separator=separator,
         newline="\r\n" if lines[0].endswith("\r\n") else "\n",
         header_end=header_end,
+        padded=padded,
     )
 
 
-def _from_header(lines: Sequence[str], separator: str, wanted: Sequence[str]) -> list[Record]:
+def _decimal_mark(cells: Iterable[str]) -> str | None:
+    return evident_mark(tidy(from_strings(list(islice(cells, SAMPLE_CELLS)))))
+
+
+def _from_header(lines: Sequence[str], separator: str, wanted: Set[str]) -> list[Record]:
     """The header and the first rows under it, if this is the separator."""
     records = list(islice(_records(lines, separator), HEADER_ROWS))
     return records and records[find_header([cells for _, _, cells in records], wanted) :]
 
 
-def _layout_rank(records: Sequence[Record], wanted: Sequence[str]) -> tuple[int, ...]:
+def _layout_rank(records: Sequence[Record], wanted: Set[str]) -> tuple[int, ...]:
     names = records[0][2]
     fitting = sum(len(cells) == len(names) for _, _, cells in records)
     return header_rank(names, wanted)[0], len(names) > 1, fitting, len(names)

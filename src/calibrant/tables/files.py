@@ -6,7 +6,7 @@ import re
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO
@@ -15,11 +15,13 @@ from urllib.parse import unquote
 from calibrant.documents import FilePath
 from calibrant.errors import InputError
 from calibrant.tables.delimited import open_delimited
+from calibrant.tables.jsonlines import open_json_lines
 from calibrant.tables.request import ReadOptions
 from calibrant.tables.source import File, Source
 from calibrant.tables.text import Head
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+JSON_OBJECT = re.compile(r'\A(\s*\[|(#|//|`).*\n)?\s*\{\s*["}]')  # also behind a comment
 UNREAD_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook. Save it as plain .xlsx",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it first, or pipe it in as -",
@@ -103,7 +105,7 @@ def _spooled(stream: BinaryIO, scratch: Path) -> Path:
     return Path(copy.name)
 
 
-def open_source(file: File, wanted: Sequence[str], options: ReadOptions, scratch: Path) -> Source:
+def open_source(file: File, wanted: Set[str], options: ReadOptions, scratch: Path) -> Source:
     """Go by content, since suffixes lie and pipes have none. A reader loads when it is needed."""
     with file.reading(), file.path.open("rb") as stream:
         magic = stream.read(4)
@@ -118,8 +120,6 @@ def open_source(file: File, wanted: Sequence[str], options: ReadOptions, scratch
 
         return open_workbook(file, wanted, options.sheet, scratch)
     head = Head.of(file, options.encoding)
-    if re.match(r'\s*(\[\s*)?\{\s*["}]', head.text):
-        from calibrant.tables.jsonlines import open_json_lines
-
+    if JSON_OBJECT.search(head.text, endpos=1000):
         return open_json_lines(file, head)
     return open_delimited(file, head, wanted, options)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 from calibrant.errors import InputError
 from calibrant.tables.source import quoted
@@ -19,13 +19,13 @@ def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def header_rank(row: Row, wanted: Sequence[str]) -> tuple[int, int]:
-    """How much a row looks like the header: wanted names in it, then cells that are words."""
+def header_rank(row: Row, wanted: Set[str]) -> tuple[int, int]:
+    """How like a header a row is: the wanted (folded) names in it, then the words in it."""
     cells = {fold(cell) for cell in row}
-    return sum(fold(name) in cells for name in wanted), sum(cell[:1].isalpha() for cell in cells)
+    return len(cells & wanted), sum(cell[:1].isalpha() for cell in cells)
 
 
-def find_header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
+def find_header(rows: Sequence[Row], wanted: Set[str]) -> int:
     return max(range(len(rows)), key=lambda index: header_rank(rows[index], wanted))
 
 

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """JSON Lines: one object a line, with its keys as columns."""
 
 import json

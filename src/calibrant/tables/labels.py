@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """Outcomes and group names, as codes into levels that ignore letter case and stray spaces."""
 
 import re

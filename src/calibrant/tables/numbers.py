@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """Numbers as people write them, parsed with correct rounding."""
 
 from contextlib import suppress
@@ -56,9 +57,12 @@ def read_numbers(values: pa.Array, *, decimal: str | None, usual: str | None) ->
     if pa.types.is_integer(kind) or kind in (pa.bool_(), pa.float16()):
         return to_numpy(values.cast(pa.float64(), safe=False))
     texts = values.cast(pa.string())  # decimals too: their direct cast is not correctly rounded
-    if pa.types.is_decimal(kind) or (decimal or usual or ".") == ".":
-        with suppress(pa.ArrowInvalid):
+    mark = "." if pa.types.is_decimal(kind) else decimal or usual or "."
+    with suppress(pa.ArrowInvalid):  # most columns need no more than a cast
+        if mark == ".":
             return to_numpy(texts.cast(pa.float64()))
+        if mark == "," and not pc.match_substring(texts, ".").true_count:
+            return to_numpy(pc.replace_substring(texts, ",", ".").cast(pa.float64()))
     return _parse(tidy(texts), decimal, usual)
 
 

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """Parquet files, in runs of row groups."""
 
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 
 from calibrant.errors import InputError
 from calibrant.tables.arrays import scalar
+from calibrant.tables.header import find_column
 from calibrant.tables.source import CHUNK_ROWS, Batch, File, Source
 
 SHARD_ROWS = 2_000_000
@@ -44,13 +46,15 @@ class Parquet(Source):
                 run = replace(self, group_rows=self.group_rows[start:stop], estimated_rows=rows)
                 parts.append(replace(run, first_group=self.first_group + start, rows_before=before))
                 start, rows, before = stop, 0, before + rows
-        return parts
+        return parts or [self]
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         done = self.rows_before
         with _opened(self.file) as parquet:
             n_stored = len(parquet.schema_arrow)
             stored = [self.names[at] for at in positions if at < n_stored]
+            for name in stored:
+                find_column(name, self.names, self.file.name)  # Arrow cannot tell namesakes apart
             for batch in parquet.iter_batches(
                 min(CHUNK_ROWS, BATCH_CELLS // len(positions)),
                 range(self.first_group, self.first_group + len(self.group_rows)),

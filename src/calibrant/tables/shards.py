@@ -1,6 +1,7 @@
+# mypy: disable-error-code="import-untyped"
 """Independent pieces of a table, and the chunks of usable values that they give."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from calibrant.tables.dates import read_dates
 from calibrant.tables.labels import Spellings, read_labels, read_texts
 from calibrant.tables.numbers import read_numbers
 from calibrant.tables.request import Column
-from calibrant.tables.source import CHUNK_ROWS, BadValue, Batch, Source, quoted
+from calibrant.tables.source import BadValue, Batch, Source, quoted
 
 Values = NDArray[Any] | Categories
 
@@ -60,27 +61,20 @@ class Shard:
 
     def chunks(self) -> Iterator[Chunk]:
         positions = sorted(set(self.positions.values()))
-        spellings = self._fresh_spellings()
-        for batch in self.source.batches(positions):
-            for start in range(0, len(batch.numbers), CHUNK_ROWS):
-                rows = slice(start, start + CHUNK_ROWS)
-                arrays = {
-                    at: cells[rows] for at, cells in zip(positions, batch.arrays, strict=True)
-                }
-                yield self._convert(arrays, batch.numbers[rows], spellings)
+        batches = (part for batch in self.source.batches(positions) for part in batch.split())
+        return (chunk for chunk, _ in self.convert(batches, positions))
 
-    def chunks_with_batches(self, positions: Sequence[int]) -> Iterator[tuple[Chunk, Batch]]:
-        """Each chunk beside the stored cells at `positions`, which include the wanted ones."""
-        spellings = self._fresh_spellings()
-        for batch in self.source.batches(positions):
-            arrays = dict(zip(positions, batch.arrays, strict=True))
-            yield self._convert(arrays, batch.numbers, spellings), batch
-
-    def _fresh_spellings(self) -> dict[Column, Spellings]:
+    def convert(
+        self, batches: Iterable[Batch], positions: Sequence[int]
+    ) -> Iterator[tuple[Chunk, Batch]]:
+        """Each batch of the columns at `positions`, beside the chunk made of the wanted ones."""
         known = self.conventions.spellings
-        return {column: Spellings(known.get(column, {})) for column in self.positions}
+        spellings = {column: Spellings(known.get(column, {})) for column in self.positions}
+        for batch in batches:
+            arrays = dict(zip(positions, batch.arrays, strict=True))
+            yield self._chunk(arrays, batch.numbers, spellings), batch
 
-    def _convert(
+    def _chunk(
         self,
         arrays: Mapping[int, pa.Array],
         numbers: Sequence[int],

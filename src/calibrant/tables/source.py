@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """What every format provides: named columns, and batches of their cells as stored."""
 
 import zlib
@@ -41,6 +42,11 @@ class Batch:
     arrays: list[pa.Array]
     numbers: Sequence[int]
     records: Callable[[], list[str]] | None = None  # the rows as typed, for text formats
+
+    def split(self) -> Iterator["Batch"]:
+        for start in range(0, len(self.numbers), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            yield Batch([values[rows] for values in self.arrays], self.numbers[rows])
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="import-untyped"
 """Several files as one table."""
 
 import os
@@ -15,7 +16,7 @@ from calibrant.errors import InputError
 from calibrant.tables.arrays import is_text
 from calibrant.tables.dates import evident_order
 from calibrant.tables.files import find_files, open_source
-from calibrant.tables.header import find_column
+from calibrant.tables.header import find_column, fold
 from calibrant.tables.labels import Spellings, read_texts
 from calibrant.tables.request import Column, ReadOptions
 from calibrant.tables.shards import Conventions, Shard
@@ -56,7 +57,7 @@ def open_table(
 def open_sources(
     paths: Sequence[FilePath], columns: Sequence[Column], options: ReadOptions
 ) -> Iterator[list[Source]]:
-    wanted = [column.name for column in columns]
+    wanted = {fold(column.name) for column in columns}
     with TemporaryDirectory(prefix="calibrant-") as folder:
         scratch = Path(folder)
         yield [open_source(file, wanted, options, scratch) for file in find_files(paths, scratch)]

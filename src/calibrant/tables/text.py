@@ -18,6 +18,7 @@ BLOCK_CHARS = 2**23
 MAX_ROW_CHARS = 2**24
 # Bytes that the encoding lacks pass through, and matter only in a column that is read.
 LENIENT = "surrogateescape"
+ASCII_LOOKALIKES = ("utf-7", "hz")  # mail encodings, which would rewrite ids such as +AGE-
 GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -41,7 +42,9 @@ class Head:
         with open_bytes(file) as (stored, stream):
             data = stream.read(HEAD_BYTES)
             share = stored.tell() / file.path.stat().st_size if stream.read(1) else 1.0
-        encoding = encoding or chardet.detect(data, max_bytes=HEAD_BYTES)["encoding"]
+        if encoding is None:
+            guess = chardet.detect(data, max_bytes=HEAD_BYTES, exclude_encodings=ASCII_LOOKALIKES)
+            encoding = guess["encoding"]
         if data and encoding is None:
             raise InputError(
                 f"{file.name} is not CSV, TSV, JSON Lines, Parquet or xlsx. "
@@ -77,8 +80,12 @@ def split_lines(text: str) -> list[str]:
 
 
 def count_lines(data: bytes) -> int:
-    ends = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) or data.count(b"\r")
-    return ends + (data[-1:] not in b"\r\n")
+    """As many as `split_lines` gives."""
+    codes = np.frombuffer(data, np.uint8)
+    ends = codes == ord("\n")
+    if b"\r" in data:
+        ends[:-1] |= (codes[:-1] == ord("\r")) & ~ends[1:]
+    return int(np.count_nonzero(ends[:-1])) + bool(data)
 
 
 def encoding_error(where: str, encoding: str) -> InputError:

@@ -1,0 +1,122 @@
+# mypy: disable-error-code="import-untyped"
+"""Copying a table with computed columns added."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from calibrant.documents import FilePath, replacing
+from calibrant.errors import InputError
+from calibrant.tables.arrays import from_numpy, from_strings
+from calibrant.tables.delimited import Delimited
+from calibrant.tables.header import fold
+from calibrant.tables.jsonlines import JsonLines
+from calibrant.tables.request import Column, ReadOptions
+from calibrant.tables.shards import Chunk, Shard
+from calibrant.tables.source import Batch, Source, quoted
+from calibrant.tables.table import NO_OPTIONS, make_shards, open_sources
+from calibrant.tables.writers import copies_records, format_of, writing
+
+
+def append_columns(
+    path: FilePath,
+    out: FilePath,
+    columns: Sequence[Column],
+    compute: Callable[[Chunk], Mapping[str, NDArray[Any]]],
+    options: ReadOptions = NO_OPTIONS,
+    on_rows: Callable[[int], None] | None = None,
+) -> int:
+    """Write the rows of `path` to `out`, followed by the columns that `compute` makes of `columns`.
+
+    `out` is written whole or not at all, in the format of its suffix. NaN and masked entries are
+    left empty. `on_rows` hears how many rows each step wrote; their sum is returned. For a file
+    with no rows, `compute` gets one empty chunk, so that the header can be written.
+    """
+    form = format_of(os.fspath(out))
+    if form is None:
+        raise InputError(
+            f"Cannot tell which format to write {out} in. "
+            "End its name in .csv, .tsv or .jsonl (with or without .gz), or in .parquet."
+        )
+    written = 0
+    with replacing(out) as scratch, open_sources([path], columns, options) as sources:
+        # A key may first appear on the last line, and the header has to name it.
+        sources = [
+            source.surveyed() if isinstance(source, JsonLines) else source for source in sources
+        ]
+        _require_one_layout(sources, form)
+        shards = make_shards(sources, columns, options)
+        with ExitStack() as stack:
+            write = None
+            for chunk, batch in _rows(shards, form):
+                new = {name: _to_arrow(values) for name, values in compute(chunk).items()}
+                if write is None:
+                    _require_new_names(list(new), sources[0])
+                    added = pa.schema([(name, values.type) for name, values in new.items()])
+                    write = stack.enter_context(
+                        writing(scratch, form, sources[0], added, options.decimal)
+                    )
+                write(batch, list(new.values()))
+                written += len(chunk)
+                if on_rows:
+                    on_rows(len(chunk))
+    return written
+
+
+def _rows(shards: Sequence[Shard], form: str) -> Iterator[tuple[Chunk, Batch]]:
+    copying, empty = copies_records(shards[0].source, form), True
+    for shard in shards:
+        needed = set(shard.positions.values()) if copying else range(len(shard.source.names))
+        positions = sorted(needed)
+        for rows in shard.convert(shard.source.batches(positions), positions):
+            empty = False
+            yield rows
+    if empty:
+        arrays = [pa.nulls(0, field.type) for field in shards[0].source.schema()]
+        yield from shards[0].convert([Batch(arrays, [])], range(len(arrays)))
+
+
+def _require_one_layout(sources: Sequence[Source], form: str) -> None:
+    first, *others = sources
+    for source in others:
+        if _layout(source) != _layout(first):
+            raise InputError(
+                f"{source.file.name} and {first.file.name} differ in their columns or format, "
+                "so they cannot be written as one file."
+            )
+    name, count = Counter(first.names).most_common(1)[0] if first.names else ("", 0)
+    if count > 1 and form not in ("csv", "tsv"):
+        raise InputError(
+            f"{first.file.name} has {count} columns named {quoted(name)}. Rename them."
+        )
+
+
+def _layout(source: Source) -> tuple[object, ...]:
+    separator = source.separator if isinstance(source, Delimited) else None
+    return type(source), source.schema(), separator
+
+
+def _require_new_names(names: Sequence[str], source: Source) -> None:
+    added = {fold(name) for name in names}
+    for name in source.names:
+        if fold(name) in added:
+            raise InputError(
+                f"{source.file.name} already has a column {quoted(name)}, and it is not "
+                "overwritten. Rename it, or give the new column another name."
+            )
+
+
+def _to_arrow(values: NDArray[Any]) -> pa.Array:
+    data, missing = np.ma.getdata(values), np.ma.getmaskarray(values)
+    if data.dtype.kind == "f":
+        return from_numpy(data.astype(np.float64, copy=False), missing | np.isnan(data))
+    if data.dtype.kind in "biu":
+        return from_numpy(data, missing)
+    cells = np.ma.masked_array(data, missing).tolist()
+    return from_strings([None if cell is None else str(cell) for cell in cells])

@@ -1,0 +1,198 @@
+# mypy: disable-error-code="import-untyped"
+"""Rows out, with new columns after their own: delimited text, JSON Lines or Parquet."""
+
+import gzip
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calibrant.errors import InputError
+from calibrant.tables.arrays import from_numpy, from_strings, matches, scalar
+from calibrant.tables.delimited import Delimited
+from calibrant.tables.jsonlines import JsonLines
+from calibrant.tables.numbers import number_pattern
+from calibrant.tables.source import Batch, Source
+from calibrant.tables.text import LENIENT
+
+FORMATS = {
+    ".csv": "csv",
+    ".txt": "csv",
+    ".tsv": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+FORMULA = r"(?s)[=+\-@\t\r].+"
+# Spark trusts this copy of the schema over the real one, and would not see new columns.
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+
+Write = Callable[[Batch, Sequence[pa.Array]], None]
+
+
+def format_of(name: str) -> str | None:
+    if name.lower().endswith(".parquet.gz"):
+        return None
+    return FORMATS.get(Path(name.lower().removesuffix(".gz")).suffix)
+
+
+def copies_records(source: Source, form: str) -> bool:
+    """Whether rows can be written as they were typed, with no need to split them into cells."""
+    if isinstance(source, Delimited):
+        return form in ("csv", "tsv") and _separator(source, form) == source.separator
+    return isinstance(source, JsonLines) and form == "jsonl"
+
+
+@contextmanager
+def writing(
+    path: Path, form: str, source: Source, added: pa.Schema, decimal: str | None
+) -> Iterator[Write]:
+    """Yield a function that writes a batch from `source` followed by the `added` columns."""
+    if form == "parquet":
+        with _parquet_writer(path, source.schema(), added) as write:
+            yield write
+        return
+    # Text keeps its encoding, so its bytes survive even if the encoding was misjudged.
+    encoding = source.encoding if isinstance(source, Delimited) and form != "jsonl" else "utf-8"
+    with (
+        gzip.open(path, "wt", 1, encoding, LENIENT, newline="")
+        if path.suffix.lower() == ".gz"
+        else path.open("w", encoding=encoding, errors=LENIENT, newline="")
+    ) as stream:
+        if form == "jsonl":
+            yield _json_writer(stream, source, added.names)
+        else:
+            try:
+                yield _delimited_writer(stream, form, source, added.names, decimal)
+            except UnicodeEncodeError as error:
+                letters = error.object[error.start : error.end]
+                raise InputError(f"Cannot write {letters!r} in {encoding}.") from None
+
+
+@contextmanager
+def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[Write]:
+    import pyarrow.parquet as pq
+
+    metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
+    schema = pa.schema([*kept, *added], metadata)
+    with (
+        pa.OSFile(str(path), "w") as sink,
+        pq.ParquetWriter(sink, schema, write_page_checksum=True) as writer,
+    ):
+        yield lambda batch, new: writer.write_batch(
+            pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema)
+        )
+
+
+def _delimited_writer(
+    stream: TextIO, form: str, source: Source, added: Sequence[str], decimal: str | None
+) -> Write:
+    separator, copying = _separator(source, form), copies_records(source, form)
+    was_text = isinstance(source, Delimited)
+    newline = source.newline if isinstance(source, Delimited) else "\n"
+    comma = was_text and (decimal or source.decimal or ".") != "."
+
+    def cells(values: pa.Array, *, new: bool = False) -> pa.Array:
+        texts = _as_text(values)
+        if not pa.types.is_primitive(values.type) and not (was_text or new):
+            texts = _defused(texts)
+        if comma and pa.types.is_floating(values.type):
+            texts = pc.replace_substring(texts, ".", ",")
+        return _quoted(texts, separator)
+
+    def joined(columns: Sequence[pa.Array]) -> list[str]:
+        lines = pc.binary_join_element_wise(*columns, scalar(separator), null_handling="replace")
+        return list(lines.to_pylist())
+
+    def write(batch: Batch, new: Sequence[pa.Array]) -> None:
+        columns = [cells(values, new=True) for values in new]
+        if copying and batch.records:
+            lines = [
+                record.rstrip("\r\n") + separator + rest
+                for record, rest in zip(batch.records(), joined(columns), strict=True)
+            ]
+        else:
+            lines = joined([*map(cells, batch.arrays), *columns])
+        stream.write(newline.join([*lines, ""]))
+
+    header = [cells(from_strings([name])) for name in (*source.names, *added)]
+    stream.write(joined(header)[0] + newline)
+    return write
+
+
+def _separator(source: Source, form: str) -> str:
+    if form == "tsv":
+        return "\t"
+    if isinstance(source, Delimited) and format_of(source.file.name) != "tsv":
+        return source.separator
+    return ","
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    try:
+        return values.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        cells = values.to_pylist()
+        return from_strings([None if cell is None else _json(cell) for cell in cells])
+
+
+def _defused(texts: pa.Array) -> pa.Array:
+    """An apostrophe before text that a spreadsheet would run as a formula. "-5" is no such text."""
+    risky = matches(texts, FORMULA)
+    if not risky.any():
+        return texts
+    risky = risky & ~matches(texts, number_pattern("."))
+    return pc.if_else(from_numpy(risky), pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+
+
+def _quoted(texts: pa.Array, separator: str) -> pa.Array:
+    special = pc.match_substring_regex(texts, rf'["\r\n\x{ord(separator):02x}]')
+    if not special.true_count:
+        return texts
+    quote, doubled = scalar('"'), pc.replace_substring(texts, '"', '""')
+    return pc.if_else(
+        special, pc.binary_join_element_wise(quote, doubled, quote, scalar("")), texts
+    )
+
+
+def _json_writer(stream: TextIO, source: Source, added: Sequence[str]) -> Write:
+    def members(names: Sequence[str], columns: Sequence[pa.Array]) -> list[str]:
+        parts = []
+        for name, values in zip(names, columns, strict=True):
+            parts += [scalar(f"{', ' if parts else ''}{_json(name)}: "), _as_json(values)]
+        return list(pc.binary_join_element_wise(*parts, scalar("")).to_pylist())
+
+    def write(batch: Batch, new: Sequence[pa.Array]) -> None:
+        if copies_records(source, "jsonl") and batch.records:
+            kept = [record.strip()[1:-1].strip() for record in batch.records()]
+        else:
+            kept = members(source.names, batch.arrays)
+        stream.writelines(
+            f"{{{old}{', ' if old else ''}{rest}}}\n"
+            for old, rest in zip(kept, members(added, new), strict=True)
+        )
+
+    return write
+
+
+def _as_json(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if pa.types.is_temporal(kind):
+        return _as_json(values.cast(pa.string()))
+    if not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)) or kind == pa.null():
+        return from_strings(list(map(_json, values.to_pylist())))
+    texts = values.cast(pa.string()).fill_null(scalar("null"))
+    if pa.types.is_floating(kind):  # strict JSON has no NaN and no infinity
+        texts = pc.replace_substring(texts, "nan", "null")
+        texts = pc.replace_substring_regex(texts, "^-?inf", r'"\0"')
+    return texts
+
+
+_json = json.JSONEncoder(
+    ensure_ascii=False,
+    default=lambda value: value.hex() if isinstance(value, bytes) else str(value),
+).encode
