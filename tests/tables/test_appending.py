@@ -88,11 +88,11 @@ def test_parquet_types_are_kept(save):
 
 
 def test_text_from_other_formats_cannot_become_a_formula(save):
-    cells = ["=1+1", "@SUM(A1)", "-2+3", "-5", "-", "a=b"]
+    cells = ["=1+1", "@SUM(A1)", "-2+3", "-5,5", "-", "a=b"]
     path = save("\n".join(json.dumps({"=h": cell, "p": -1}) for cell in cells), "t.jsonl")
     header, *rows = csv.reader(applied(path, "o.csv").read_text().splitlines())
     assert header[0] == "'=h"
-    assert [row[0] for row in rows] == ["'=1+1", "'@SUM(A1)", "'-2+3", "-5", "-", "a=b"]
+    assert [row[0] for row in rows] == ["'=1+1", "'@SUM(A1)", "'-2+3", "-5,5", "-", "a=b"]
     assert {row[1] for row in rows} == {"-1"}
     assert pq.read_table(applied(path, "o.parquet"))["=h"].to_pylist() == cells
 

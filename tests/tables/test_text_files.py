@@ -60,6 +60,7 @@ def test_gives_the_clean_result(save, read, form):
         (b"\xd0\xcf\x11\xe0", "old .xls"),
         ('{"y":1,"p":0.5,"city":"x"}\n{"y":1,"p"', "line 2 is not one whole JSON object"),
         ('[{"y":1,"p":0.5,"city":"x"}]', "line 1 is not one whole JSON object"),
+        (r'{"y":1,"p":0.5,"city":"x","\ud800":1}', "A key in t.csv is not utf-8"),
     ],
 )
 def test_refusals_name_the_cause(save, read, content, message):

@@ -53,6 +53,10 @@ class JsonLines(Source):
                 seen[key].add(str if too_long else type(value))
             if len(seen) > MAX_KEYS:
                 raise InputError(f"{self.file.name} has over {MAX_KEYS:,} different keys.")
+        try:
+            "".join(seen).encode()
+        except UnicodeEncodeError:
+            raise encoding_error(f"A key in {self.file.name}", self.encoding) from None
         return replace(self, names=tuple(seen), types=tuple(map(_common_type, seen.values())))
 
     def _read_any(self, block: str, first_line: int, schema: pa.Schema) -> Batch:

@@ -13,7 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from calibrant.documents import FilePath
+from calibrant.errors import InputError
+from calibrant.evidence import multiclass
 from calibrant.evidence.groupings import read_groupings
+from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.reading import read_sample
 from calibrant.evidence.sample import Sample, concatenate
 from calibrant.evidence.source import Source
@@ -25,6 +28,7 @@ from calibrant.tables.table import Table, open_table
 
 T = TypeVar("T")
 ROWS_IN_MEMORY = 4_000_000
+MAX_CLASS_SCORES = 300_000_000
 _MAX_THREADS = 4
 _LONG_SHARD = 8_000_000
 _REMOTE_TASKS_AHEAD = 128
@@ -46,7 +50,12 @@ class Layout:
     scale: Scale = "probability"
     pos_label: Hashable | None = None
     drop_missing: bool = False
+    classes: Sequence[Hashable] | None = None
     are_rivals: bool = False
+
+    @property
+    def has_many_classes(self) -> bool:
+        return not self.are_rivals and (self.classes is not None or len(self.scores) > 2)
 
     @cached_property
     def label_column(self) -> Column:
@@ -67,7 +76,7 @@ class Layout:
     def name(self, argument: str) -> str:
         scores = self.scores[:1] if self.are_rivals else self.scores
         named = {"y_true": self.label, "y_score": "', '".join(scores), **self.roles}
-        return f"Column '{named[argument]}'"
+        return f"Column '{named[argument]}'" if argument in named else argument
 
     def arguments(self, chunk: Chunk) -> dict[str, Any]:
         """The chunk as arguments of `read_sample`."""
@@ -84,13 +93,17 @@ class Layout:
             "y_score": np.column_stack(columns) if others and not self.are_rivals else first,  # type: ignore[arg-type]
             "groupings": read_groupings(by, date, self.period, grade),
             "scale": self.scale,
+            "pos_label": self.pos_label,
             "drop_missing": self.drop_missing,
             "name": self.name,
             "where": chunk.where,
         }
 
     def sample(self, chunk: Chunk) -> Sample:
-        return read_sample(**self.arguments(chunk), pos_label=self.pos_label)
+        return read_sample(**self.arguments(chunk))
+
+    def class_sample(self, chunk: Chunk) -> ClassSample:
+        return multiclass.read_class_sample(**self.arguments(chunk), classes=self.classes)
 
 
 @dataclass(frozen=True)
@@ -129,10 +142,18 @@ def _on_sample(function: Callable[[Sample], T], layout: Layout, chunk: Chunk) ->
 @contextmanager
 def open_samples(
     paths: Sequence[FilePath], layout: Layout, access: Access
-) -> Iterator[tuple[Source, str]]:
+) -> Iterator[tuple[Source | ClassSample, str]]:
     """The rows of these files, and a short name for them."""
     with open_table(paths, layout.columns, access.options) as table:
-        if table.estimated_rows > access.rows_in_memory:
+        if layout.has_many_classes:
+            if table.estimated_rows * len(layout.scores) > MAX_CLASS_SCORES:
+                raise InputError(
+                    f"Scores for many classes are held in memory, up to {MAX_CLASS_SCORES:,} of "
+                    f"them; {table.name} has about {table.estimated_rows:,} rows. Take a sample."
+                )
+            parts = list(map_table(table, layout.class_sample, access))
+            yield multiclass.concatenate(parts), table.name
+        elif table.estimated_rows > access.rows_in_memory:
             yield _Stream(table, layout, access), table.name
         else:
             yield concatenate(list(map_table(table, layout.sample, access))), table.name
@@ -143,7 +164,9 @@ def map_table(table: Table, function: Callable[[Chunk], T], access: Access) -> I
     shards = table.shards
     with row_progress(table.estimated_rows, access.progress) as advance:
         if access.executor:
-            results = _in_order(access.executor, function, shards, _REMOTE_TASKS_AHEAD)
+            results = _in_order(
+                _as_executor(access.executor), function, shards, _REMOTE_TASKS_AHEAD
+            )
         elif len(shards) > 1 and max(shard.estimated_rows for shard in shards) < _LONG_SHARD:
             results = _on_threads(function, shards)
         else:
@@ -151,6 +174,12 @@ def map_table(table: Table, function: Callable[[Chunk], T], access: Access) -> I
         for rows, result in results:
             advance(rows)
             yield result
+
+
+def _as_executor(given: Any) -> Executor:
+    """A Dask client makes one; its tasks must not be cached, as files change under the same name."""
+    executor: Executor = given.get_executor(pure=False) if hasattr(given, "get_executor") else given
+    return executor
 
 
 def _each_chunk(function: Callable[[Chunk], T], shard: Shard) -> Iterator[tuple[int, T]]:

@@ -31,6 +31,15 @@ from calibrant.tables.source import Batch, File, Source, quoted
 MAX_UNPACKED_BYTES = 2**31
 MAX_CELLS = 10**8
 BATCH_ROWS = 2**18
+DAMAGE = (
+    fastexcel.FastExcelError,
+    BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    RuntimeError,
+    UnicodeError,
+)
 ROW_NUMBER = re.compile(rb'row r="(\d{1,9})"(?:[^>]{0,300}[^/])?>')
 FAR_COLUMN = re.compile(rb'c r="([A-Z]{2,3})\d+"(?:[^>]{0,99}[^/])?>')
 
@@ -57,7 +66,7 @@ def open_workbook(file: File, wanted: Set[str], sheet: str | None, scratch: Path
         name, top_rows = _choose_sheet(book, file, wanted, sheet)
         header = find_header(top_rows, wanted)
         columns = _read_columns(book, name, header + 1)
-    except (fastexcel.FastExcelError, BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except DAMAGE as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{file.name} is damaged or is not an xlsx workbook: {reason}.") from None
 

@@ -145,7 +145,7 @@ def _defused(texts: pa.Array) -> pa.Array:
     risky = matches(texts, FORMULA)
     if not risky.any():
         return texts
-    risky = risky & ~matches(texts, number_pattern("."))
+    risky = risky & ~matches(texts, "|".join(map(number_pattern, ".,")))
     return pc.if_else(from_numpy(risky), pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
 
 
@@ -161,7 +161,7 @@ def _quoted(texts: pa.Array, separator: str) -> pa.Array:
 
 def _json_writer(stream: TextIO, source: Source, added: Sequence[str]) -> Write:
     def members(names: Sequence[str], columns: Sequence[pa.Array]) -> list[str]:
-        parts = []
+        parts: list[pa.Scalar | pa.Array] = []
         for name, values in zip(names, columns, strict=True):
             parts += [scalar(f"{', ' if parts else ''}{_json(name)}: "), _as_json(values)]
         return list(pc.binary_join_element_wise(*parts, scalar("")).to_pylist())
