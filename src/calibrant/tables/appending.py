@@ -30,7 +30,7 @@ def append_columns(
     columns: Sequence[Column],
     compute: Callable[[Chunk], Mapping[str, NDArray[Any]]],
     options: ReadOptions = NO_OPTIONS,
-    on_rows: Callable[[int], None] | None = None,
+    on_rows: Callable[[int], object] | None = None,
 ) -> int:
     """Write the rows of `path` to `out`, followed by the columns that `compute` makes of `columns`.
 
