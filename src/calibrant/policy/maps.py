@@ -235,7 +235,7 @@ class InterpolatedMap(CalibrationMap):
 
     def evaluate(self, scores: Floats) -> Floats:
         where = margins(scores, self.scale) if self.on_margins else scores
-        # Knots a subnormal distance apart overflow the slope between them.
+        # Rounding between two knots must not overshoot the last.
         values: Floats = np.interp(where, self.knots, self.probabilities)
         return np.clip(values, self.probabilities[0], self.probabilities[-1])
 

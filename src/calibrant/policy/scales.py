@@ -31,3 +31,9 @@ def margins(scores: Floats, scale: Scale) -> Floats:
     if scale != "probability":
         return scores
     return np.clip(logit(scores), LOGIT_OF_ZERO, LOGIT_OF_ONE)
+
+
+def softplus(logits: Floats) -> Floats:
+    """ln(1 + exp(x)), without overflow."""
+    values: Floats = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+    return values

@@ -5,8 +5,6 @@ import math
 from calibrant.errors import InputError
 from calibrant.policy.scales import Floats
 
-LARGEST_FLOAT = "1.7e308"
-
 
 def identifier(name: str) -> str:
     if not name or "\0" in name:

@@ -1,0 +1,86 @@
+"""Tests of calibration and the decision curve, each alone, without a whole audit."""
+
+from typing import Any, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from calibrant.api.metrics import binary_sample
+from calibrant.errors import InputError, require_between
+from calibrant.evidence.gather import Request, gather
+from calibrant.evidence.grids import scores_at
+from calibrant.evidence.reading import RowOptions
+from calibrant.evidence.resampling import Resampling
+from calibrant.policy.scores import read_scores
+from calibrant.stats import decisions, significance
+from calibrant.stats.bins import Binning, Bins, adaptive_bin_edges
+from calibrant.stats.significance import Significance
+
+_MAX_THRESHOLDS = 2000
+
+
+def calibration_test(
+    y_true: ArrayLike, y_score: ArrayLike, **rows: Unpack[RowOptions]
+) -> Significance:
+    """The test behind the verdict. Errors of opposite sign in different ranges do not cancel in it.
+
+    >>> calibration_test([0] * 50 + [1] * 50, [0.2] * 100).p_value < 0.001
+    True
+    """
+    request = Request(more_edges=adaptive_bin_edges)
+    return significance.calibration_test(gather(binary_sample(y_true, y_score, rows), request))
+
+
+def spiegelhalter_test(
+    y_true: ArrayLike, y_score: ArrayLike, **rows: Unpack[RowOptions]
+) -> Significance:
+    """Spiegelhalter's z, two-sided. An error that is alike on both sides of 0.5 cancels in it.
+
+    >>> round(spiegelhalter_test([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]).statistic, 6)
+    -1.0
+    """
+    return significance.spiegelhalter(gather(binary_sample(y_true, y_score, rows), Request()))
+
+
+def hosmer_lemeshow_test(
+    y_true: ArrayLike, y_score: ArrayLike, *, n_bins: int = 10, **rows: Unpack[RowOptions]
+) -> Significance:
+    """On quantile bins, with a degree of freedom for each: the scores were fitted on other rows."""
+    edges = Binning(n_bins, "quantile").edges
+    evidence = gather(binary_sample(y_true, y_score, rows), Request(more_edges=edges))
+    return significance.hosmer_lemeshow(Bins(evidence, edges(evidence.tally)))
+
+
+def decision_curve(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    thresholds: ArrayLike | None = None,
+    *,
+    harm: float = 0.0,
+    confidence: float = 0.95,
+    **rows: Unpack[RowOptions],
+) -> dict[str, Any]:
+    """Arrays of `thresholds`, `net_benefit` with its `low` and `high`, `treat_all` and `treat_none`.
+
+    thresholds: the risks at which to treat; by default 1% to 99%, or finer for rare events.
+    harm: what using the score costs for each row, in true positives.
+
+    >>> decision_curve([1, 1, 0, 0], [0.9, 0.3, 0.6, 0.1], [0.2])["net_benefit"].tolist()
+    [0.4375]
+    """
+    require_between("harm", harm, 0, 1)
+    sample = binary_sample(y_true, y_score, rows)
+    given = (
+        None
+        if thresholds is None
+        else np.atleast_1d(read_scores(thresholds, "probability", "thresholds"))
+    )
+    if given is not None and len(given) > _MAX_THRESHOLDS:
+        raise InputError(f"thresholds takes up to {_MAX_THRESHOLDS:,} values; got {len(given):,}.")
+
+    def edges(tally: Any) -> Any:
+        return scores_at(decisions.risk_thresholds(tally) if given is None else given, tally.scale)
+
+    evidence = gather(sample, Request(Resampling(confidence=confidence), more_edges=edges))
+    risks = decisions.risk_thresholds(evidence.tally) if given is None else given
+    return decisions.decision_curve(evidence, risks, harm)

@@ -1,0 +1,76 @@
+"""The audit protocol: from a source of rows to one document of findings."""
+
+import numpy as np
+
+from calibrant.auditing import reliability
+from calibrant.auditing.calibration import calibration_findings
+from calibrant.auditing.description import describe
+from calibrant.auditing.goal import chooser
+from calibrant.auditing.plan import Plan
+from calibrant.auditing.recalibration import Contest
+from calibrant.auditing.thresholds import best_threshold, current_threshold
+from calibrant.documents import Document, new_document
+from calibrant.evidence.gather import gather
+from calibrant.evidence.grids import display_thresholds
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.source import Source, through
+from calibrant.evidence.tally import Tally, ratio
+from calibrant.policy.scales import Floats
+from calibrant.stats import decisions
+from calibrant.stats.calibrators import face_value
+from calibrant.stats.confusion import confusion
+from calibrant.stats.held_out import Trial, cross_fitting
+
+
+def run_audit(
+    source: Source, plan: Plan, validation: Source | None = None, about: Document | None = None
+) -> Document:
+    """`about` says where the rows came from."""
+    scale = source.first_chunk().scale
+    request = plan.request(scale)
+    scored = gather(source, request)
+    trial = (
+        cross_fitting(scored) if validation is None else Trial(scored, gather(validation, request))
+    )
+    read = through(source, plan.reading)
+    evidence = scored if plan.reading is None else gather(read, plan.request("probability"))
+    grid = display_thresholds(scored.tally)
+    contest = Contest(trial, plan.reading, plan.threshold, plan.n_bins, grid)
+
+    findings = {
+        **calibration_findings(read, evidence, plan, 1 - evidence.confidence),
+        "data": _description(scored, trial) | (about or {}),
+        "settings": plan.settings(),
+        "metrics": reliability.metric_findings(evidence, plan.n_bins),
+        "reading": contest.reading_findings(),
+        "recalibration": contest.findings(),
+        "threshold": None,
+        "best_threshold": None,
+        "cost_curve": None,
+        "operating_points": _operating_points(scored.tally, grid, plan.threshold),
+    }
+    if plan.threshold is not None:
+        stated = plan.reading or (None if scale == "raw" else face_value(scale))
+        findings["threshold"] = current_threshold(scored, plan.threshold, stated)
+    if scored.tally.has_both_outcomes and trial.training.tally.has_both_outcomes:
+        choose = chooser(plan.goal, trial, request, source, validation)
+        findings["best_threshold"] = best_threshold(choose, plan.threshold, grid)
+        findings["cost_curve"] = decisions.cost_curve(scored.tally, plan.threshold, plan.reading)
+    return new_document("audit", findings)
+
+
+def _description(evidence: Evidence, trial: Trial) -> Document:
+    tally, cells = evidence.tally, evidence.cells
+    description = describe(evidence)
+    if not trial.is_cross_fitted:
+        description["validation"] = describe(trial.training)
+    if evidence.streamed:
+        tied = tally.events @ (tally.non_events * (tally.scores != tally.cuts))
+        bound = ratio(tied / 2, cells.total_events * cells.total_non_events)
+        description["streamed"] = {"cells": len(tally), "auc_error_bound": float(bound)}
+    return description
+
+
+def _operating_points(tally: Tally, grid: Floats, threshold: float | None) -> Document:
+    thresholds = grid if threshold is None or np.isinf(threshold) else np.union1d(grid, threshold)
+    return {"thresholds": thresholds} | confusion(tally, thresholds).to_dict()

@@ -1,0 +1,61 @@
+"""Are these scores probabilities? The verdict, overall and in parts, and the evidence for it."""
+
+from calibrant.auditing import reliability, verdict
+from calibrant.auditing.grades import allowing_for_economy, grade_findings
+from calibrant.auditing.periods import period_findings
+from calibrant.auditing.plan import Plan
+from calibrant.auditing.segments import Judge, segment_findings
+from calibrant.documents import Document
+from calibrant.errors import InputError
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.source import Source
+from calibrant.stats import decisions
+
+
+def calibration_findings(
+    source: Source,
+    evidence: Evidence,
+    plan: Plan,
+    significance: float,
+    words: verdict.Words = verdict.BINARY,
+) -> Document:
+    """`significance` is the rate of false alarms that the headline may have."""
+    groupings = source.first_chunk().groupings
+    sections: Document = dict.fromkeys(("verdict", "segments", "periods", "grades"))
+    if evidence.tally.scale == "raw":
+        if groupings:
+            raise InputError(
+                "Segments, periods and grades are judged as probabilities, and raw scores are "
+                "not. Fit a policy first, and audit with it."
+            )
+        empty: Document = {"bins": [], "quantile_bins": [], "verdict_bins": [], "tests": {}}
+        absent = {
+            "verdict": verdict.raw_verdict(plan.tolerance),
+            "curves": None,
+            "decision_curve": None,
+        }
+        return sections | empty | absent
+
+    # Segments and periods can each turn the headline, so they share its rate of false alarms.
+    families = len({"by", "date"} & set(groupings))
+    significance /= 2 if families else 1
+    judge = Judge(plan.resampling, plan.tolerance, significance / max(2 * families, 1))
+    found = verdict.find(evidence)
+    if plan.asset_correlation:
+        found = allowing_for_economy(found, judge, source, evidence, plan.asset_correlation)
+    if "by" in groupings:
+        sections["segments"] = segment_findings(judge, source, plan.segment_columns)
+    if "date" in groupings:
+        sections["periods"] = period_findings(judge, source, evidence, plan.period)
+    if "grade" in groupings:
+        sections["grades"] = grade_findings(judge, source, plan.asset_correlation)
+    problems = [part["problem"] for key in ("segments", "periods") if (part := sections[key])]
+    overall = verdict.verdict(found, plan.tolerance, significance, words)
+    return sections | {
+        "verdict": verdict.headline(overall, [problem for problem in problems if problem]),
+        **reliability.table_findings(evidence, plan.n_bins),
+        "curves": reliability.curve_findings(evidence),
+        "decision_curve": decisions.decision_curve(
+            evidence, decisions.risk_thresholds(evidence.tally)
+        ),
+    }

@@ -1,0 +1,99 @@
+"""What the current threshold means, and where the best one lies."""
+
+import math
+
+import numpy as np
+
+from calibrant.auditing.goal import Chooser
+from calibrant.auditing.wording import figure, interval_note, with_interval
+from calibrant.documents import Document
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import ratio
+from calibrant.policy.maps import CalibrationMap
+from calibrant.policy.scales import Floats
+from calibrant.stats import curve
+from calibrant.stats.choice import ThresholdChoice
+from calibrant.stats.confusion import RATES, confusion
+from calibrant.stats.decisions import rate_estimate, resampled_confusion
+from calibrant.stats.objectives import Constraint, FBeta
+from calibrant.stats.thresholds import expected_tally
+
+
+def current_threshold(
+    evidence: Evidence, threshold: float, reading: CalibrationMap | None
+) -> Document:
+    counts = confusion(evidence.tally, threshold)
+    resampled = resampled_confusion(evidence, threshold)
+    risk = curve.risk_at(evidence, threshold)
+    cost_ratio = curve.implied_cost_ratio(risk)
+    stated = None if reading is None else float(reading.evaluate(np.array([threshold]))[0])
+    face_value = None if stated is None else float(ratio(1 - stated, stated))
+
+    face = "" if face_value is None else f"; at face value, {figure(face_value)}"
+    if math.isnan(risk.value):
+        sentence = f"The cost ratio at {threshold!r} cannot be measured, as {risk.reason}{face}."
+    else:
+        sentence = (
+            f"A threshold of {threshold!r} treats a miss as worth {figure(cost_ratio.value)} "
+            f"false alarms as measured {interval_note(cost_ratio)}{face}."
+        )
+    return {
+        "value": threshold,
+        "sentence": sentence,
+        "confusion": counts,
+        **{name: rate_estimate(evidence, name, counts, resampled) for name in RATES},
+        "f1": evidence.estimate(float(counts.f_score()), resampled.f_score(), "logit"),
+        "probability": risk,
+        "cost_ratio": cost_ratio,
+        "face_value_cost_ratio": face_value,
+    }
+
+
+def best_threshold(choose: Chooser, current: float | None, grid: Floats) -> Document:
+    smooth, empirical = choose("smooth"), choose("empirical")
+    objective, training = choose.goal.objective, choose.trial.training
+    if choose.goal.grid is not None:
+        grid = choose.goal.grid
+    is_found = not math.isnan(smooth.threshold.value)
+    regret = smooth.regret(current) if is_found and current is not None else None
+    if regret and isinstance(objective, Constraint):
+        counts = confusion(choose.rows.tally, [regret["current"]])
+        regret["keeps_limit"] = bool(objective.holds(counts, choose.rows.tally)[0])
+    cells = training.tally.pooled(np.concatenate([grid, training.cells.cuts]))
+    return {
+        "sentence": _sentence(smooth, regret),
+        "objective": objective,
+        "chosen_on": "these rows" if choose.trial.is_cross_fitted else "validation",
+        "smooth": smooth,
+        "empirical": empirical,
+        "half_best_f1": empirical.in_sample / 2 if objective == FBeta(1.0) else None,
+        "regret": regret,
+        "curve": {
+            "thresholds": grid,
+            "observed": objective.value(confusion(training.tally, grid)),
+            "expected": objective.value(confusion(expected_tally(training.tally, cells), grid)),
+        },
+    }
+
+
+def _sentence(choice: ThresholdChoice, regret: Document | None) -> str:
+    objective, threshold = choice.rule.objective, choice.threshold
+    if isinstance(objective, Constraint):
+        side = "at most" if objective.rate == "alert_rate" else "at least"
+        aim = f"{objective.rate.replace('_', ' ')} of {side} {figure(objective.limit)}"
+        aim += f" with {objective.assurance * 100:g}% assurance" if objective.assurance else ""
+    else:
+        aim = objective.title
+    if math.isnan(threshold.value):
+        return f"No threshold gives {aim}."
+    place = "to flag no row" if threshold.value == math.inf else repr(threshold.value)
+    sentence = f"The best threshold for {aim} is {place} {interval_note(threshold)}"
+    if regret is None or math.isnan(regret["measured"].value):
+        return sentence + "."
+    if regret.get("keeps_limit") is False:
+        return f"{sentence}; {regret['current']!r} does not keep that limit."
+    judged = "more than noise" if regret["distinguishable"] else "no clear gain"
+    return (
+        f"{sentence}; moving there from {regret['current']!r} is {judged}: out of sample it gains "
+        f"{with_interval(regret['measured'], 2)} in {objective.title}."
+    )

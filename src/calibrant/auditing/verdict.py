@@ -1,0 +1,212 @@
+"""The three-way verdict: findings from the evidence, then a pure function of those findings."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from calibrant.auditing.wording import percent, rounded_count
+from calibrant.documents import Document
+from calibrant.evidence.resampling import MIN_EVENTS, Evidence
+from calibrant.evidence.tally import ratio, running_total
+from calibrant.stats import scores
+from calibrant.stats.bins import Bins, adaptive_bins
+from calibrant.stats.calibration_error import error_of_ece, perfect_model_ece
+from calibrant.stats.significance import calibration_test
+
+CALIBRATED, MISCALIBRATED, INCONCLUSIVE = "calibrated", "miscalibrated", "inconclusive"
+TOLERANCES = (1e-4, 10)
+NOT_COVERED = "errors that cancel within a bin, or between subgroups that were not named"
+
+_PATTERNS = {
+    "too_high": "too high",
+    "too_low": "too low",
+    "too_extreme": "too extreme (low ones too low, high ones too high)",
+    "too_timid": "too timid (low ones too high, high ones too low)",
+    "uneven": "too high in some ranges and too low in others",
+}
+
+
+class Words(NamedTuple):
+    """What a sentence calls the scores, the rate that they forecast, and its complement."""
+
+    scores: str
+    rate: str
+    other_rate: str
+
+    def rarer(self, found: "Findings") -> str:
+        return self.rate if found.event_rate <= 0.5 else self.other_rate
+
+
+BINARY = Words("the scores", "event rate", "non-event rate")
+TOP_LABEL = Words("the top-label scores", "accuracy", "error rate")
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Errors are relative: divided by `rarer_rate`, the rate of the rarer outcome."""
+
+    relative_error: float
+    noise_level: float
+    upper_bound: float
+    p_value: float
+    pattern: str
+    rarer_rate: float
+    mean_score: float
+    event_rate: float
+    rows: int
+    n_bins: int
+    reason: str | None
+
+    @property
+    def size(self) -> float:
+        """The best guess at the true error: noise and error add roughly in squares."""
+        return math.sqrt(max(self.relative_error**2 - self.noise_level**2, 0))
+
+
+def find(evidence: Evidence, level: float | None = None) -> Findings:
+    """`level` is the one-sided confidence of the upper bound."""
+    tally, cells, bins = evidence.tally, evidence.cells, adaptive_bins(evidence)
+    rate, mean = float(scores.event_rate(tally)), float(bins.expected.sum() / tally.total)
+    rarer = min(rate, 1 - rate) or min(mean, 1 - mean) or 1.0
+    error = float(np.abs(bins.residuals).sum() / tally.total) / rarer
+
+    # The denominator is estimated too: fewer events than usual raise the ratio twice over.
+    signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
+    on_events = signs * (1 - cells.probabilities) - error * (1 if rate < 0.5 else -1)
+    with_rate = evidence.error_of_sum(on_events, -signs * cells.probabilities) / cells.total
+    reach = evidence.critical_value(level or evidence.confidence) * max(
+        error_of_ece(bins), with_rate
+    )
+    return Findings(
+        relative_error=error,
+        noise_level=perfect_model_ece(bins) / rarer,
+        upper_bound=math.nan if evidence.shortage else error + float(reach) / rarer,
+        p_value=math.nan if evidence.cluster_shortage else calibration_test(evidence).p_value,
+        pattern=_pattern(bins),
+        rarer_rate=rarer,
+        mean_score=mean,
+        event_rate=rate,
+        rows=int(cells.rows.sum()),
+        n_bins=len(bins),
+        reason=evidence.cluster_shortage or evidence.shortage,
+    )
+
+
+def _pattern(bins: Bins) -> str:
+    """The simplest description that accounts for most of the error."""
+    below = running_total(bins.residuals)
+    in_all = np.abs(bins.residuals).sum()
+    if abs(below[-1]) >= 0.8 * in_all:
+        return "too_low" if below[-1] > 0 else "too_high"
+    low_less_high = ratio(2 * below - below[-1], in_all)
+    best = low_less_high[np.argmax(np.abs(low_less_high))]
+    return "uneven" if abs(best) < 0.8 else "too_extreme" if best > 0 else "too_timid"
+
+
+def status_of(found: Findings, tolerance: float, significance: float) -> str:
+    if found.upper_bound <= tolerance:
+        return CALIBRATED
+    is_large = found.relative_error - found.noise_level > tolerance
+    return MISCALIBRATED if found.p_value <= significance and is_large else INCONCLUSIVE
+
+
+def rows_to_settle(found: Findings, tolerance: float) -> int | None:
+    """About how many rows would bring a definite verdict; None if the error sits at the tolerance."""
+    if math.isnan(found.upper_bound):
+        # With no bound to extrapolate, assume a sound model: its noise and margin come to 4 errors.
+        return rounded_count(max((4 / tolerance) ** 2, MIN_EVENTS) / found.rarer_rate)
+    reach = found.upper_bound - found.relative_error
+    size = found.size if found.p_value <= 0.05 else min(found.size, tolerance / 2)
+    for growth in np.geomspace(1.2, 1e6, 120):
+        noise, margin = found.noise_level / growth**0.5, reach / growth**0.5
+        seen = math.hypot(size, noise)
+        if seen + 1.5 * margin <= tolerance or seen - noise - margin / 2 > tolerance:
+            return rounded_count(found.rows * growth)
+        if 1.5 * margin < tolerance / 10:
+            break
+    return None
+
+
+def verdict(
+    found: Findings, tolerance: float, significance: float, words: Words = BINARY
+) -> Document:
+    status = status_of(found, tolerance, significance)
+    needed = rows_to_settle(found, tolerance) if status == INCONCLUSIVE else None
+    return {
+        "status": status,
+        "sentence": _sentence(status, found, tolerance, significance, needed, words),
+        "tolerance": tolerance,
+        "significance": significance,
+        "rows_needed": needed,
+        **vars(found),
+    }
+
+
+def error_phrase(found: Findings, words: Words = BINARY) -> str:
+    """The direction and size of the error, as in "the scores are ..."."""
+    direction = _PATTERNS[found.pattern]
+    if found.pattern in ("too_high", "too_low"):
+        direction += f" (mean {found.mean_score:.3g}, {words.rate} {found.event_rate:.3g})"
+    if found.event_rate in (0, 1):
+        return direction
+    return f"{direction}, off by about {percent(found.size)} of the {words.rarer(found)}"
+
+
+def _sentence(
+    status: str,
+    found: Findings,
+    tolerance: float,
+    significance: float,
+    needed: int | None,
+    words: Words,
+) -> str:
+    allowed, is_detected = f"{tolerance * 100:g}% tolerance", found.p_value <= significance
+    error = f"{words.scores} are {error_phrase(found, words)}"
+    if status == MISCALIBRATED:
+        return f"Miscalibrated: {error}, beyond the {allowed}."
+    bound = f"{percent(found.upper_bound)} of the {words.rarer(found)}"
+    if status == CALIBRATED:
+        if is_detected:
+            return (
+                f"Calibrated: {words.scores} are slightly {error_phrase(found, words)} and at most "
+                f"{percent(found.upper_bound)}, within the {allowed}."
+            )
+        return f"Calibrated: any error in {words.scores} is at most {bound}, within the {allowed}."
+    if found.reason:
+        more = "" if math.isnan(found.p_value) else f"; about {needed:,} rows would settle it"
+        return f"Inconclusive: {found.reason}{more}."
+    if needed is None:
+        return f"Inconclusive: {error}, right at the {allowed}."
+    seen = error if is_detected else "nothing is shown to be wrong"
+    return (
+        f"Inconclusive: {seen}, but the error could be as large as {bound} against a {allowed}; about "
+        f"{needed:,} rows would settle it."
+    )
+
+
+def with_p_value(found: Findings, p_value: float) -> Findings:
+    return replace(found, p_value=p_value if not math.isnan(found.p_value) else math.nan)
+
+
+def raw_verdict(tolerance: float) -> Document:
+    reason = "raw scores are not probabilities"
+    sentence = (
+        f"Inconclusive: {reason}, so there is no calibration to judge; fit a map to get some."
+    )
+    return {"status": INCONCLUSIVE, "sentence": sentence, "tolerance": tolerance, "reason": reason}
+
+
+def stored(document: Document) -> Findings:
+    return Findings(**{item.name: document[item.name] for item in fields(Findings)})
+
+
+def headline(overall: Document, problems: list[str]) -> Document:
+    """The overall verdict, overruled where errors that cancel in all show up in parts."""
+    document = overall | {"overall_status": overall["status"], "not_covered": NOT_COVERED}
+    if not problems or overall["status"] == MISCALIBRATED:
+        return document
+    in_all = "the scores pass" if overall["status"] == CALIBRATED else "no error is established"
+    sentence = f"Miscalibrated in parts: over all rows {in_all}, but {'; and '.join(problems)}."
+    return document | {"status": MISCALIBRATED, "sentence": sentence, "rows_needed": None}

@@ -1,0 +1,48 @@
+"""calibrant audit"""
+
+from argparse import ArgumentParser, Namespace
+
+import calibrant
+from calibrant.cli import options
+from calibrant.cli.cluster import connected
+from calibrant.cli.output import add_output, deliver
+
+GATE_CODES = {"calibrated": 0, "miscalibrated": 1, "inconclusive": 3}
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_columns(parser, "the scores; repeat it for a score for each class")
+    add = parser.add_argument
+    add("--threshold", type=float, metavar="T", help="the threshold in use: flag when score >= T")
+    add(
+        "--validation",
+        metavar="FILE",
+        help="fit maps and thresholds on these rows instead of cross-fitting",
+    )
+    add("--policy", metavar="FILE", help="audit this policy's probabilities and threshold")
+    add = parser.add_argument_group("parts to judge one by one").add_argument
+    add("--by", action="append", metavar="COL", help="segments; repeat it to cross columns")
+    add("--date", metavar="COL", help="dates, to find when calibration broke")
+    add("--period", choices=("day", "week", "month", "quarter", "year"), help="default: month")
+    add("--grade", metavar="COL", help="rating grades, for a backtest of each")
+    add(
+        "--asset-correlation",
+        type=float,
+        metavar="X",
+        help="how strongly defaults move together (default: 0)",
+    )
+    options.add_goal(parser)
+    options.add_training(parser)
+    options.add_classes(parser)
+    options.add_statistics(parser)
+    add = add_output(parser)
+    add("--full", action="store_true", help="print every metric, test and row")
+    add("--gate", action="store_true", help="exit with 1 if miscalibrated and 3 if inconclusive")
+
+
+def run(arguments: Namespace) -> int:
+    with connected(arguments.scheduler) as executor:
+        given = options.keywords(arguments)
+        result = calibrant.audit(arguments.label, arguments.score, executor=executor, **given)
+    deliver(result, arguments, result.to_text(arguments.full))
+    return GATE_CODES[result.verdict] if arguments.gate else 0

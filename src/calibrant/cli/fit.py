@@ -1,0 +1,40 @@
+"""calibrant fit"""
+
+from argparse import ArgumentParser, Namespace
+
+import calibrant
+from calibrant.cli import options
+from calibrant.cli.cluster import connected
+from calibrant.cli.output import refuse_overwriting
+from calibrant.errors import InputError
+from calibrant.report.terminal_policy import policy_text
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_columns(parser, "the scores; repeat it for a score for each class", required=False)
+    add = parser.add_argument
+    add("--out", required=True, metavar="POLICY", help="the JSON file to write")
+    add(
+        "--method",
+        metavar="NAME",
+        help="auto (the default), none, shift, temperature, platt, beta, spline, isotonic or "
+        "venn_abers; for many classes also vector or matrix",
+    )
+    add("--threshold", type=float, metavar="T", help="keep this threshold instead of choosing one")
+    add("--threshold-method", choices=("smooth", "empirical"), help="default: smooth")
+    options.add_goal(parser)
+    options.add_training(parser)
+    options.add_classes(parser)
+    options.add_statistics(parser, judges=False)
+
+
+def run(arguments: Namespace) -> int:
+    if arguments.label and not (arguments.data and arguments.score):
+        raise InputError("With --label, give a FILE and its --score too.")
+    refuse_overwriting(arguments.out, arguments)
+    with connected(arguments.scheduler) as executor:
+        given = options.keywords(arguments)
+        policy = calibrant.fit_policy(arguments.label, arguments.score, executor=executor, **given)
+    policy.save(arguments.out)
+    print(policy_text(policy.to_dict(), arguments.out))
+    return 0

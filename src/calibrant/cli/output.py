@@ -1,0 +1,36 @@
+"""How a command hands over its result: as text or JSON on standard output, and as a page."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from calibrant.errors import InputError
+from calibrant.report.text import printable
+
+if TYPE_CHECKING:
+    from calibrant.api.result import Result
+
+
+def add_output(parser: ArgumentParser) -> Any:
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the findings as JSON")
+    add("--html", metavar="OUT", help="also write a self-contained report")
+    return add
+
+
+def deliver(result: "Result", arguments: Namespace, text: str | None = None) -> None:
+    if arguments.html:
+        refuse_overwriting(arguments.html, arguments)
+        result.to_html(arguments.html)
+    print(result.to_json() if arguments.json else text or result)
+    if arguments.html:
+        print(printable(f"Wrote {arguments.html}"), file=sys.stderr)
+
+
+def refuse_overwriting(out: str | None, arguments: Namespace) -> None:
+    """A slip of the hand must not replace the data with a report on them."""
+    named = (getattr(arguments, key, None) for key in ("validation", "policy"))
+    inputs = [Path(name) for name in (*getattr(arguments, "data", ()), *named) if name]
+    if out and Path(out).exists() and any(each.exists() and each.samefile(out) for each in inputs):
+        raise InputError(f"{out} is an input of this command; write to another file.")

@@ -1,0 +1,203 @@
+"""Evidence: an exact tally, and the resamples that say how far it can be trusted."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from calibrant.errors import InputError, require_between
+from calibrant.evidence.buckets import ClusterRoster, deal_rows, draw_rows, multipliers
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.tally import Tally, ratio
+from calibrant.policy.scales import Floats, logit, sigmoid
+
+MIN_EVENTS = 10
+MIN_CLUSTERS = 5
+MAX_RESAMPLES = 20_000
+FOLDS = 5
+_DRAW_UP_TO_CELLS = 100
+
+# The scale on which a statistic's sampling distribution is nearest to symmetric.
+Link = Literal["linear", "log", "logit"]
+_LINKS: dict[Link, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "linear": (np.asarray, np.asarray),
+    "log": (np.log, np.exp),
+    "logit": (logit, sigmoid),
+}
+
+
+@dataclass(frozen=True)
+class Resampling:
+    n_resamples: int = 1000
+    confidence: float = 0.95
+    random_state: int = 0
+
+    def __post_init__(self) -> None:
+        require_between("n_resamples", self.n_resamples, 20, MAX_RESAMPLES, whole=True)
+        require_between("confidence", self.confidence, 0.5, 0.9999)
+        if not isinstance(self.random_state, Integral) or self.random_state < 0:
+            raise InputError(
+                f"random_state must be a whole number from 0 up; got {self.random_state!r}."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Point estimates come from `tally`; their noise from `cells`, dealt into buckets.
+
+    Independent rows are dealt on demand; clusters come with their `cluster_table`. A streamed
+    tally is pooled, and `exact` holds the means that were summed before pooling.
+    """
+
+    tally: Tally
+    cells: Tally
+    resampling: Resampling = field(default_factory=Resampling)
+    cluster_table: Tally | None = None
+    roster: ClusterRoster | None = None
+    exact: Mapping[str, float] = field(default_factory=dict)
+    dropped: int = 0
+    streamed: bool = False
+
+    @property
+    def confidence(self) -> float:
+        return self.resampling.confidence
+
+    @cached_property
+    def buckets(self) -> Tally:
+        if self.cluster_table is not None:
+            return self.cluster_table
+        return deal_rows(self.cells, self.resampling.random_state)
+
+    def resample(self, by_bucket: Floats) -> Floats:
+        """Totals over buckets (the first axis) in each resample."""
+        settings = self.resampling
+        return multipliers(len(by_bucket), settings.n_resamples, settings.random_state) @ by_bucket
+
+    def resampled_mean(self, by_bucket: Floats) -> Floats:
+        """Bucket totals as means per unit of weight, in each resample."""
+        means: Floats = (self.resample(by_bucket).T / self.resample(self.buckets.total)).T
+        return means
+
+    @cached_property
+    def replicates(self) -> Tally:
+        settings = self.resampling
+        if self.cluster_table is None and len(self.cells) <= _DRAW_UP_TO_CELLS:
+            return draw_rows(self.cells, settings.n_resamples, settings.random_state)
+        table = self.buckets
+        return self.cells.reweighted(self.resample(table.events), self.resample(table.non_events))
+
+    @cached_property
+    def fold_of_bucket(self) -> Any:
+        return np.arange(len(self.buckets.events)) % FOLDS
+
+    @cached_property
+    def _effective_units(self) -> tuple[float, float]:
+        """Kish's effective number of independent units: by all weight, and by the rarer outcome's."""
+        table = self.cluster_table
+        if table is None:
+            counts = self.tally.effective_counts
+            return sum(counts), min(counts) or sum(counts)
+        is_rare = self.tally.total_events <= self.tally.total_non_events
+        rarer = table.total_events if is_rare else table.total_non_events
+        overall, by_rarer = (ratio(part.sum() ** 2, part @ part) for part in (table.total, rarer))
+        return float(overall), float(by_rarer if rarer.any() else overall)
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        return max(min(self._effective_units) - 1, 1.0)
+
+    @property
+    def inflation(self) -> float:
+        """Resampling G units understates a spread by up to (G - 1) / G; the jackknife's cure."""
+        units = max(self._effective_units[0], 2.0)
+        return units / (units - 1)
+
+    def error_of_sum(self, on_events: Floats, on_non_events: Floats) -> Any:
+        """The standard error of a weighted sum that counts so much for each row of each cell.
+
+        This is what infinitely many resamples would give, so linear statistics need none.
+        """
+        cells = self.cells
+        mean = (on_events @ cells.events + on_non_events @ cells.non_events) / cells.total
+        events, non_events = on_events - mean[..., None], on_non_events - mean[..., None]
+        if self.cluster_table is None:
+            variance = events**2 @ cells.squares[0] + non_events**2 @ cells.squares[1]
+        else:
+            sums = events @ self.buckets.events.T + non_events @ self.buckets.non_events.T
+            variance = np.vecdot(sums, sums)
+        return np.sqrt(variance) * self.inflation
+
+    def error_of_residuals(self, loadings: Floats, forecasts: Floats) -> Any:
+        """The standard error of the sum of loading x (outcome - forecast)."""
+        return self.error_of_sum(loadings * (1 - forecasts), -loadings * forecasts)
+
+    def critical_value(self, level: float | None = None) -> float:
+        """Student's t at a one-sided `level`; by default, for a two-sided interval."""
+        return float(stdtrit(self.degrees_of_freedom, level or (1 + self.confidence) / 2))
+
+    @property
+    def widening(self) -> float:
+        """By how much a quantile of resampled noise falls short, when the units are few."""
+        return float(self.inflation * self.critical_value() / ndtri((1 + self.confidence) / 2))
+
+    def standard_error(self, replicates: Floats) -> Any:
+        return np.std(replicates, axis=0) * self.inflation
+
+    @cached_property
+    def cluster_shortage(self) -> str | None:
+        units = self._effective_units[0] if self.cluster_table is not None else math.inf
+        if units >= MIN_CLUSTERS:
+            return None
+        return f"too few clusters, {units:.2g} effective of the {MIN_CLUSTERS} needed"
+
+    @cached_property
+    def shortage(self) -> str | None:
+        """Why no honest interval exists, if that is so."""
+        events, non_events = self.tally.effective_counts
+        rarer, outcome = min((events, "events"), (non_events, "non-events"))
+        if rarer < MIN_EVENTS - 1e-9:
+            effective = "" if self.tally.moments is None else " effective"
+            return f"too few {outcome}, {rarer:.2g}{effective} of the {MIN_EVENTS} needed"
+        return self.cluster_shortage
+
+    def without_interval(self, value: float, reason: str | None = None) -> Estimate:
+        return Estimate(value, confidence=self.confidence, reason=reason or self.shortage)
+
+    def between(self, value: float, low: float, high: float, method: str) -> Estimate:
+        if self.shortage:
+            return self.without_interval(value)
+        return Estimate(value, min(low, value), max(high, value), self.confidence, method)
+
+    def around(self, value: float, error: float, method: str = "sandwich") -> Estimate:
+        reach = self.critical_value() * error
+        return self.between(value, value - reach, value + reach, method)
+
+    def estimate(
+        self, value: float, replicates: Floats, link: Link = "linear", least_error: float = 0.0
+    ) -> Estimate:
+        """A t interval from the replicates' spread, taken on the scale of `link`."""
+        forward, back = _LINKS[link]
+        with np.errstate(all="ignore"):
+            centre, linked = forward(value), forward(replicates)
+            usable = linked[np.isfinite(linked)]
+            if self.shortage or not np.isfinite(centre) or len(usable) < 0.9 * len(linked):
+                return self.without_interval(value, self.shortage or "it is at or near its limit")
+            reach = self.critical_value() * max(self.standard_error(usable), least_error)
+            method = "bootstrap standard error" + ("" if link == "linear" else f", {link} scale")
+            return self.between(value, back(centre - reach), back(centre + reach), method)
+
+    def percentile(self, value: float, replicates: Floats) -> Estimate:
+        """The plain percentile interval, with its levels widened for few independent units."""
+        usable = replicates[~np.isnan(replicates)]
+        if self.shortage or not len(usable):
+            return self.without_interval(value, self.shortage or "no resample defines it")
+        tail = math.erfc(self.critical_value() * self.inflation / math.sqrt(2)) / 2
+        low, high = np.quantile(usable, [tail, 1 - tail], method="inverted_cdf")
+        lost = len(replicates) - len(usable)
+        reason = f"undefined in {lost} of {len(replicates)} resamples" if lost else None
+        return Estimate(value, low, high, self.confidence, "percentile bootstrap", reason)

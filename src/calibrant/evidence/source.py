@@ -1,0 +1,90 @@
+"""Sources of rows, and the ways to look at them: mapped, weighted by cost, or split into groups."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from calibrant.errors import InputError
+from calibrant.evidence.sample import Sample, without_weightless
+from calibrant.policy.maps import CalibrationMap
+
+T = TypeVar("T")
+View = Callable[[Sample], Sample]
+MAX_PARTS = 2000
+
+
+class Source(Protocol):
+    """Rows in chunks. Functions given to `map_chunks` may travel to other processes."""
+
+    @property
+    def streams(self) -> bool: ...
+
+    def first_chunk(self) -> Sample: ...
+
+    def map_chunks(self, function: Callable[[Sample], T]) -> Iterator[T]: ...
+
+
+@dataclass(frozen=True)
+class _Viewed:
+    source: Source
+    view: View
+    streams = True
+
+    def first_chunk(self) -> Sample:
+        return self.view(self.source.first_chunk())
+
+    def map_chunks(self, function: Callable[[Sample], T]) -> Iterator[T]:
+        return self.source.map_chunks(partial(_in_turn, self.view, function))
+
+
+def _in_turn(view: View, function: Callable[[Sample], T], chunk: Sample) -> T:
+    return function(view(chunk))
+
+
+def viewed(source: Source, view: View) -> Source:
+    return _Viewed(source, view) if source.streams else view(source.first_chunk())
+
+
+def through(source: Source, reading: CalibrationMap | None) -> Source:
+    """The same rows, with the probabilities that a map gives them as their scores."""
+    return source if reading is None else viewed(source, partial(_mapped, reading))
+
+
+def _mapped(reading: CalibrationMap, sample: Sample) -> Sample:
+    return replace(sample, scores=reading.evaluate(sample.scores), scale="probability")
+
+
+def weighted_by_cost(usual_fp: float, usual_fn: float, sample: Sample) -> Sample:
+    """Weigh each row by what a mistake on it costs, relative to the usual cost of that mistake."""
+    fp = 1.0 if sample.fp_costs is None else sample.fp_costs / usual_fp
+    fn = 1.0 if sample.fn_costs is None else sample.fn_costs / usual_fn
+    weights = np.where(sample.events, fn, fp) * (1 if sample.weights is None else sample.weights)
+    return without_weightless(replace(sample, weights=weights))
+
+
+def by_group(grouping: str, sample: Sample) -> dict[Hashable, Sample]:
+    column = sample.groupings[grouping]
+    require_few_parts(len(column.levels))
+    order = np.argsort(column.codes.astype(np.int16), kind="stable")
+    ordered = replace(sample, groupings={}).take(order)
+    ends = np.cumsum(np.bincount(column.codes, minlength=len(column.levels))).tolist()
+    return {
+        level: ordered.take(slice(start, end))
+        for level, start, end in zip(column.levels, [0, *ends], ends, strict=False)
+    }
+
+
+def only_groups(grouping: str, wanted: Collection[Hashable], sample: Sample) -> Sample:
+    column = sample.groupings[grouping]
+    return sample.take(np.array([level in wanted for level in column.levels], bool)[column.codes])
+
+
+def require_few_parts(parts: int) -> None:
+    if parts > MAX_PARTS:
+        raise InputError(
+            f"There are over {MAX_PARTS:,} segments, periods or grades. Group by a column with "
+            "fewer values; an id for rows that belong together is a cluster."
+        )

@@ -1,0 +1,221 @@
+"""The tally: distinct scores in order, with the weight of events and of non-events at each.
+
+Every binary statistic is a function of a tally. Weights may carry leading axes, for buckets,
+folds or replicates, so one formula serves the point estimate and all of its resamples.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from calibrant.errors import InputError
+from calibrant.policy.scales import Floats, Scale, logit, margins, sigmoid
+
+Indices = NDArray[np.intp]
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """A cell is one distinct score or, once pooled, a run of them.
+
+    `scores` holds each cell's mean score and `cuts` its lowest. Under sample weights, `moments`
+    has four lines: the rows of events and of non-events, then the squared weights of each.
+    """
+
+    scores: Floats
+    cuts: Floats
+    events: Floats
+    non_events: Floats
+    scale: Scale
+    moments: Floats | None = None
+    design_effect: float = 1.0
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.events + self.non_events
+
+    @cached_property
+    def total_events(self) -> Any:
+        return self.events.sum(axis=-1)
+
+    @cached_property
+    def total_non_events(self) -> Any:
+        return self.non_events.sum(axis=-1)
+
+    @property
+    def total(self) -> Any:
+        return self.total_events + self.total_non_events
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return bool(self.total_events > 0 and self.total_non_events > 0)
+
+    @cached_property
+    def events_below(self) -> Floats:
+        """The weight of events below each cut, and last, in all."""
+        return running_total(self.events)
+
+    @cached_property
+    def non_events_below(self) -> Floats:
+        return running_total(self.non_events)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return as_probabilities(self.scores, self.scale)
+
+    @cached_property
+    def expected(self) -> Floats:
+        """The weight of events that the scores forecast in each cell."""
+        return self.weights * self.probabilities
+
+    @cached_property
+    def logits(self) -> Floats:
+        return logit(self.scores) if self.scale == "probability" else self.scores
+
+    @cached_property
+    def margins(self) -> Floats:
+        return margins(self.scores, self.scale)
+
+    @cached_property
+    def rows(self) -> Floats:
+        """Rows in each cell: events on the first line, non-events on the second."""
+        return self._by_outcome(0)
+
+    @cached_property
+    def squares(self) -> Floats:
+        """Squared weights in each cell, laid out as `rows`."""
+        return self._by_outcome(2)
+
+    def _by_outcome(self, line: int) -> Floats:
+        if self.moments is None:
+            return np.stack([self.events, self.non_events])
+        return self.moments[line : line + 2]
+
+    @cached_property
+    def unit(self) -> float:
+        """The weight that carries as much information as one independent, unweighted row."""
+        if self.moments is None:
+            return self.design_effect
+        squares = self.squares.sum(axis=1)
+        if not self.has_both_outcomes:
+            return float(squares.sum() / self.total) * self.design_effect
+        typical = squares / (self.total_events, self.total_non_events)
+        rate = self.total_events / self.total
+        return float((1 - rate) * typical[0] + rate * typical[1]) * self.design_effect
+
+    @cached_property
+    def effective_counts(self) -> tuple[float, float]:
+        """Kish's effective numbers of events and of non-events."""
+        totals = np.array([self.total_events, self.total_non_events])
+        if self.moments is not None:
+            totals = totals**2 / np.where(totals > 0, self.squares.sum(axis=1), 1)
+        return float(totals[0]), float(totals[1])
+
+    def first_at_or_above(self, thresholds: ArrayLike) -> Indices:
+        return np.asarray(np.searchsorted(self.cuts, thresholds, side="left"))
+
+    def starts(self, edges: ArrayLike) -> Indices:
+        """The first cell of each non-empty run between these edges."""
+        found = np.unique(np.append(self.first_at_or_above(edges), 0))
+        return found[found < len(self)]
+
+    def pooled(self, edges: ArrayLike) -> "Tally":
+        """Merge the cells between neighbouring edges. A cell on an edge goes with those above."""
+        starts = self.starts(edges)
+        if len(starts) == len(self):
+            return self
+        events, non_events = run_sums(self.events, starts), run_sums(self.non_events, starts)
+        means = run_sums(self.weights * self.scores, starts) / (events + non_events)
+        # Rounding must not carry a mean out of its run, or move a lone score at all.
+        means = np.clip(means, self.scores[starts], self.scores[np.append(starts[1:], 0) - 1])
+        moments = None if self.moments is None else run_sums(self.moments, starts)
+        return Tally(
+            means, self.cuts[starts], events, non_events, self.scale, moments, self.design_effect
+        )
+
+    def reweighted(self, events: Floats, non_events: Floats) -> "Tally":
+        """The same cells with other weights: a bucket table, folds or replicates."""
+        return Tally(self.scores, self.cuts, events, non_events, self.scale)
+
+    def without(self, part: "Tally") -> "Tally":
+        """What remains when `part`, a subset of the rows on the same cells, is held out."""
+        remains = np.stack([self.events - part.events, self.non_events - part.non_events])
+        remains[remains < 1e-12 * self.weights] = 0
+        rest = self.reweighted(remains[0], remains[1])
+        return replace(rest, design_effect=self.unit).take(rest.weights > 0)
+
+    def take(self, cells: Any) -> "Tally":
+        return replace(
+            self,
+            scores=self.scores[cells],
+            cuts=self.cuts[cells],
+            events=self.events[..., cells],
+            non_events=self.non_events[..., cells],
+            moments=None if self.moments is None else self.moments[:, cells],
+        )
+
+    def rescored(self, scores: Floats, scale: Scale) -> "Tally":
+        """The same rows after a non-decreasing map, with the ties that it makes merged."""
+        scores = np.maximum.accumulate(scores)
+        return replace(self, scores=scores, cuts=scores, scale=scale).with_ties_merged()
+
+    def with_ties_merged(self) -> "Tally":
+        changes = self.scores[1:] != self.scores[:-1]
+        if changes.all():
+            return self
+        starts = np.append(0, np.flatnonzero(changes) + 1)
+        return replace(
+            self.take(starts),
+            events=run_sums(self.events, starts),
+            non_events=run_sums(self.non_events, starts),
+            moments=None if self.moments is None else run_sums(self.moments, starts),
+        )
+
+
+def stacked(tallies: Sequence[Tally], grid: Floats | None = None) -> Tally:
+    """The tally of all their rows. Tallies that were pooled must all be pooled on `grid`."""
+
+    def joined(column: str) -> Any:
+        return np.concatenate([getattr(tally, column) for tally in tallies], axis=-1)
+
+    first, scores, cuts = tallies[0], joined("scores"), joined("cuts")
+    moments = None if first.moments is None else joined("moments")
+    together = Tally(scores, cuts, joined("events"), joined("non_events"), first.scale, moments)
+    together = together.take(np.argsort(scores, kind="stable"))
+    if grid is None:
+        return together.with_ties_merged()
+    # Means and lowest scores sort alike between cells of the grid, if not within one.
+    return replace(together, cuts=np.sort(cuts, kind="stable")).pooled(grid)
+
+
+def run_sums(values: Floats, starts: Indices) -> Floats:
+    return np.add.reduceat(values, starts, axis=-1)
+
+
+def ratio(numerator: Any, denominator: Any) -> Any:
+    """A quotient that is NaN or infinite, without a warning, where it is undefined."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.divide(numerator, denominator)
+
+
+def as_probabilities(scores: Floats, scale: Scale) -> Floats:
+    if scale == "raw":
+        raise InputError(
+            "This needs probabilities or logits, and raw scores are neither. Fit a map first, "
+            "with recalibrate."
+        )
+    return scores if scale == "probability" else sigmoid(scores)
+
+
+def running_total(weights: Floats) -> Floats:
+    totals = np.empty((*weights.shape[:-1], weights.shape[-1] + 1))
+    totals[..., 0] = 0
+    np.cumsum(weights, axis=-1, out=totals[..., 1:])
+    return totals

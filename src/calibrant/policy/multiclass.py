@@ -1,0 +1,154 @@
+"""Many classes: the map that rescales their scores, and the policy that decides at least cost."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from calibrant.documents import Document, plain
+from calibrant.errors import InputError, require_choice
+from calibrant.policy.scales import SCALES, Floats, Scale
+from calibrant.policy.scores import Locator, as_floats, check_scores, position, refuse_rows
+from calibrant.policy.stored import StoredPolicy
+
+# Probabilities printed to two decimals can be this far from adding up to 1.
+_SUM_TOLERANCE = 0.0101
+
+
+def check_class_scores(scores: Floats, scale: Scale, name: str, where: Locator = position) -> None:
+    check_scores(scores, scale, name, lambda index: where(index // scores.shape[1]))
+    if scale == "probability":
+        refuse_rows(
+            np.abs(scores.sum(axis=1) - 1) > _SUM_TOLERANCE,
+            f"{name} does not add up to 1",
+            where,
+            "Give every class a column, or set the scale to 'logit'.",
+        )
+
+
+def log_softmax(logits: Floats) -> Floats:
+    shifted: Floats = logits - logits.max(axis=-1, keepdims=True)
+    shifted -= np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+    return shifted
+
+
+def log_probabilities(scores: Floats, scale: Scale) -> Floats:
+    if scale != "probability":
+        return log_softmax(scores)
+    with np.errstate(divide="ignore"):
+        return np.log(scores)
+
+
+@dataclass(frozen=True, eq=False)
+class SoftmaxMap:
+    """softmax(weights x + bias), where x are the log-probabilities, held at or above `floor`.
+
+    `weights` is one number (1 / temperature), one for each class, or a matrix with a row for each.
+    """
+
+    method: str
+    scale: Scale
+    classes: tuple[Hashable, ...]
+    weights: Floats = field(repr=False)
+    bias: Floats = field(repr=False)
+    floor: float = -math.inf
+    note: str | None = None
+
+    def __post_init__(self) -> None:
+        require_choice("scale", self.scale, SCALES)
+        size = len(self.classes)
+        fits = self.weights.shape in ((), (size,), (size, size)) and self.bias.shape == (size,)
+        if not (fits and np.isfinite(self.weights).all() and np.isfinite(self.bias).all()):
+            raise InputError(f"These values do not make a map for {size} classes.")
+
+    @property
+    def temperature(self) -> float:
+        """For temperature scaling; otherwise the inverse of the mean weight of a class on itself."""
+        own = float(np.mean(np.diag(self.weights) if self.weights.ndim == 2 else self.weights))
+        return 1 / own if own else math.inf
+
+    def __call__(self, scores: ArrayLike) -> Floats:
+        """Probabilities, a column for each class."""
+        values = as_floats(scores, "scores")
+        if values.ndim not in (1, 2) or values.shape[-1] != len(self.classes):
+            raise InputError(
+                f"scores must have a column for each of the {len(self.classes)} classes; got "
+                f"shape {values.shape}."
+            )
+        check_class_scores(np.atleast_2d(values), self.scale, "scores")
+        return np.exp(self.log_probabilities(values))
+
+    def log_probabilities(self, scores: Floats) -> Floats:
+        held = np.maximum(log_probabilities(scores, self.scale), self.floor)
+        scaled = held @ self.weights.T if self.weights.ndim == 2 else held * self.weights
+        return log_softmax(scaled + self.bias)
+
+    def to_dict(self) -> Document:
+        document: Document = plain({"form": "softmax"} | vars(self))
+        return document
+
+
+def checked_cost_matrix(values: ArrayLike | None, size: int) -> Floats | None:
+    if values is None:
+        return None
+    costs = as_floats(values, "cost_matrix")
+    if costs.shape != (size, size) or not np.isfinite(costs).all():
+        raise InputError(
+            f"cost_matrix must be {size} x {size} finite numbers, a row for each true class and a "
+            f"column for each decision; got shape {costs.shape}."
+        )
+    return costs
+
+
+def least_cost(probabilities: Floats, cost_matrix: Floats | None) -> NDArray[np.intp]:
+    """The position of the class to decide on; without costs, of the likeliest."""
+    merits = probabilities if cost_matrix is None else -(probabilities @ cost_matrix)
+    return np.asarray(merits.argmax(axis=-1))
+
+
+@dataclass(frozen=True, eq=False)
+class MulticlassPolicy(StoredPolicy):
+    """`cost_matrix[i, j]` is the cost of deciding on class j when the truth is class i."""
+
+    map: SoftmaxMap
+    cost_matrix: Floats | None = None
+    provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def scale(self) -> Scale:
+        return self.map.scale
+
+    @property
+    def classes(self) -> tuple[Hashable, ...]:
+        return self.map.classes
+
+    def probability(self, scores: ArrayLike) -> Floats:
+        return self.map(scores)
+
+    def decide(self, scores: ArrayLike) -> Any:
+        """The class with the least expected cost, for one row or for each of many."""
+        is_uniform = len({type(label) for label in self.classes}) == 1
+        labels = np.array(self.classes, dtype=None if is_uniform else object)
+        return labels[least_cost(self.map(scores), self.cost_matrix)]
+
+    def _rules(self) -> Document:
+        return {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}
+
+    @staticmethod
+    def restored(stored: Document) -> "MulticlassPolicy":
+        saved, classes = stored["map"], tuple(stored["classes"])
+        weights, bias = (np.array(saved[name], dtype=np.float64) for name in ("weights", "bias"))
+        calibration = SoftmaxMap(
+            saved["method"],
+            saved["scale"],
+            classes,
+            weights,
+            bias,
+            float(saved["floor"]),
+            saved["note"],
+        )
+        costs = checked_cost_matrix(stored["cost_matrix"], len(classes))
+        return MulticlassPolicy(calibration, costs, dict(stored["provenance"]))

@@ -1,0 +1,127 @@
+"""A policy: one calibration map and one threshold, as a file and in a service."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from calibrant import documents
+from calibrant.documents import Document, FilePath
+from calibrant.errors import InputError
+from calibrant.policy import sql
+from calibrant.policy.maps import CalibrationMap, map_from_dict
+from calibrant.policy.multiclass import MulticlassPolicy
+from calibrant.policy.scales import Scale
+from calibrant.policy.scores import read_scores, score_range
+from calibrant.policy.stored import StoredPolicy
+
+
+@dataclass(frozen=True, eq=False)
+class Policy(StoredPolicy):
+    """Turns a model's scores into probabilities and decisions.
+
+    The threshold is on the scores' own scale, so a plateau of the map cannot move a decision.
+
+    >>> from calibrant.policy.maps import IdentityMap
+    >>> policy = Policy(IdentityMap("none", "probability"), threshold=0.24)
+    >>> policy.decide(0.24), policy.decide([0.1, 0.9]).tolist()
+    (True, [False, True])
+    """
+
+    map: CalibrationMap
+    threshold: float
+    objective: Mapping[str, Any] = field(default_factory=dict)
+    provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "threshold", checked_threshold(self.threshold, self.scale))
+
+    @property
+    def scale(self) -> Scale:
+        return self.map.scale
+
+    def probability(self, scores: Any) -> Any:
+        """A float for one score, an array for many."""
+        probabilities = self.map(scores)
+        return probabilities if probabilities.ndim else float(probabilities)
+
+    def decide(self, scores: Any) -> Any:
+        """Whether to flag: a bool for one score, an array of them for many."""
+        if isinstance(scores, float):
+            low, high = score_range(self.map.scale)
+            if low <= scores <= high:
+                return bool(scores >= self.threshold)
+        flags = read_scores(scores, self.scale) >= self.threshold
+        return flags if flags.ndim else bool(flags)
+
+    def to_sql(self, column: str = "score") -> str:
+        """`probability` and `decision` as the items of a SELECT; NULL for an invalid score."""
+        return (
+            f"{self.probability_sql(column)} AS probability,\n"
+            f"{self.decision_sql(column)} AS decision"
+        )
+
+    def probability_sql(self, column: str = "score") -> str:
+        return self._if_valid(column, self.map.sql(_as_double(column)))
+
+    def decision_sql(self, column: str = "score") -> str:
+        if math.isinf(self.threshold):
+            return self._if_valid(column, "0" if self.threshold > 0 else "1")
+        is_flagged = f"{_as_double(column)} >= {sql.exact_number(self.threshold)}"
+        return self._if_valid(column, f"CASE WHEN {is_flagged} THEN 1 ELSE 0 END")
+
+    def _if_valid(self, column: str, expression: str) -> str:
+        low, high = (sql.number(limit) for limit in score_range(self.scale))
+        return (
+            f"CASE WHEN {sql.identifier(column)} BETWEEN {low} AND {high} THEN\n  {expression}\nEND"
+        )
+
+    def _rules(self) -> Document:
+        return {"threshold": self.threshold, "threshold_scale": self.scale, "map": self.map}
+
+    def _notes(self) -> Document:
+        return {"objective": dict(self.objective)} | super()._notes()
+
+    @staticmethod
+    def load(path: FilePath) -> "Policy | MulticlassPolicy":
+        """Read a policy file, refusing one that is damaged, edited or from a newer Calibrant."""
+        return Policy.from_dict(documents.read_document(path, "policy"), str(path))
+
+    @staticmethod
+    def from_dict(stored: Document, name: str = "The document") -> "Policy | MulticlassPolicy":
+        documents.checked_document(stored, name, "policy")
+        try:
+            policy: Policy | MulticlassPolicy
+            if "classes" in stored:
+                policy = MulticlassPolicy.restored(stored)
+            else:
+                notes = dict(stored["objective"]), dict(stored["provenance"])
+                policy = Policy(map_from_dict(stored["map"]), float(stored["threshold"]), *notes)
+            is_intact = stored["checksum"] == policy.checksum
+            is_intact &= "classes" in stored or stored["threshold_scale"] == policy.scale
+        except KeyError as error:
+            raise InputError(f"{name} is damaged: {error} is missing or unknown.") from None
+        except (TypeError, ValueError, OverflowError, RecursionError) as error:
+            raise InputError(f"{name} is damaged: {error}") from None
+        if not is_intact:
+            raise InputError(
+                f"{name} is damaged or was edited: its checksum does not match. To change a "
+                "threshold, fit again with that threshold."
+            )
+        return policy
+
+
+def _as_double(column: str) -> str:
+    return f"CAST({sql.identifier(column)} AS DOUBLE PRECISION)"
+
+
+def checked_threshold(threshold: Any, scale: Scale) -> float:
+    try:
+        value = float(threshold)
+    except (TypeError, ValueError):
+        value = math.nan
+    low, high = score_range(scale)
+    if not (low <= value <= high or math.isinf(value)):
+        limits = " from 0 to 1, as the scores are" if scale == "probability" else ""
+        raise InputError(f"threshold must be a number{limits}; got {threshold!r}.")
+    return value

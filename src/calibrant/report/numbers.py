@@ -1,0 +1,45 @@
+"""How the values of a document are written in a table. A missing one is a dash."""
+
+from typing import Any
+
+from calibrant.documents import Document
+
+DASH = "-"
+
+
+def number(value: Any, digits: int = 4) -> str:
+    """With this many decimals, or as many significant digits if that would lose the value."""
+    if value is None:
+        return DASH
+    if isinstance(value, str):
+        return value
+    if abs(value) >= 1000:
+        return f"{value:,.0f}" if abs(value) < 1e15 else f"{value:.3g}"
+    return (
+        f"{value:.{digits}f}" if value == 0 or abs(value) >= 10 ** (1 - digits) else f"{value:.2g}"
+    )
+
+
+def count(value: Any) -> str:
+    return DASH if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.6g}"
+
+
+def span(estimate: Document, digits: int = 4) -> str:
+    if estimate.get("low") is None:
+        return DASH
+    return f"{number(estimate['low'], digits)} to {number(estimate['high'], digits)}"
+
+
+def with_span(estimate: Document | None, digits: int = 4) -> str:
+    if estimate is None:
+        return DASH
+    value = number(estimate["value"], digits)
+    return value if estimate.get("low") is None else f"{value} ({span(estimate, digits)})"
+
+
+def p_value(value: float | None) -> str:
+    return DASH if value is None else "<0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
+def percent(value: float | None) -> str:
+    return DASH if value is None else f"{value:,.1%}"

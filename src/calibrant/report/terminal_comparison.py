@@ -1,0 +1,11 @@
+"""A comparison for the terminal."""
+
+from calibrant.documents import Document
+from calibrant.report import sections
+from calibrant.report.terminal_audit import section_text
+from calibrant.report.text import paragraph
+
+
+def comparison_text(comparison: Document) -> str:
+    opening = [paragraph(sections.heading(comparison)), paragraph(comparison["sentence"])]
+    return "\n\n".join([*opening, *map(section_text, sections.comparison_tables(comparison))])

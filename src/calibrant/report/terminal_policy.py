@@ -1,0 +1,29 @@
+"""A policy, as `calibrant fit` reports it."""
+
+from calibrant.documents import Document
+from calibrant.report.numbers import span, with_span
+from calibrant.report.text import paragraph
+
+
+def policy_text(policy: Document, name: str) -> str:
+    calibration, provenance = policy["map"], policy["provenance"]
+    rows = provenance["data"].get("rows")
+    fitted = f"fitted on {rows:,} rows" if rows else "derived without outcomes"
+    lines = {"Map": f"{calibration['method']}, {fitted}. {calibration['note'] or ''}"}
+    if "classes" in policy:
+        rule = "likeliest" if policy["cost_matrix"] is None else "cheapest"
+        lines["Decision"] = f"the {rule} of {len(policy['classes']):,} classes"
+    else:
+        lines["Decision"] = (
+            f"flag when the {policy['threshold_scale']} score >= {policy['threshold']}"
+        )
+    if choice := provenance.get("threshold_choice"):
+        interval = choice["threshold"]
+        lines["Interval"] = interval["reason"] if interval["low"] is None else span(interval)
+        if choice["out_of_sample"]["value"] is not None:
+            outcome = with_span(choice["out_of_sample"])
+            lines["Out of sample"] = f"{policy['objective']['title']} {outcome}"
+        if choice["cost_ratio"]["value"] is not None:
+            lines["Cost ratio"] = with_span(choice["cost_ratio"], 2)
+    body = (paragraph(text, f"  {label:<15}") for label, text in lines.items())
+    return "\n".join([paragraph(f"Wrote policy {policy['checksum']} to {name}"), *body])

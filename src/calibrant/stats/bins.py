@@ -1,0 +1,148 @@
+"""Bins of scores: where their edges go, what they hold, and how much they would vary by chance."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from calibrant.errors import require_between, require_choice
+from calibrant.evidence.grids import quantile_cuts, scores_at
+from calibrant.evidence.memo import once
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import Indices, Tally, ratio, run_sums, running_total
+from calibrant.policy.scales import Floats, Scale
+
+STRATEGIES = ("uniform", "quantile")
+MAX_BINS = 1000
+
+
+@dataclass(frozen=True)
+class Binning:
+    n_bins: int = 10
+    strategy: str = "uniform"
+
+    def __post_init__(self) -> None:
+        require_between("n_bins", self.n_bins, 1, MAX_BINS, whole=True)
+        require_choice("strategy", self.strategy, STRATEGIES)
+
+    def edges(self, tally: Tally) -> Floats:
+        if self.strategy == "uniform":
+            return uniform_edges(self.n_bins, tally.scale)
+        below = tally.events_below + tally.non_events_below
+        return quantile_cuts(tally, below, np.arange(1, self.n_bins) / self.n_bins)
+
+
+@lru_cache(maxsize=32)
+def uniform_edges(n_bins: int, scale: Scale) -> Floats:
+    # k / K is the float nearest to the decimal that a user would type; linspace's is not.
+    return scores_at(np.arange(1, n_bins) / n_bins, scale)
+
+
+@once
+def adaptive_bin_edges(tally: Tally) -> Floats:
+    """Bins that share the forecast variance equally, and so are equally noisy.
+
+    They follow the scores wherever these lie, and their number grows as the cube root of the
+    information that there is.
+    """
+    below = running_total(tally.expected * (1 - tally.probabilities) + 1e-12 * tally.weights)
+    information = max(below[-1], min(tally.total_events, tally.total_non_events) / 2)
+    n_bins = int(np.clip(round((information * tally.design_effect / tally.unit) ** (1 / 3)), 2, 40))
+    edges = quantile_cuts(tally, below, np.arange(1, n_bins) / n_bins)
+    # When a few rows hold all the variance, the certain ones at each end must still be parted.
+    return edges if (edges > tally.cuts[0]).any() else scores_at([0.5], tally.scale)
+
+
+def residuals(tally: Tally, edges: Floats) -> Floats:
+    """Observed less forecast events in each bin that holds any rows."""
+    starts = tally.starts(edges)
+    return run_sums(tally.events, starts) - run_sums(tally.expected, starts)
+
+
+class Bins:
+    """The non-empty bins between `edges`, which must lie on the edges of the evidence's cells."""
+
+    def __init__(self, evidence: Evidence, edges: Floats) -> None:
+        self.evidence, self.edges = evidence, edges
+        cells = evidence.cells
+        self._starts = cells.starts(edges)
+        self.cuts = cells.cuts[self._starts]
+        self.weights, self.events = self.sums(cells.weights), self.sums(cells.events)
+        self.rows = self.sums(cells.rows)
+        # A cell's mean probability is exact; the sigmoid of its mean logit is not.
+        exact = cells if cells.scale == "probability" else evidence.tally
+        self.expected = run_sums(exact.expected, exact.starts(edges))
+        self.residuals = self.events - self.expected
+        self.forecasts = np.minimum(self.expected / self.weights, 1)
+        self.rates = self.events / self.weights
+
+    def __len__(self) -> int:
+        return len(self.cuts)
+
+    def sums(self, by_cell: Floats) -> Floats:
+        return run_sums(by_cell, self._starts)
+
+    @cached_property
+    def bin_of_cell(self) -> Indices:
+        return np.searchsorted(self.cuts, self.evidence.cells.cuts, side="right") - 1
+
+    @cached_property
+    def variances(self) -> Floats:
+        """The sum of weight x p (1 - p)."""
+        cells = self.evidence.cells
+        return self.sums(cells.expected * (1 - cells.probabilities))
+
+    @cached_property
+    def bucket_residuals(self) -> Floats:
+        """Each bucket's residual in each bin, less its share of the bin's own."""
+        table = self.evidence.buckets
+        gaps = self.residuals / self.weights
+        return self.sums(table.events - table.expected) - self.sums(table.weights) * gaps
+
+    @cached_property
+    def units(self) -> Floats:
+        """The weight in each bin that varies, under calibration, as one independent row does."""
+        if self.evidence.cluster_table is None:
+            return self._weight_units
+        clustered = np.vecdot(self.bucket_residuals, self.bucket_residuals, axis=0)
+        observed = self.rates * (1 - self.rates) * self._homogeneity
+        independent = self._weight_units * self.weights * observed
+        effect = ratio(clustered * self.evidence.inflation**2, independent)
+        units: Floats = self._weight_units * np.where(independent > 0, np.maximum(effect, 1), 1)
+        return units
+
+    @cached_property
+    def _homogeneity(self) -> Floats:
+        """How much of a binomial's variance remains when the forecasts in a bin differ."""
+        binomial = self.expected * (1 - self.forecasts)
+        return np.fmax(np.fmin(ratio(self.variances, binomial), 1), 0.5)
+
+    @cached_property
+    def null_rows(self) -> Floats:
+        """The size of the binomial whose share varies as a calibrated bin's event rate does."""
+        return self.weights / (self.units * self._homogeneity)
+
+    @cached_property
+    def _weight_units(self) -> Floats:
+        cells = self.evidence.cells
+        if cells.moments is None:
+            return np.ones(len(self))
+        squares, masses = (
+            self.sums(cells.squares),
+            np.stack([self.events, self.sums(cells.non_events)]),
+        )
+        # Events may be sampled at another rate than non-events. Estimate that factor across bins,
+        # and the scatter of weights from both outcomes: a bin's few events alone would understate it.
+        shared = (masses > 0).all(axis=0)
+        usual = masses[1, shared] / self.rows[1, shared]
+        factor = masses[0, shared].sum() / (self.rows[0, shared] @ usual) if shared.any() else 1.0
+        scatter = (squares[0] / factor**2 + squares[1]) / (masses[0] / factor + masses[1])
+        seen = np.nan_to_num(ratio(squares, masses))
+        of_events, of_others = np.maximum(scatter * factor, seen[0]), np.maximum(scatter, seen[1])
+        units: Floats = (1 - self.forecasts) * of_events + self.forecasts * of_others
+        return units
+
+
+@once
+def adaptive_bins(evidence: Evidence) -> Bins:
+    return Bins(evidence, adaptive_bin_edges(evidence.tally))

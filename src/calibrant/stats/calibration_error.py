@@ -1,0 +1,149 @@
+"""Binned and smoothed calibration errors, with intervals that stay valid at zero.
+
+An error is a sum of absolute residuals, so noise can only add to it on average. Its upper bound
+is therefore the plain one; its lower bound takes off all that noise might have added.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.special import gammaln, xlog1py, xlogy
+
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import Tally, ratio, run_sums
+from calibrant.policy.scales import Floats
+from calibrant.stats.bins import Binning, Bins, residuals
+from calibrant.stats.rates import wilson
+
+_MESH = 2048
+
+
+def ece(tally: Tally, binning: Binning) -> Any:
+    return np.abs(residuals(tally, binning.edges(tally))).sum(axis=-1) / tally.total
+
+
+def bin_gaps(tally: Tally, binning: Binning) -> tuple[Floats, Floats]:
+    """Event rate less mean score in each bin, and the bin's share of the weight."""
+    edges = binning.edges(tally)
+    weights = run_sums(tally.weights, tally.starts(edges))
+    return residuals(tally, edges) / weights, weights / tally.total
+
+
+def maximum_error(tally: Tally, binning: Binning) -> float:
+    return float(np.abs(bin_gaps(tally, binning)[0]).max())
+
+
+def debiased_ece(tally: Tally, binning: Binning) -> float:
+    """The root mean squared gap, less each bin's sampling variance (Kumar, Liang and Ma 2019)."""
+    gaps, shares = bin_gaps(tally, binning)
+    bins = tally.pooled(binning.edges(tally))
+    rates = bins.events / bins.weights
+    rows = bins.weights**2 / bins.squares.sum(axis=0) / tally.design_effect
+    # A bin of one row has no variance to take off, so it cannot count.
+    excess = np.where(rows > 1 + 1e-9, gaps**2 - ratio(rates * (1 - rates), rows - 1), 0)
+    return math.sqrt(max(float(shares @ excess), 0))
+
+
+def error_of_ece(bins: Bins) -> float:
+    """The standard error of the residuals' sum, with their own signs or all alike."""
+    evidence, cells = bins.evidence, bins.evidence.cells
+    signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
+    errors = evidence.error_of_residuals(np.stack([signs, signs**2]), cells.probabilities)
+    return float(errors.max() / cells.total)
+
+
+def absolute_sum_interval(
+    evidence: Evidence, value: float, error: float, by_bucket: Floats
+) -> Estimate:
+    """Bounds on a sum of absolute residuals, from each bucket's share of each residual."""
+    table = evidence.buckets
+    deviations = evidence.resampled_mean(by_bucket) - by_bucket.sum(axis=0) / table.total.sum()
+    level = (1 + evidence.confidence) / 2
+    noise = np.quantile(np.abs(deviations).sum(axis=1), level) * evidence.widening
+    high = value + evidence.critical_value() * error
+    return evidence.between(value, max(value - noise, 0), min(high, 1), "noise-corrected bounds")
+
+
+def ece_interval(evidence: Evidence, value: float, binning: Binning) -> Estimate:
+    bins = Bins(evidence, binning.edges(evidence.tally))
+    by_bucket = bins.sums(evidence.buckets.events - evidence.buckets.expected)
+    return absolute_sum_interval(evidence, value, error_of_ece(bins), by_bucket)
+
+
+def perfect_model_ece(bins: Bins) -> float:
+    """The mean ECE of outcomes drawn from these very scores, by de Moivre's mean deviation."""
+    rows, forecasts = bins.null_rows, bins.forecasts
+    rate = np.minimum(forecasts, 1 - forecasts)
+    above = np.floor(rows * rate) + 1
+    rest = np.maximum(rows - above + 1, 1e-9)
+    log_ways = gammaln(rows + 1) - gammaln(above) - gammaln(rest)
+    deviations = 2 * np.exp(log_ways + xlogy(above, rate) + xlog1py(rest, -rate)) / rows
+    return float(np.minimum(deviations, 2 * rate * (1 - rate)) @ bins.weights / bins.weights.sum())
+
+
+def rate_bounds(bins: Bins, critical: float) -> tuple[Floats, Floats]:
+    """Wilson bounds on each bin's event rate, which stay wide in a bin of one or two rows."""
+    return wilson(bins.events / bins.units, bins.weights / bins.units, critical)
+
+
+def gap_sizes(low: Floats, high: Floats, forecasts: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest distance from forecasts to rates within these bounds."""
+    under, over = low - forecasts, forecasts - high
+    return np.maximum(np.maximum(under, over), 0), -np.minimum(under, over)
+
+
+def simultaneous_gaps(evidence: Evidence, binning: Binning) -> tuple[Floats, Floats, Floats]:
+    """Bounds on all bins' absolute gaps at once, and the bins' shares of the weight."""
+    bins = Bins(evidence, binning.edges(evidence.tally))
+    critical = evidence.critical_value(1 - (1 - evidence.confidence) / (2 * len(bins)))
+    low, high = wilson(bins.events / bins.units, bins.weights / bins.units, critical, 0.5)
+    return *gap_sizes(low, high, bins.forecasts), bins.weights / bins.weights.sum()
+
+
+def maximum_error_interval(evidence: Evidence, value: float, binning: Binning) -> Estimate:
+    least, most, _ = simultaneous_gaps(evidence, binning)
+    return evidence.between(value, least.max(), most.max(), "simultaneous bounds on the bins")
+
+
+def debiased_ece_interval(evidence: Evidence, value: float, binning: Binning) -> Estimate:
+    least, most, shares = simultaneous_gaps(evidence, binning)
+    low, high = math.sqrt(shares @ least**2), math.sqrt(shares @ most**2)
+    return evidence.between(value, low, high, "simultaneous bounds on the bins")
+
+
+def _meshed_spectrum(tally: Tally, mesh: int) -> Any:
+    """The residuals on an even mesh over [0, 1], mirrored at its ends, as a Fourier series."""
+    places = np.arange(mesh) / mesh
+    bounds = np.append(np.searchsorted(tally.probabilities, places), len(tally))
+    occupied = np.diff(bounds) > 0
+    meshed = np.zeros((*tally.events.shape[:-1], mesh))
+    starts = bounds[:-1][occupied]
+    meshed[..., occupied] = run_sums(tally.events, starts) - run_sums(tally.expected, starts)
+    return np.fft.rfft(np.concatenate([meshed, meshed[..., ::-1]], axis=-1))
+
+
+def _smoothed(spectrum: Any, bandwidth: float) -> Floats:
+    mesh = spectrum.shape[-1] - 1
+    damping = np.exp(-np.minimum((np.pi * bandwidth * np.arange(mesh + 1)) ** 2 / 2, 700))
+    return np.fft.irfft(spectrum * damping)[..., :mesh]
+
+
+def smooth_ece(tally: Tally) -> float:
+    """The kernel-smoothed error that equals its own bandwidth (Błasiok and Nakkiran 2023)."""
+    spectrum = _meshed_spectrum(tally, _MESH) / tally.total
+    low, high = 0.0, 1.0
+    # The error falls as the bandwidth grows, so each try bounds the answer from both sides.
+    while high - low > 1e-9 + 1e-5 * low:
+        tried = (low + high) / 2
+        error = float(np.abs(_smoothed(spectrum, tried)).sum())
+        low, high = max(low, min(tried, error)), min(high, max(tried, error))
+    return (low + high) / 2
+
+
+def smooth_ece_interval(evidence: Evidence, value: float) -> Estimate:
+    cells = evidence.cells
+    by_bucket = _smoothed(_meshed_spectrum(evidence.buckets, 128), value)
+    error = error_of_ece(Bins(evidence, cells.cuts[:1]))
+    return absolute_sum_interval(evidence, value, error, by_bucket)

@@ -1,0 +1,154 @@
+"""A chosen threshold with all that can be said of it, each part computed when first asked for."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from calibrant.documents import Document, plain
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.resampling import Evidence
+from calibrant.stats import curve
+from calibrant.stats.confusion import Confusion, confusion
+from calibrant.stats.decisions import rate_estimate
+from calibrant.stats.held_out import Trial
+from calibrant.stats.objectives import Constraint, Tradeoff
+from calibrant.stats.thresholds import Rule, expected_tally
+
+_PARTS = (
+    "threshold", "median", "near_optimal", "in_sample", "out_of_sample", "constrained_rate",
+    "cost_ratio", "confusion",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ThresholdChoice:
+    """Flag a row when its score is at least `threshold.value`.
+
+    `trial` holds the rows as the objective weighs them, and `rows` as they are; the two differ
+    only when costs vary by row.
+    """
+
+    rule: Rule
+    trial: Trial
+    rows: Evidence
+
+    @cached_property
+    def threshold(self) -> Estimate:
+        return self.rule.estimate(self.trial.training)
+
+    @cached_property
+    def median(self) -> float:
+        """The median of the empirical optimum over resamples; NaN for other rules."""
+        is_argmax = self.rule.method == "empirical" and isinstance(self.rule.objective, Tradeoff)
+        if not is_argmax or self.trial.training.shortage:
+            return math.nan
+        optima = self.rule.replicates(self.trial.training)
+        return float(np.nanquantile(optima, 0.5, method="inverted_cdf"))
+
+    @cached_property
+    def near_optimal(self) -> tuple[float, float]:
+        """The range of thresholds that give up at most 1% of the objective."""
+        return self.rule.near_optimal(self.trial.training, self.threshold.value)
+
+    @cached_property
+    def confusion(self) -> Confusion:
+        return confusion(self.rows.tally, self.threshold.value)
+
+    @cached_property
+    def cost_ratio(self) -> Estimate:
+        """The c_FN / c_FP under which this threshold would be the cheapest."""
+        return curve.implied_cost_ratio(curve.risk_at(self.rows, self.threshold.value))
+
+    @cached_property
+    def in_sample(self) -> float:
+        """The objective on the rows that chose the threshold, which flatter it."""
+        counts = confusion(self.trial.training.tally, self.threshold.value)
+        return float(self.rule.objective.value(counts))
+
+    @cached_property
+    def out_of_sample(self) -> Estimate:
+        """The objective of this way of choosing, on rows that had no part in the choice."""
+        evidence, objective = self.trial.evidence, self.rule.objective
+        if self.trial.obstacle:
+            return evidence.without_interval(math.nan, self.trial.obstacle)
+        counts, resampled = self._held_out
+        value = float(objective.value(counts))
+        replicates = objective.value(resampled)
+        return evidence.estimate(value, replicates + value - np.nanmean(replicates), objective.link)
+
+    @cached_property
+    def constrained_rate(self) -> Estimate | None:
+        """Under a constraint, the rate that it limits, out of sample."""
+        objective = self.rule.objective
+        if not isinstance(objective, Constraint) or self.trial.obstacle:
+            return None
+        return rate_estimate(self.trial.evidence, objective.rate, *self._held_out)
+
+    @cached_property
+    def _held_out(self) -> tuple[Confusion, Confusion]:
+        trial = self.trial
+        chosen = [self.rule.choose(tally) for tally in trial.fitted_on]
+        return self._judged(np.nan_to_num(chosen, nan=np.inf, posinf=np.inf, neginf=-np.inf))
+
+    def _judged(self, by_fold: Any) -> tuple[Confusion, Confusion]:
+        """The counts when each fold is cut at its own threshold, and the same in each resample."""
+        trial, evidence = self.trial, self.trial.evidence
+        counts = reduce(add, map(confusion, trial.judged_on, by_fold))
+        buckets = np.arange(len(trial.fold_of_bucket))
+        by_bucket = np.array(confusion(evidence.buckets, by_fold).counts)
+        return counts, Confusion(
+            *evidence.resample(by_bucket[:, buckets, trial.fold_of_bucket].T).T
+        )
+
+    def regret(self, current: float) -> Document:
+        """What staying at `current` gives up, in the objective's own units."""
+        trial, objective = self.trial, self.rule.objective
+        evidence, training = trial.evidence, trial.training
+        expected = confusion(
+            expected_tally(training.tally, training.cells), [self.threshold.value, current]
+        )
+        best, kept = objective.merit(expected)
+        if trial.obstacle:
+            measured = evidence.without_interval(math.nan, trial.obstacle)
+        else:
+            measured = self._gain_from_moving(current)
+        return {
+            "current": current,
+            "objective_now": float(objective.value(confusion(evidence.tally, current))),
+            "expected": max(float(best - kept), 0.0),
+            "measured": measured,
+            "distinguishable": bool(measured.low > 0),
+        }
+
+    def _gain_from_moving(self, current: float) -> Estimate:
+        evidence, merit = self.trial.evidence, self.rule.objective.merit
+        moved, moved_resampled = self._held_out
+        kept, kept_resampled = self._judged(np.full(len(self.trial.judged_on), current))
+        gains = merit(moved_resampled) - merit(kept_resampled)
+        # Few rows lie between close thresholds, and resampling cannot show the ones not seen.
+        unit = evidence.tally.unit / evidence.tally.design_effect
+        unseen = [
+            merit(kept + Confusion(*unit * np.array(step))) - merit(kept)
+            for step in ((1, 0, -1, 0), (0, 1, 0, -1))
+        ]
+        error = math.hypot(evidence.standard_error(gains[~np.isnan(gains)]), *unseen)
+        return evidence.around(float(merit(moved) - merit(kept)), error, "paired bootstrap")
+
+    def to_dict(self) -> Document:
+        is_found = not math.isnan(self.threshold.value)
+        parts = {name: getattr(self, name) for name in (_PARTS if is_found else _PARTS[:1])}
+        return {"method": self.rule.method} | {name: plain(part) for name, part in parts.items()}
+
+    def __repr__(self) -> str:
+        title = self.rule.objective.title
+        return (
+            f"Threshold {self.threshold.value!r} ({self.rule.objective.name}, {self.rule.method})\n"
+            f"  interval       {self.threshold}\n"
+            f"  near-optimal   {self.near_optimal[0]:.6g} to {self.near_optimal[1]:.6g}\n"
+            f"  out of sample  {title} {self.out_of_sample}\n"
+            f"  cost ratio     {self.cost_ratio}"
+        )

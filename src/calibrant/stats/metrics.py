@@ -1,0 +1,246 @@
+"""The catalogue of metrics. Each carries its title, its formula and its way to an interval."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from calibrant.errors import InputError
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.resampling import Evidence, Link
+from calibrant.evidence.tally import Tally
+from calibrant.policy.scales import Floats, logit, sigmoid
+from calibrant.stats import calibration_error as errors
+from calibrant.stats import curve, scores, weak_calibration
+from calibrant.stats.bins import Binning
+from calibrant.stats.calibrators import face_value
+from calibrant.stats.held_out import best_saving_interval, event_rate_map
+from calibrant.stats.rates import critical_normal, wilson
+
+ONE_OUTCOME = "only one outcome occurs"
+
+
+@dataclass(frozen=True)
+class Metric:
+    """Without an `interval` of its own, a metric is resampled on the scale of its `link`.
+
+    A `batched` formula takes replicates on a leading axis. `edges` are the scores that the
+    evidence's cells must not straddle, and `resolution` asks for finer cells than the coarse ones.
+    """
+
+    title: str
+    formula: Callable[[Tally], Any]
+    link: Link = "linear"
+    interval: Callable[[Evidence, float], Estimate] | None = None
+    batched: bool = True
+    edges: Callable[[Tally], Floats] | None = None
+    resolution: int = 0
+    needs_probabilities: bool = True
+    undefined_when: str = ONE_OUTCOME
+
+    def estimate(self, evidence: Evidence, value: float | None = None) -> Estimate:
+        value = float(self.formula(evidence.tally)) if value is None else value
+        if not math.isfinite(value):
+            return self.unbounded(evidence, value)
+        if self.interval:
+            return self.interval(evidence, value)
+        if evidence.shortage:
+            return evidence.without_interval(value)
+        return evidence.estimate(value, self.replicates(evidence, value), self.link)
+
+    def percentile(self, evidence: Evidence) -> Estimate:
+        value = float(self.formula(evidence.tally))
+        if not math.isfinite(value):
+            return self.unbounded(evidence, value)
+        return evidence.percentile(value, self.replicates(evidence, value))
+
+    def unbounded(self, evidence: Evidence, value: float) -> Estimate:
+        if math.isnan(value):
+            return evidence.without_interval(value, self.undefined_when)
+        wrong = scores.certain_and_wrong(evidence.tally)
+        rows = "1 forecast is" if wrong == 1 else f"{wrong:,} forecasts are"
+        return evidence.without_interval(value, f"{rows} certain and wrong")
+
+    def replicates(self, evidence: Evidence, value: float) -> Floats:
+        """The metric in each resample, centred on its exact value."""
+        table = evidence.replicates
+        if self.batched:
+            resampled = self.formula(table)
+        else:
+            each = map(table.reweighted, table.events, table.non_events)
+            resampled = np.array([self.formula(one.take(one.weights > 0)) for one in each])
+        centred: Floats = resampled + (value - self.formula(evidence.cells))
+        return centred
+
+
+def _event_rate_interval(evidence: Evidence, value: float) -> Estimate:
+    """Wilson's interval, which is honest even with no events, on the effective number of rows."""
+    cells = evidence.cells
+    if evidence.cluster_shortage:
+        return evidence.without_interval(value, evidence.cluster_shortage)
+    rows, critical = cells.total / cells.unit, critical_normal(evidence.confidence)
+    if cells.moments is not None or evidence.cluster_table is not None:
+        if evidence.shortage:
+            return evidence.without_interval(value)
+        error = evidence.error_of_sum(np.ones(len(cells)), np.zeros(len(cells))) / cells.total
+        rows, critical = (
+            min(rows, value * (1 - value) / max(error**2, 1e-300)),
+            evidence.critical_value(),
+        )
+    continuity = 0.5 if evidence.shortage else 0.0
+    low, high = wilson(value * rows, rows, critical, continuity)
+    return Estimate(value, low, high, evidence.confidence, "Wilson")
+
+
+def _mean_score_interval(evidence: Evidence, value: float) -> Estimate:
+    cells = evidence.cells
+    error = evidence.error_of_sum(cells.probabilities, cells.probabilities) / cells.total
+    if not 0 < value < 1:
+        return evidence.between(value, value, value, "constant")
+    on_logits = evidence.around(float(logit(value)), error / (value * (1 - value)))
+    return replace(on_logits.through(lambda log_odds: float(sigmoid(log_odds))), value=value)
+
+
+def _gini_interval(evidence: Evidence, value: float) -> Estimate:
+    auc = ROC_AUC.estimate(evidence, (value + 1) / 2)
+    return replace(auc.through(lambda area: 2 * area - 1), value=value)
+
+
+def _ks_interval(evidence: Evidence, value: float) -> Estimate:
+    """A maximum is flattered by noise, so the lower bound allows for noise at any cut."""
+    if evidence.shortage:
+        return evidence.without_interval(value)
+    seen, resampled = scores.separation(evidence.cells), scores.separation(evidence.replicates)
+    resampled = resampled[~np.isnan(resampled[:, 0])]
+    reach = evidence.critical_value() * evidence.standard_error(resampled)
+    noise = (
+        np.quantile(np.abs(resampled - seen).max(axis=1), evidence.confidence) * evidence.widening
+    )
+    high = max(float(np.max(np.abs(seen) + reach)), value + reach[np.argmax(np.abs(seen))])
+    return evidence.between(value, max(value - noise, 0), min(high, 1), "noise-corrected bounds")
+
+
+def delong_interval(evidence: Evidence) -> Estimate:
+    if evidence.cluster_table is not None:
+        raise InputError("DeLong's interval needs independent rows; the default allows clusters.")
+    value = float(scores.roc_auc(evidence.tally))
+    if math.isnan(value):
+        return evidence.without_interval(value, ONE_OUTCOME)
+    reach = critical_normal(evidence.confidence) * math.sqrt(scores.delong_variance(evidence.tally))
+    return evidence.between(value, max(value - reach, 0), min(value + reach, 1), "DeLong")
+
+
+def _decomposition(prefix: str, name: str, score: scores.ProperScore) -> dict[str, Metric]:
+    def miscalibration(evidence: Evidence, value: float) -> Estimate:
+        return best_saving_interval(evidence, value, score, face_value(evidence.tally.scale))
+
+    def discrimination(evidence: Evidence, value: float) -> Estimate:
+        return best_saving_interval(evidence, value, score, event_rate_map(evidence.tally))
+
+    def uncertainty(evidence: Evidence, value: float) -> Estimate:
+        rate = _event_rate_interval(evidence, scores.event_rate(evidence.tally))
+        if evidence.shortage:
+            return evidence.without_interval(value)
+        rates = np.array([rate.low, np.clip(0.5, rate.low, rate.high), rate.high])
+        at_rates = score.uncertainty(evidence.cells.reweighted(rates[:, None], 1 - rates[:, None]))
+        return evidence.between(value, at_rates.min(), at_rates.max(), "from the event rate's")
+
+    mcb = Metric(
+        f"MCB of {name}",
+        score.miscalibration,
+        interval=miscalibration,
+        batched=False,
+        resolution=96,
+    )
+    dsc = Metric(
+        f"DSC of {name}",
+        score.discrimination,
+        interval=discrimination,
+        batched=False,
+        resolution=96,
+    )
+    unc = Metric(f"UNC of {name}", score.uncertainty, interval=uncertainty)
+    return {
+        f"{prefix}mcb": mcb,
+        f"{prefix}dsc": replace(dsc, needs_probabilities=False),
+        f"{prefix}unc": replace(unc, needs_probabilities=False),
+    }
+
+
+def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric:
+    return Metric(
+        f"{title}, {binning.n_bins} {binning.strategy} bins",
+        partial(formula, binning=binning),
+        interval=partial(interval, binning=binning),
+        batched=formula is errors.ece and binning.strategy == "uniform",
+        edges=binning.edges,
+    )
+
+
+def _gap_summary(title: str, share: float | None) -> Metric:
+    formula, interval = curve.gap_summary, curve.gap_summary_interval
+    return Metric(
+        title, partial(formula, share=share), interval=partial(interval, share=share), batched=False
+    )
+
+
+ROC_AUC = Metric("ROC AUC", scores.roc_auc, "logit", needs_probabilities=False)
+_NO_FIT = "the scores are constant or separate the outcomes, or only one outcome occurs"
+
+UNBINNED = {
+    "brier": Metric("Brier score", scores.brier, "log"),
+    "log_loss": Metric("Log loss", scores.log_loss, "log"),
+    "brier_skill": Metric("Brier skill", scores.brier.skill),
+    "roc_auc": ROC_AUC,
+    "gini": replace(ROC_AUC, title="Gini", formula=scores.gini, interval=_gini_interval),
+    "ks": replace(
+        ROC_AUC, title="KS", formula=scores.kolmogorov_smirnov, interval=_ks_interval, resolution=96
+    ),
+    "mean_score": Metric("Mean score", scores.mean_score, interval=_mean_score_interval),
+    "event_rate": Metric(
+        "Event rate", scores.event_rate, interval=_event_rate_interval, needs_probabilities=False
+    ),
+    "observed_expected": Metric(
+        "Observed / expected", scores.observed_expected, "log", undefined_when="every score is 0"
+    ),
+    "intercept": Metric(
+        "Intercept",
+        weak_calibration.intercept,
+        interval=weak_calibration.intercept_interval,
+        batched=False,
+        undefined_when="the scores between 0 and 1 do not have both outcomes",
+    ),
+    "slope": Metric(
+        "Slope",
+        weak_calibration.slope,
+        interval=weak_calibration.slope_interval,
+        batched=False,
+        undefined_when=_NO_FIT,
+    ),
+    **_decomposition("", "Brier", scores.brier),
+    **_decomposition("log_loss_", "log loss", scores.log_loss),
+    "smooth_ece": Metric(
+        "Smooth ECE", errors.smooth_ece, interval=errors.smooth_ece_interval, batched=False
+    ),
+    "ici": _gap_summary("ICI", None),
+    "e50": _gap_summary("E50", 0.5),
+    "e90": _gap_summary("E90", 0.9),
+}
+BINNED: dict[str, Callable[[Binning], Metric]] = {
+    "ece": partial(_binned, "ECE", errors.ece, errors.ece_interval),
+    "debiased_ece": partial(
+        _binned, "Debiased ECE", errors.debiased_ece, errors.debiased_ece_interval
+    ),
+    "maximum_ece": partial(
+        _binned, "Maximum ECE", errors.maximum_error, errors.maximum_error_interval
+    ),
+}
+
+
+def catalogue(n_bins: int) -> dict[str, Metric]:
+    """Every metric that an audit reports, by its key in the document."""
+    binned = {name: build(Binning(n_bins)) for name, build in BINNED.items()}
+    return UNBINNED | binned | {"ece_quantile": BINNED["ece"](Binning(n_bins, "quantile"))}

@@ -1,0 +1,1 @@
+"""Scores for more than two classes: their losses, and the maps that scale them."""

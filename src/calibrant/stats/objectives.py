@@ -1,0 +1,149 @@
+"""What a threshold can be chosen for."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import ndtri
+
+from calibrant.evidence.resampling import Link
+from calibrant.evidence.tally import Tally
+from calibrant.stats.confusion import Confusion
+from calibrant.stats.rates import wilson
+
+
+class Objective(ABC):
+    """`value` is in the user's own units, and `sign * value` is to be made large."""
+
+    sign: ClassVar[int] = 1
+    link: ClassVar[Link] = "logit"
+
+    @property
+    @abstractmethod
+    def name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def title(self) -> str: ...
+
+    @abstractmethod
+    def value(self, counts: Confusion) -> Any: ...
+
+    def merit(self, counts: Confusion) -> Any:
+        return self.sign * self.value(counts)
+
+    def to_dict(self) -> dict[str, Any]:
+        described = {"name": self.name, "title": self.title, "higher_is_better": self.sign > 0}
+        return described | vars(self)
+
+
+class Tradeoff(Objective):
+    """An objective that is best served by flagging every row above some risk."""
+
+    @abstractmethod
+    def break_even(self, best: Confusion) -> float:
+        """That risk, given the counts at the optimum."""
+
+
+@dataclass(frozen=True)
+class Cost(Tradeoff):
+    """The mean cost a row. With costs by row, these are their means."""
+
+    sign, link = -1, "log"
+    name = "cost"
+    title = "cost per row"
+    fp_cost: float
+    fn_cost: float
+    by_row: bool = False
+
+    def value(self, counts: Confusion) -> Any:
+        return (self.fp_cost * counts.fp + self.fn_cost * counts.fn) / counts.total
+
+    def break_even(self, best: Confusion) -> float:
+        return self.fp_cost / (self.fp_cost + self.fn_cost)
+
+
+@dataclass(frozen=True)
+class FBeta(Tradeoff):
+    beta: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return "f1" if self.beta == 1 else "fbeta"
+
+    @property
+    def title(self) -> str:
+        return f"F{self.beta:g}"
+
+    def value(self, counts: Confusion) -> Any:
+        return counts.f_score(self.beta)
+
+    def break_even(self, best: Confusion) -> float:
+        """F1* / 2, and its like for any beta (Lipton, Elkan and Narayanaswamy 2014)."""
+        return float(self.value(best)) / (1 + self.beta**2)
+
+
+@dataclass(frozen=True)
+class Youden(Tradeoff):
+    link = "linear"
+    name = "youden"
+    title = "Youden's J"
+
+    def value(self, counts: Confusion) -> Any:
+        return counts.rate("recall") + counts.rate("specificity") - 1
+
+    def break_even(self, best: Confusion) -> float:
+        return float((best.tp + best.fn) / best.total)
+
+
+@dataclass(frozen=True)
+class Constraint(Objective):
+    """Keep `rate` on the right side of `limit`, and give up no more than that takes.
+
+    With `assurance`, the limit is to hold in the population with that confidence.
+    """
+
+    rate: str
+    limit: float
+    assurance: float | None = None
+
+    @property
+    def name(self) -> str:
+        return "max_alerts" if self.rate == "alert_rate" else f"min_{self.rate}"
+
+    @property
+    def title(self) -> str:
+        return "specificity" if self.rate == "recall" else "recall"
+
+    def value(self, counts: Confusion) -> Any:
+        return counts.rate(self.title)
+
+    def slack(self, rate: Any) -> Any:
+        """How far a rate is inside the limit. Rounding must not decide an exact tie."""
+        inside = self.limit - rate if self.rate == "alert_rate" else rate - self.limit
+        return np.nan_to_num(inside + 1e-12, nan=-1)
+
+    def slack_bounds(self, counts: Confusion, tally: Tally, z: float) -> tuple[Any, Any]:
+        hits, rows = counts.parts(self.rate)
+        bounds = [self.slack(end) for end in wilson(hits / tally.unit, rows / tally.unit, z, 0.5)]
+        return np.minimum(*bounds), np.maximum(*bounds)
+
+    def holds(self, counts: Confusion, tally: Tally) -> Any:
+        """At which of the ascending thresholds the limit is kept."""
+        if self.assurance is None:
+            return self.slack(counts.rate(self.rate)) >= 0
+        slack, _ = self.slack_bounds(counts, tally, float(ndtri(self.assurance)))
+        if self.rate != "precision":
+            return slack >= 0
+        # Trying every threshold would spend the confidence many times over. Walk down from the
+        # safest one instead, and stop at the first that fails.
+        safest = int(np.argmax(slack))
+        holds = np.zeros(len(slack), bool)
+        holds[safest::-1] = np.logical_and.accumulate(slack[safest::-1] >= 0)
+        return holds
+
+    def loosest(self, holds: Any) -> int | None:
+        """The index of the best threshold among those that keep the limit."""
+        kept = np.flatnonzero(holds)
+        return None if not len(kept) else int(kept[-1] if self.rate == "recall" else kept[0])

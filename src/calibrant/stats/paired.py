@@ -1,0 +1,151 @@
+"""Paired differences between models, from each row's influence on each model's metrics."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr, stdtr
+
+from calibrant.evidence.buckets import ClusterRoster
+from calibrant.evidence.counting import sorting_order
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.rowwise import covariance, influence_sums
+from calibrant.evidence.sample import Sample
+from calibrant.evidence.source import Source
+from calibrant.evidence.tally import as_probabilities
+from calibrant.policy.scales import Floats
+from calibrant.stats import scores
+from calibrant.stats.bins import Binning, Bins
+from calibrant.stats.calibration_error import perfect_model_ece
+from calibrant.stats.objectives import Cost
+from calibrant.stats.significance import SMALLEST_P
+
+
+def by_model(sample: Sample) -> dict[Hashable, Sample]:
+    assert sample.rivals is not None
+    columns = (sample.scores, *np.ascontiguousarray(sample.rivals.T))
+    return {place: replace(sample, scores=column) for place, column in enumerate(columns)}
+
+
+@dataclass(frozen=True, eq=False)
+class _Entrant:
+    """All that a chunk of rows needs to know of one model. Metrics are means of `row_values`."""
+
+    cuts: Floats
+    auc_influence: Floats
+    bin_cuts: Floats | None
+    bin_signs: Floats | None
+    costs: Cost
+    threshold: float | None
+
+    def row_values(self, rows: Sample) -> Iterator[tuple[str, Floats]]:
+        if self.bin_cuts is not None and self.bin_signs is not None:
+            yield "brier", scores.brier.loss(rows.scores, rows.scale, rows.events)
+            yield "log_loss", scores.log_loss.loss(rows.scores, rows.scale, rows.events)
+            signs = self.bin_signs[np.searchsorted(self.bin_cuts, rows.scores, "right") - 1]
+            yield "ece", signs * (rows.events - as_probabilities(rows.scores, rows.scale))
+        order, cells = sorting_order(rows.scores), np.empty(len(rows), np.intp)
+        cells[order] = np.searchsorted(self.cuts, rows.scores[order], "right") - 1
+        yield "roc_auc", self.auc_influence.ravel()[cells + len(self.cuts) * ~rows.events]
+        if self.threshold is not None:
+            fp = self.costs.fp_cost if rows.fp_costs is None else rows.fp_costs
+            fn = self.costs.fn_cost if rows.fn_costs is None else rows.fn_costs
+            is_wrong = (rows.scores >= self.threshold) != rows.events
+            yield "cost", np.where(rows.events, fn, fp) * is_wrong
+
+
+def _sums(
+    entrants: Sequence[_Entrant], roster: ClusterRoster | None, seed: int, chunk: Sample
+) -> tuple[Floats, Floats]:
+    """Totals of each line, and their products. The last line counts the rows, to centre by."""
+    models = zip(entrants, by_model(chunk).values(), strict=True)
+    lines = [values for entrant, rows in models for _, values in entrant.row_values(rows)]
+    table = np.array([*lines, np.ones(len(chunk))])
+    totals = table.sum(axis=1) if chunk.mass is None else table @ chunk.mass
+    table[~np.isfinite(totals)] = 0
+    return totals, influence_sums(table, chunk, roster, seed)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One model's metric less another's."""
+
+    estimate: Estimate
+    z: float
+    p_value: float
+
+    def to_dict(self) -> dict[str, object]:
+        return self.estimate.to_dict() | {"z": self.z, "p_value": self.p_value}
+
+
+class Pairing:
+    """The metrics of models scored on the same rows, and their joint covariance."""
+
+    def __init__(
+        self,
+        source: Source,
+        models: Sequence[Evidence],
+        binning: Binning,
+        costs: Cost,
+        thresholds: Sequence[float | None],
+    ) -> None:
+        self.evidence = evidence = models[0]
+        is_raw = evidence.tally.scale == "raw"
+        bins = [None if is_raw else Bins(model, binning.edges(model.tally)) for model in models]
+        entrants = [
+            _Entrant(
+                model.tally.cuts,
+                np.nan_to_num(scores.auc_influence(model.tally)) * model.tally.total,
+                None if own is None else own.cuts,
+                None if own is None else np.where(own.residuals < 0, -1.0, 1.0),
+                costs,
+                threshold,
+            )
+            for model, own, threshold in zip(models, bins, thresholds, strict=True)
+        ]
+        summing = partial(_sums, entrants, evidence.roster, evidence.resampling.random_state)
+        totals, sums = (sum(parts) for parts in zip(*source.map_chunks(summing), strict=True))
+        self.measures = [name for name, _ in entrants[0].row_values(source.first_chunk().take([]))]
+        means = totals[:-1] / totals[-1]
+        centring = np.column_stack([np.eye(len(means)), -np.nan_to_num(means, posinf=0)])
+        self._covariance = centring @ covariance(evidence, sums) @ centring.T / totals[-1] ** 2
+        self._values = means.reshape(len(models), -1)
+        self._values[:, self.measures.index("roc_auc")] = [scores.roc_auc(m.tally) for m in models]
+        self._flattery = [0.0 if own is None else perfect_model_ece(own) for own in bins]
+        one_row = evidence.tally.unit / evidence.tally.design_effect / totals[-1]
+        self._unseen_cost = math.hypot(costs.fp_cost, costs.fn_cost) * one_row
+
+    def _contrast(self, measure: str, signs: dict[int, int]) -> tuple[float, float]:
+        column = self.measures.index(measure)
+        loadings = np.zeros_like(self._values)
+        loadings[list(signs), column] = list(signs.values())
+        value = sum(sign * float(self._values[model, column]) for model, sign in signs.items())
+        variance = max(float(loadings.ravel() @ self._covariance @ loadings.ravel()), 0)
+        # Few rows may be decided differently, and none of them shows the rows not seen.
+        return value, math.hypot(math.sqrt(variance), self._unseen_cost * (measure == "cost"))
+
+    def cost(self, model: int) -> Estimate:
+        estimate = self.evidence.around(*self._contrast("cost", {model: 1}))
+        return replace(estimate, low=max(estimate.low, 0))
+
+    def difference(self, model: int, against: int, measure: str) -> Difference:
+        evidence = self.evidence
+        value, error = self._contrast(measure, {model: 1, against: -1})
+        if not math.isfinite(value) or evidence.shortage:
+            reason = evidence.shortage or "a forecast is certain and wrong"
+            return Difference(evidence.without_interval(value, reason), math.nan, math.nan)
+        # Rounding leaves a trace of difference between twins, and no variance to set it against.
+        error = max(error, 1e-9 * abs(self._values[model, self.measures.index(measure)]), 1e-300)
+        # Noise can raise either model's ECE by as much as it would a perfect model's.
+        down, up = (self._flattery[each] * (measure == "ece") for each in (model, against))
+        reach = evidence.critical_value() * error
+        estimate = evidence.between(
+            value, value - reach - down, value + reach + up, "paired sandwich"
+        )
+        z = (max(value - down, 0) + min(value + up, 0)) / error
+        is_plain = evidence.cluster_table is None and evidence.tally.moments is None
+        tail = ndtr(-abs(z)) if is_plain else stdtr(evidence.degrees_of_freedom, -abs(z))
+        return Difference(estimate, z, max(2 * float(tail), SMALLEST_P))

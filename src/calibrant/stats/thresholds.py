@@ -1,0 +1,147 @@
+"""Choosing a threshold: where it goes, how sure that is, and which others do nearly as well."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.grids import coarse
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import Tally
+from calibrant.policy.scales import Floats, logit, margins, sigmoid
+from calibrant.stats import curve
+from calibrant.stats.averaged import fit_auto
+from calibrant.stats.confusion import Confusion, all_cuts, confusion
+from calibrant.stats.objectives import Constraint, Objective, Tradeoff
+
+METHODS = ("smooth", "empirical")
+NEAR_OPTIMAL = 0.01
+
+
+def expected_tally(tally: Tally, cells: Tally) -> Tally:
+    """`cells` with the outcomes that the tally's calibration map expects of them."""
+    events = cells.weights * fit_auto(tally).evaluate(cells.scores)
+    return cells.reweighted(events, cells.weights - events)
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A way from a tally to a threshold, among the ascending `grid` if there is one."""
+
+    objective: Objective
+    method: str = "smooth"
+    grid: Floats | None = None
+
+    def candidates(self, tally: Tally) -> Floats:
+        return all_cuts(tally) if self.grid is None else self.grid
+
+    def counts(self, tally: Tally, cells: Tally) -> Confusion:
+        """The counts that this rule goes by, at each candidate on `cells`."""
+        seen = expected_tally(tally, cells) if self.method == "smooth" else cells
+        return confusion(seen, self.grid)
+
+    def choose(self, tally: Tally) -> float:
+        """NaN if no threshold keeps a constraint."""
+        objective = self.objective
+        if isinstance(objective, Constraint):
+            holds = objective.holds(confusion(tally, self.grid), tally)
+            if self.method == "smooth" and objective.assurance is None:
+                holds &= objective.holds(self.counts(tally, tally), tally)
+            index = objective.loosest(holds)
+            return math.nan if index is None else float(self.candidates(tally)[index])
+        if self.method == "smooth" and self.grid is None:
+            return _plainest_score_at(tally, self.break_even(tally))
+        return float(self.candidates(tally)[np.argmax(objective.merit(self.counts(tally, tally)))])
+
+    def break_even(self, tally: Tally) -> float:
+        assert isinstance(self.objective, Tradeoff)
+        counts = confusion(expected_tally(tally, coarse(tally)))
+        return self.objective.break_even(counts[np.argmax(self.objective.merit(counts))])
+
+    def estimate(self, evidence: Evidence) -> Estimate:
+        value = self.choose(evidence.tally)
+        if math.isnan(value):
+            return evidence.without_interval(value, "no threshold keeps the limit")
+        if evidence.shortage:
+            return evidence.without_interval(value)
+        if isinstance(self.objective, Constraint):
+            return self._constrained_interval(evidence, self.objective, value)
+        if self.method == "smooth":
+            return self._crossing_interval(evidence, value)
+        interval = evidence.percentile(value, self.replicates(evidence))
+        return replace(interval, low=min(interval.low, value), high=max(interval.high, value))
+
+    def replicates(self, evidence: Evidence) -> Floats:
+        """The empirical optimum in each resample."""
+        if self.grid is not None and evidence.cluster_table is None:
+            evidence = replace(evidence, cells=evidence.cells.pooled(self.grid))
+        merits = self.objective.merit(confusion(evidence.replicates, self.grid))
+        best = self.candidates(evidence.cells)[np.argmax(merits, axis=-1)]
+        return np.where(np.isnan(merits[:, 0]), np.nan, best)
+
+    def near_optimal(self, evidence: Evidence, threshold: float) -> tuple[float, float]:
+        """The lowest and highest thresholds whose objective is within 1% of the chosen one's."""
+        tally = evidence.tally
+        cells = evidence.cells if self.method == "smooth" else tally
+        candidates = self.candidates(cells)
+        merits = self.objective.merit(self.counts(tally, cells))
+        chosen = merits[min(np.searchsorted(candidates, threshold), len(merits) - 1)]
+        near = merits >= chosen - NEAR_OPTIMAL * abs(chosen)
+        if isinstance(self.objective, Constraint):
+            near &= self.objective.holds(confusion(cells, self.grid), cells)
+        span = np.append(candidates[near], threshold)
+        return float(span.min()), float(span.max())
+
+    def _crossing_interval(self, evidence: Evidence, value: float) -> Estimate:
+        """Out to where the calibration curve's band clears the break-even risk on each side."""
+        tally, band = evidence.tally, curve.band(evidence)
+        level = float(logit(self.break_even(tally)))
+        along = margins(band.scores, tally.scale)
+        start = float(margins(np.array([np.clip(value, *band.scores[[0, -1]])]), tally.scale)[0])
+        low = _first_clearance(along[::-1], (level - band.high)[::-1], along[::-1] <= start)
+        high = _first_clearance(along, band.low - level, along >= start)
+        ends = np.array([-np.inf if low is None else low, np.inf if high is None else high])
+        low, high = sigmoid(ends) if tally.scale == "probability" else ends
+        if math.isinf(value):
+            high = math.inf
+        if self.grid is not None:
+            low = self.grid[max(np.searchsorted(self.grid, low, "right") - 1, 0)]
+            high = self.grid[min(np.searchsorted(self.grid, high), len(self.grid) - 1)]
+        return evidence.between(value, low, high, "inverted band of the calibration curve")
+
+    def _constrained_interval(
+        self, evidence: Evidence, limit: Constraint, value: float
+    ) -> Estimate:
+        """From where the limit is surely kept to where it is surely broken."""
+        tally, candidates = evidence.tally, self.candidates(evidence.tally)
+        counts = confusion(tally, self.grid)
+        least, most = limit.slack_bounds(counts, tally, evidence.critical_value())
+        sure, possible = limit.loosest(least >= 0), limit.loosest(most >= 0)
+        strictest = 0 if limit.rate == "recall" else len(candidates) - 1
+        ends = sorted(strictest if index is None else index for index in (sure, possible))
+        # The limit is met somewhere between two neighbouring scores.
+        low, high = candidates[np.clip([ends[0] - 1, ends[1] + 1], 0, len(candidates) - 1)]
+        return evidence.between(value, low, high, "inverted Wilson interval")
+
+
+def _first_clearance(along: Floats, clearance: Floats, beyond: Any) -> Any:
+    """Where `clearance` turns positive for good, looking outward from where `beyond` begins."""
+    cleared = np.flatnonzero((clearance > 0) & beyond)
+    if not len(cleared):
+        return None
+    pair = [max(cleared[0] - 1, 0), cleared[0]]
+    return np.interp(0, clearance[pair], along[pair]) if clearance[pair[0]] <= 0 else along[pair[0]]
+
+
+def _plainest_score_at(tally: Tally, risk: float) -> float:
+    """The shortest decimal at which the tally's map reaches `risk`, give or take 0.02%."""
+    wanted = sigmoid(logit(risk) + np.array([-2e-4, 0, 2e-4]))
+    low, exact, high = fit_auto(tally).lowest_scores(wanted).tolist()
+    if exact > tally.scores[-1] and (math.isinf(exact) or tally.scale != "probability"):
+        return math.inf if exact > 2 * tally.scores[-1] - tally.cuts[0] else exact
+    if exact < 2 * tally.cuts[0] - tally.scores[-1]:
+        return 0.0 if tally.scale == "probability" else -math.inf
+    rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
+    return next(score for score in rounded if low <= score <= high)
