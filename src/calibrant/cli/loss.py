@@ -1,0 +1,59 @@
+"""calibrant loss"""
+
+import argparse
+import re
+
+from calibrant.api.loss import analyze_loss
+from calibrant.documents import to_json
+from calibrant.losses.catalogue import CATALOGUE
+from calibrant.losses.wording import read_number
+from calibrant.report import terminal_loss
+
+_COST_OPTIONS = {
+    "fp_cost": "the cost of a false positive",
+    "fn_cost": "the cost of a false negative",
+    "positive_weight": "the weight of positives in the loss",
+    "negative_weight": "the weight of negatives in the loss",
+    "margin_ratio": "stretch the margin of negatives by this factor",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = f"Losses by name: {', '.join(CATALOGUE)}."
+    # Otherwise argparse takes -1/2 and -log(sigmoid(u)) for options.
+    parser._negative_number_matcher = re.compile(r"-[^-]")
+    parser.add_argument(
+        "loss",
+        metavar="LOSS",
+        help='a name, such as "focal(gamma=2)", or a formula: "max(0, 1 - u)"',
+    )
+    parser.add_argument(
+        "--eta",
+        action="append",
+        default=[],
+        help="work through this P(Y = +1 | x), such as 0.75 or 2/3; may be repeated",
+    )
+    parser.add_argument("--score", help="also show the conditional risk of this score at --eta")
+    parser.add_argument(
+        "--excess-risk", metavar="R", help="bound the excess error that this excess risk allows"
+    )
+    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
+    costs = parser.add_argument_group("unequal costs (each is 1 unless given)")
+    for name, meaning in _COST_OPTIONS.items():
+        costs.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=meaning)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    loss = analyze_loss(arguments.loss, eta=arguments.eta, score=arguments.score)
+    asked = {}
+    if arguments.excess_risk is not None:
+        risk = read_number("--excess-risk", arguments.excess_risk)
+        asked["excess"] = {"risk": float(risk), "error_bound": loss.excess_error_bound(risk)}
+    options = vars(arguments)
+    if costs := {name: options[name] for name in _COST_OPTIONS if options[name] is not None}:
+        asked["costs"] = loss.costs(**costs).to_dict()
+    if arguments.json:
+        print(to_json(loss.to_dict() | asked))
+    else:
+        print(terminal_loss.draw(loss.summary() | asked))
+    return 0
