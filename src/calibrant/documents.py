@@ -34,6 +34,8 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
+    if hasattr(value, "dtype") and value.dtype.kind == "f" and (abs(value) < math.inf).all():
+        return value.tolist()
     return plain(value.to_dict() if hasattr(value, "to_dict") else value.tolist())
 
 

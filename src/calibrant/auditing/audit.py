@@ -38,7 +38,7 @@ def run_audit(
     contest = Contest(trial, plan.reading, plan.threshold, plan.n_bins, grid)
 
     findings = {
-        **calibration_findings(read, evidence, plan, 1 - evidence.confidence),
+        **calibration_findings(read, evidence, plan),
         "data": _description(scored, trial) | (about or {}),
         "settings": plan.settings(),
         "metrics": reliability.metric_findings(evidence, plan.n_bins),

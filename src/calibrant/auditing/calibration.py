@@ -12,14 +12,18 @@ from calibrant.evidence.source import Source
 from calibrant.stats import decisions
 
 
+def judge_of_parts(plan: Plan, source: Source, words: verdict.Words) -> Judge:
+    """Each family of parts has two ways to turn the headline: one part alone, or several at once."""
+    families = len({"by", "date"} & set(source.first_chunk().groupings)) + (
+        words is verdict.TOP_LABEL
+    )
+    significance = verdict.significance_for(plan.resampling.confidence) / max(2 * families, 1)
+    return Judge(plan.resampling, plan.tolerance, significance)
+
+
 def calibration_findings(
-    source: Source,
-    evidence: Evidence,
-    plan: Plan,
-    significance: float,
-    words: verdict.Words = verdict.BINARY,
+    source: Source, evidence: Evidence, plan: Plan, words: verdict.Words = verdict.BINARY
 ) -> Document:
-    """`significance` is the rate of false alarms that the headline may have."""
     groupings = source.first_chunk().groupings
     sections: Document = dict.fromkeys(("verdict", "segments", "periods", "grades"))
     if evidence.tally.scale == "raw":
@@ -36,10 +40,10 @@ def calibration_findings(
         }
         return sections | empty | absent
 
-    # Segments and periods can each turn the headline, so they share its rate of false alarms.
-    families = len({"by", "date"} & set(groupings))
-    significance /= 2 if families else 1
-    judge = Judge(plan.resampling, plan.tolerance, significance / max(2 * families, 1))
+    judge, significance = (
+        judge_of_parts(plan, source, words),
+        verdict.significance_for(evidence.confidence),
+    )
     found = verdict.find(evidence)
     if plan.asset_correlation:
         found = allowing_for_economy(found, judge, source, evidence, plan.asset_correlation)

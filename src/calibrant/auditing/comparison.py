@@ -105,7 +105,9 @@ def _alone(
     }
     if evidence.tally.scale == "raw":
         return {"metrics": metrics, "verdict": verdict.raw_verdict(terms.tolerance), "bins": []}
-    judged = verdict.verdict(verdict.find(evidence), terms.tolerance, 1 - evidence.confidence)
+    judged = verdict.verdict(
+        verdict.find(evidence), terms.tolerance, verdict.significance_for(evidence.confidence)
+    )
     return {"metrics": metrics, "verdict": judged, "bins": bin_rows(adaptive_bins(evidence))}
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from calibrant.auditing import verdict
-from calibrant.auditing.calibration import calibration_findings
+from calibrant.auditing.calibration import calibration_findings, judge_of_parts
 from calibrant.auditing.description import describe
 from calibrant.auditing.fitting import tally_of
 from calibrant.auditing.plan import Plan
@@ -58,10 +58,8 @@ def run_multiclass_audit(
         raise InputError("Scores for many classes must be probabilities or logits.")
     top = sample.top_label()
     evidence = gather(top, plan.request("probability"))
-    # The top label and the classes share the headline's rate of false alarms.
-    significance = (1 - evidence.confidence) / 2
-    sections = calibration_findings(top, evidence, plan, significance, verdict.TOP_LABEL)
-    by_class = _classes(sample, Judge(plan.resampling, plan.tolerance, significance), plan.n_bins)
+    sections = calibration_findings(top, evidence, plan, verdict.TOP_LABEL)
+    by_class = _classes(sample, judge_of_parts(plan, top, verdict.TOP_LABEL), plan.n_bins)
 
     overall = sections["verdict"]
     if by_class["problem"]:

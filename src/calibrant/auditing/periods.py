@@ -92,7 +92,9 @@ def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:
 def _mending(judge: Judge, broken: Source) -> Mapping[str, Any]:
     shift = fit_shift(judge.evidence(broken).tally)
     after = verdict.find(judge.evidence(through(broken, shift)))
-    status = verdict.status_of(after, judge.tolerance, 1 - judge.resampling.confidence)
+    status = verdict.status_of(
+        after, judge.tolerance, verdict.significance_for(judge.resampling.confidence)
+    )
     action = f"A shift of {shift.intercept:+.2f} in the log-odds"
     if status == MISCALIBRATED:
         sentence = (

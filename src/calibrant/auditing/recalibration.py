@@ -129,7 +129,9 @@ class Contest:
         ranked = [fold for fold in folds if fold.has_both_outcomes]
         pairs = [fold.total_events * fold.total_non_events for fold in ranked]
         areas = [scores.roc_auc(fold) for fold in ranked]
-        return {name: float(mean(together)) for name, mean in _MEANS.items()} | {
+        is_unclipped = scores.CLIP <= together.scores[0] <= together.scores[-1] <= 1 - scores.CLIP
+        means = _MEANS | ({"log_loss_clipped": scores.log_loss} if is_unclipped else {})
+        return {name: float(mean(together)) for name, mean in means.items()} | {
             "ece": float(ece(together, Binning(self.n_bins))),
             "roc_auc": float(np.average(areas, weights=pairs)) if ranked else math.nan,
         }

@@ -105,6 +105,11 @@ def _pattern(bins: Bins) -> str:
     return "uneven" if abs(best) < 0.8 else "too_extreme" if best > 0 else "too_timid"
 
 
+def significance_for(confidence: float) -> float:
+    """Half of the false alarms go to the test on all rows; its parts, if any, share the rest."""
+    return round((1 - confidence) / 2, 12)
+
+
 def status_of(found: Findings, tolerance: float, significance: float) -> str:
     if found.upper_bound <= tolerance:
         return CALIBRATED

@@ -8,14 +8,19 @@ Owner = TypeVar("Owner")
 T = TypeVar("T")
 
 
+def remembered(owner: Owner, key: str, function: Callable[[Owner], T]) -> T:
+    result: T = owner.__dict__[key] if key in owner.__dict__ else function(owner)
+    # An owner that held itself would outlive its use, until the next garbage collection.
+    if result is not owner:
+        owner.__dict__[key] = result
+    return result
+
+
 def once(function: Callable[[Owner], T]) -> Callable[[Owner], T]:
     key = f"{function.__module__}.{function.__qualname__}"
 
     @wraps(function)
-    def remembered(owner: Owner) -> T:
-        if key not in owner.__dict__:
-            owner.__dict__[key] = function(owner)
-        result: T = owner.__dict__[key]
-        return result
+    def remembering(owner: Owner) -> T:
+        return remembered(owner, key, function)
 
-    return remembered
+    return remembering

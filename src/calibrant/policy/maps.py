@@ -62,11 +62,11 @@ class CalibrationMap(ABC):
     def lowest_scores(self, probabilities: ArrayLike) -> Floats:
         """The lowest score that reaches each probability, or infinity if none does."""
         wanted = np.atleast_1d(np.asarray(probabilities, dtype=np.float64))[:, None]
-        # Floats in order are integers in order, so a 16-way search ends after 16 rounds.
+        # Floats in order are integers in order, so a 256-way search ends after 8 rounds.
         bottom, top = _flip_negatives(np.array(score_range(self.scale)).view(np.int64))
         short = np.full(len(wanted), bottom - 1)
-        for shift in range(60, -1, -4):
-            strides = np.arange(1, 16, dtype=np.uint64) << np.uint64(shift)
+        for shift in range(56, -1, -8):
+            strides = np.arange(1, 256, dtype=np.uint64) << np.uint64(shift)
             room = (top - short).view(np.uint64)[:, None]
             tried = short[:, None] + np.minimum(strides, room).view(np.int64)
             scores = _flip_negatives(np.maximum(tried, bottom)).view(np.float64)
@@ -202,6 +202,13 @@ class LogitCurveMap(_LogOddsMap):
             log_odds = log_odds + np.copysign(np.log1p(np.abs(beyond) / self._stride), beyond)
         held: Floats = np.clip(log_odds, -LARGEST_LOGIT, LARGEST_LOGIT)
         return held
+
+    def scores_at(self, log_odds: Floats) -> Floats:
+        """The inverse of a strictly rising curve, to within rounding."""
+        beyond = log_odds - np.clip(log_odds, self.logits[0], self.logits[-1])
+        margin = np.interp(log_odds, self.logits, self.knots)
+        margin += np.copysign(np.expm1(np.abs(beyond)), beyond) * self._stride
+        return sigmoid(margin) if self.scale == "probability" else margin
 
     @property
     def _stride(self) -> float:

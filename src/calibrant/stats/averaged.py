@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logsumexp, ndtri
+from scipy.special import ndtri
 
 from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Tally
@@ -48,9 +48,8 @@ def _fit(method: str, tally: Tally, with_lines: bool) -> LogitCurveMap:
     families = [points.splines(), *([points.lines()] if with_lines else [])]
     fits = [_fit_family(list(family), points) for family in families]
     evidence, curves = (np.concatenate(parts) for parts in zip(*fits, strict=True))
-    # Average probabilities, through logarithms so that both tails keep their precision.
-    shares = evidence[:, None]
-    log_odds = logsumexp(shares - softplus(-curves), 0) - logsumexp(shares - softplus(curves), 0)
+    shares, curves = np.exp(evidence - evidence.max()), np.clip(curves, -200, 200)
+    log_odds = np.log((shares @ sigmoid(curves)) / (shares @ sigmoid(-curves)))
     return LogitCurveMap(method, tally.scale, knots, _strictly_rising(tamed(log_odds), axis, knots))
 
 

@@ -1,11 +1,11 @@
 """Proper scores, their decomposition, and measures of level and of ranking."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from calibrant.evidence.memo import once, remembered
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import Tally, as_probabilities, ratio
 from calibrant.policy.scales import Floats, Scale, logit, softplus
@@ -15,17 +15,24 @@ CLIP = 1e-6
 _CACHE_SIZED_ROWS = 1 << 15
 
 
-@dataclass(frozen=True)
 class ProperScore:
     """`loss(scores, scale, is_event)` is the loss of each forecast."""
 
-    loss: Callable[[Floats, Scale, Any], Floats]
+    def __init__(self, loss: Callable[[Floats, Scale, Any], Floats]) -> None:
+        self.loss = loss
 
     def __call__(self, tally: Tally) -> Any:
         """The mean loss."""
-        on_events, on_non_events = self.losses(tally.scores, tally.scale)
-        total = _charged(tally.events, on_events) + _charged(tally.non_events, on_non_events)
-        return total / tally.total
+        key = f"mean of {self.loss.__name__}"
+        return remembered(tally, key, lambda _: self._total(tally) / tally.total)
+
+    def _total(self, tally: Tally) -> Any:
+        total = 0.0
+        for cells in _blocks(len(tally)):
+            on_events, on_non_events = self.losses(tally.scores[cells], tally.scale)
+            total = total + _charged(tally.events[..., cells], on_events)
+            total = total + _charged(tally.non_events[..., cells], on_non_events)
+        return total
 
     def losses(self, scores: Floats, scale: Scale) -> tuple[Floats, Floats]:
         return self.loss(scores, scale, np.True_), self.loss(scores, scale, np.False_)
@@ -34,8 +41,7 @@ class ProperScore:
         """The same mean straight from the rows, which for this need no sorting."""
         require_rows(len(sample), sample.dropped)
         mass, total = sample.mass, 0.0
-        for start in range(0, len(sample), _CACHE_SIZED_ROWS):
-            rows = slice(start, start + _CACHE_SIZED_ROWS)
+        for rows in _blocks(len(sample)):
             losses = self.loss(sample.scores[rows], sample.scale, sample.events[rows])
             total += losses.sum() if mass is None else np.einsum("i,i", losses, mass[rows])
         return float(total / (len(sample) if mass is None else mass.sum()))
@@ -61,9 +67,13 @@ class ProperScore:
         return np.where(uncertainty > 0, 1 - ratio(self(tally), uncertainty), np.nan)
 
 
+def _blocks(length: int) -> Iterator[slice]:
+    return (slice(at, at + _CACHE_SIZED_ROWS) for at in range(0, length, _CACHE_SIZED_ROWS))
+
+
 def _charged(weights: Floats, losses: Floats) -> Any:
     """Weights times losses, where an infinite loss costs nothing if no row incurs it."""
-    if np.isfinite(losses[[0, -1]]).all():
+    if losses[0] + losses[-1] < np.inf:
         return weights @ losses
     infinite = np.isinf(losses)
     finite_part = weights @ np.where(infinite, 0, losses)
@@ -110,6 +120,7 @@ def event_rate(tally: Tally) -> Any:
     return tally.total_events / tally.total
 
 
+@once
 def expected_events(tally: Tally) -> Any:
     return tally.events @ tally.probabilities + tally.non_events @ tally.probabilities
 
@@ -122,6 +133,7 @@ def observed_expected(tally: Tally) -> Any:
     return ratio(tally.total_events, expected_events(tally))
 
 
+@once
 def roc_auc(tally: Tally) -> Any:
     """The chance that an event outscores a non-event, a tie counting half."""
     beaten = np.vecdot(tally.events, tally.non_events_below[..., :-1])
@@ -162,4 +174,5 @@ def separation(tally: Tally) -> Any:
 
 
 def kolmogorov_smirnov(tally: Tally) -> Any:
-    return np.abs(separation(tally)).max(axis=-1)
+    gaps = separation(tally)
+    return np.maximum(gaps.max(axis=-1), -gaps.min(axis=-1))

@@ -137,11 +137,13 @@ def _first_clearance(along: Floats, clearance: Floats, beyond: Any) -> Any:
 
 def _plainest_score_at(tally: Tally, risk: float) -> float:
     """The shortest decimal at which the tally's map reaches `risk`, give or take 0.02%."""
-    wanted = sigmoid(logit(risk) + np.array([-2e-4, 0, 2e-4]))
-    low, exact, high = fit_auto(tally).lowest_scores(wanted).tolist()
-    if exact > tally.scores[-1] and (math.isinf(exact) or tally.scale != "probability"):
-        return math.inf if exact > 2 * tally.scores[-1] - tally.cuts[0] else exact
-    if exact < 2 * tally.cuts[0] - tally.scores[-1]:
+    level = float(logit(np.clip(risk, 1e-15, 1 - 1e-15)))
+    low, exact, high = fit_auto(tally).scores_at(level + np.array([-2e-4, 0, 2e-4])).tolist()
+    # Far outside the scores, all that the map can say is to flag no row, or every one.
+    lowest, highest = float(tally.cuts[0]), float(tally.scores[-1])
+    if exact > 2 * highest - lowest or (exact >= 1 and tally.scale == "probability"):
+        return math.inf if exact > highest else highest
+    if exact < 2 * lowest - highest:
         return 0.0 if tally.scale == "probability" else -math.inf
     rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
-    return next(score for score in rounded if low <= score <= high)
+    return next((score for score in rounded if low <= score <= high), exact)

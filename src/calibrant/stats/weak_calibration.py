@@ -9,7 +9,7 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, sigmoid
-from calibrant.stats.parametric import is_separated, regress, uncertain_cells
+from calibrant.stats.parametric import best_line, condensed, is_separated, regress, uncertain_cells
 
 
 def intercept(tally: Tally) -> float:
@@ -17,7 +17,7 @@ def intercept(tally: Tally) -> float:
     cells = uncertain_cells(tally)
     if not cells.has_both_outcomes:
         return math.nan
-    return regress(cells, lambda _: [], offset=True)[1]
+    return regress(condensed(cells), lambda _: [], offset=True)[1]
 
 
 @once
@@ -26,8 +26,7 @@ def _joint_fit(tally: Tally) -> tuple[float, float]:
     flipped = cells.reweighted(cells.non_events, cells.events)
     if len(cells) < 2 or is_separated(cells) or is_separated(flipped):
         return math.nan, math.nan
-    (slope,), constant = regress(cells, lambda margin: [margin])
-    return float(slope), constant
+    return best_line(condensed(cells))
 
 
 def slope(tally: Tally) -> float:
