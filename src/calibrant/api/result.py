@@ -1,10 +1,14 @@
-"""What every result can do: print, and turn into JSON."""
+"""What every result can do: print, turn into JSON or a page, and give its charts."""
 
 import copy
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
 
 from calibrant import documents
-from calibrant.documents import Document
+from calibrant.documents import Document, FilePath
+
+if TYPE_CHECKING:
+    from calibrant.report.drawing.chart import Chart
 
 
 class Result(ABC):
@@ -26,3 +30,30 @@ class Result(ABC):
 
     def to_json(self) -> str:
         return documents.to_json(self._document)
+
+    def to_html(self, path: FilePath | None = None) -> str:
+        """The report as one page that works offline, also written to `path` if that is given."""
+        from calibrant.report.page import page_of
+
+        page = page_of(self._document)
+        if path is not None:
+            documents.write_text(path, page)
+        return page
+
+    @property
+    def chart_names(self) -> list[str]:
+        """The charts that this result has; each is a name for `chart`."""
+        from calibrant.report.charts import charts_of
+
+        return list(charts_of(self._document))
+
+    def chart(self, name: str) -> "Chart":
+        """One chart of the report, to show in a notebook or to save as SVG, PNG or PDF."""
+        from calibrant.report.charts import chart_of
+
+        return chart_of(self._document, name)
+
+    def _repr_html_(self) -> str:
+        from calibrant.report.page import framed
+
+        return framed(self.to_html())

@@ -43,3 +43,13 @@ def p_value(value: float | None) -> str:
 
 def percent(value: float | None) -> str:
     return DASH if value is None else f"{value:,.1%}"
+
+
+def level(document: Document) -> str:
+    """The confidence of a document's intervals."""
+    return f"{document['settings']['confidence'] * 100:g}%"
+
+
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves "ROC AUC" as it is."""
+    return text[:1].upper() + text[1:]

@@ -1,0 +1,135 @@
+"""What thresholds are worth: the objective, the rates, net benefit and cost."""
+
+import json
+from dataclasses import replace
+from functools import partial
+
+from calibrant.documents import Document
+from calibrant.report.charts.scales import risk_axis, score_axis
+from calibrant.report.drawing.axes import Axis, as_float, spanning
+from calibrant.report.drawing.chart import Chart, Rows
+from calibrant.report.drawing.panel import Panel
+from calibrant.report.drawing.styles import (
+    FAINT,
+    INK,
+    MAIN,
+    OBSERVED,
+    REFERENCE,
+    SECOND,
+    THIRD,
+)
+from calibrant.report.markup import tag
+from calibrant.report.numbers import capitalized, level
+
+_HEIGHT = 250
+
+
+def objective(audit: Document) -> Chart | None:
+    if not (best := audit["best_threshold"]):
+        return None
+    rows = "the validation rows" if best["chosen_on"] == "validation" else "these rows"
+    caption = (
+        f"As observed on {rows}, and as expected under the calibration map. The bar is the "
+        f"{level(audit)} interval of the best threshold; any threshold in the flat range gives "
+        "up at most 1% of the objective."
+    )
+    title = f"{capitalized(best['objective']['title'])} against the threshold"
+    return Chart(title, caption, partial(_objective, audit), is_wide=True)
+
+
+def operating_points(audit: Document) -> Chart | None:
+    if not audit["best_threshold"]:
+        return None
+    caption = "A row is flagged when its score is at least the threshold."
+    return Chart("Recall and precision", caption, partial(_operating_points, audit))
+
+
+def decision_curve(audit: Document) -> Chart | None:
+    if not (audit["decision_curve"] and audit["best_threshold"]):
+        return None
+    caption = (
+        "True positives a row, less false ones priced at the odds of the risk, with a pointwise "
+        f"{level(audit)} band. The model is of use where it lies above both flagging all and "
+        "flagging none."
+    )
+    return Chart("Decision curve", caption, partial(_decision_curve, audit["decision_curve"]))
+
+
+def cost_curve(audit: Document) -> Chart | None:
+    if not audit["cost_curve"]:
+        return None
+    caption = (
+        "Lower is better. No model means the cheaper of flagging all and flagging none. The best "
+        "threshold is picked in hindsight for each ratio, which flatters it."
+    )
+    return Chart("Cost curve", caption, partial(_cost_curve, audit["cost_curve"]))
+
+
+def _objective(audit: Document, width: float) -> Rows:
+    best = audit["best_threshold"]
+    curve, choice, goal = best["curve"], best["smooth"], best["objective"]
+    x = score_axis(audit, "Threshold", curve["thresholds"])
+    shown = [
+        value
+        for key in ("observed", "expected")
+        for at, value in zip(curve["thresholds"], curve[key], strict=True)
+        if 0 <= x.share(at) <= 1
+    ]
+    better = "higher" if goal["higher_is_better"] else "lower"
+    y = spanning(f"{capitalized(goal['title'])} ({better} is better)", shown)
+    room = (y.high - y.low) / 14
+    panel = Panel(x, replace(y, high=y.high + room), width, _HEIGHT)
+    panel.line(curve["thresholds"], curve["observed"], FAINT, "observed")
+    panel.line(curve["thresholds"], curve["expected"], MAIN, "expected")
+    threshold = choice["threshold"]
+    if threshold["value"] is not None:
+        panel.shade(*choice["near_optimal"], MAIN, "flat range")
+        label, bar = f"best, {threshold['value']}", y.high + room / 3
+        panel.whisker([threshold["low"], threshold["high"]], [bar, bar], OBSERVED, label)
+        panel.point(threshold["value"], bar, OBSERVED, label)
+    if current := audit["threshold"]:
+        panel.upright(current["value"], SECOND, f"in use, {current['value']}")
+    return [[panel]]
+
+
+def _operating_points(audit: Document, width: float) -> Rows:
+    points = audit["operating_points"]
+    thresholds = points["thresholds"]
+    x = score_axis(audit, "Threshold", thresholds)
+    panel = Panel(x, Axis("Rate", 0, 1.01, percent=True), width, _HEIGHT)
+    for name, errors, style in (("recall", "fn", MAIN), ("precision", "fp", SECOND)):
+        pairs = zip(points["tp"], points[errors], strict=True)
+        rates = [hits / (hits + wrong) if hits + wrong else None for hits, wrong in pairs]
+        panel.line(thresholds, rates, style, name)
+    # The page's explorer moves this cursor between these stops.
+    stops = [round(max(0, min(panel.across(each), panel.span)), 1) for each in thresholds]
+    cursor = {"class_": "cursor", "data_stops": json.dumps(stops), "visibility": "hidden"}
+    panel.attach(tag("path", d=f"M0 0V{_HEIGHT}", stroke=INK, **cursor))
+    return [[panel]]
+
+
+def _decision_curve(curve: Document, width: float) -> Rows:
+    risks = curve["thresholds"]
+    top = spanning("", [0, *curve["net_benefit"], *curve["high"], curve["treat_all"][0]]).high
+    x = risk_axis("Risk at which to act", risks, False)
+    panel = Panel(x, Axis("Net benefit", -top / 5, top), width, _HEIGHT)
+    panel.band(risks, curve["low"], curve["high"], MAIN, "model")
+    panel.line(risks, curve["net_benefit"], MAIN, "model")
+    panel.line(risks, curve["treat_all"], SECOND, "flag all")
+    panel.line(risks, curve["treat_none"], REFERENCE, "flag none")
+    return [[panel]]
+
+
+def _cost_curve(curve: Document, width: float) -> Rows:
+    x = spanning("Cost of a miss, in false alarms (log axis)", curve["ratios"], "log")
+    top = 1.25 * max(map(as_float, curve["no_model"]))
+    panel = Panel(x, spanning("Cost a row, in false alarms", [0, top]), width, _HEIGHT)
+    for key, style, label in (
+        ("no_model", REFERENCE, "no model"),
+        ("best", MAIN, "best threshold"),
+        ("face_value", THIRD, "scores as probabilities"),
+        ("current", SECOND, "threshold in use"),
+    ):
+        if curve[key]:
+            panel.line(curve["ratios"], curve[key], style, label)
+    return [[panel]]

@@ -1,0 +1,137 @@
+"""Scores against outcomes: the reliability diagram, its isotonic twin, and the calibration maps."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+from calibrant.documents import Document
+from calibrant.report.charts.scales import column, is_rare, risk_axis, score_axis
+from calibrant.report.drawing.axes import Axis
+from calibrant.report.drawing.chart import Chart, Rows, in_rows
+from calibrant.report.drawing.panel import Panel
+from calibrant.report.drawing.styles import (
+    FAINT,
+    MAIN,
+    MUTED,
+    OBSERVED,
+    REFERENCE,
+    Style,
+    lettering,
+)
+from calibrant.report.numbers import count, level, number, span
+
+_LARGEST_RADIUS = 6.5
+_STRIP_HEIGHT = 44
+
+
+def reliability(audit: Document) -> Chart | None:
+    if not audit["curves"]:
+        return None
+    caption = (
+        "Calibrated scores lie on the diagonal. Each point is one of the verdict's bins, with its "
+        f"area by count and a {level(audit)} interval. The strip shows where the scores fall, "
+        "each outcome on its own scale."
+    )
+    return Chart("Reliability diagram", caption, partial(_reliability, audit))
+
+
+def isotonic(audit: Document) -> Chart | None:
+    if not audit["curves"]:
+        return None
+    caption = (
+        "The best non-decreasing fit, which needs no choice of bins. If the scores were "
+        f"calibrated, it would lie inside the band at about {level(audit)} of them."
+    )
+    return Chart("Isotonic (CORP) diagram", caption, partial(_isotonic, audit))
+
+
+def maps(audit: Document) -> Chart | None:
+    if len(audit["recalibration"]["methods"]) < 2:
+        return None
+    caption = (
+        "The probability that each map gives a score. The further a map lies from the dashed "
+        "line, the more it would change."
+    )
+    return Chart("Calibration maps", caption, partial(_maps, audit), is_wide=True)
+
+
+def draw_bins(panel: Panel, bins: list[Document], style: Style, label: str) -> None:
+    most = max(column(bins, "count"))
+    for row in bins:
+        score, rate = row["mean_score"], row["event_rate"]
+        tip = f"{count(row['count'])} rows: score {number(score)}, rate {number(rate)}"
+        radius = max(_LARGEST_RADIUS * math.sqrt(row["count"] / most), 1.8)
+        panel.whisker([score, score], [row["low"], row["high"]], style)
+        panel.point(score, rate, style, label, radius, f"{tip} ({span(row)})")
+
+
+def _reliability(audit: Document, width: float) -> Rows:
+    panel, curve = _square(audit, width), audit["curves"]["smooth"]
+    panel.band(curve["scores"], curve["low"], curve["high"], MAIN, "smooth curve")
+    panel.line(curve["scores"], curve["values"], MAIN, "smooth curve")
+    draw_bins(panel, audit["verdict_bins"], OBSERVED, "bins")
+    return _over_strip(audit, panel)
+
+
+def _isotonic(audit: Document, width: float) -> Rows:
+    panel, curve = _square(audit, width), audit["curves"]["isotonic"]
+    panel.band(curve["scores"], curve["low"], curve["high"], FAINT, "band if calibrated")
+    panel.line(curve["scores"], curve["values"], MAIN, "isotonic fit")
+    return _over_strip(audit, panel)
+
+
+def _square(audit: Document, width: float) -> Panel:
+    bins = column(audit["verdict_bins"], "mean_score", "event_rate", "high")
+    values, is_logit = audit["curves"]["smooth"]["scores"] + bins, is_rare(audit["verdict"])
+    x_title, y_title = (
+        ("Confidence in the top label", "Observed accuracy")
+        if "classes" in audit
+        else ("Predicted probability", "Observed event rate")
+    )
+    x = risk_axis(x_title, values, is_logit)
+    panel = Panel(x, x.titled(y_title), width, min(0.76 * width, 440))
+    panel.diagonal(REFERENCE, "calibrated")
+    return panel
+
+
+def _over_strip(audit: Document, panel: Panel) -> Rows:
+    histogram = audit["curves"]["logit_histogram" if panel.x.kind == "logit" else "histogram"]
+    strip = Panel(panel.x, Axis("", -1.05, 1.05), panel.width, _STRIP_HEIGHT, panel.left)
+    panel.shows_x = strip.shows_y = False
+    names = ("right", "wrong") if "classes" in audit else ("events", "non-events")
+    totals = [sum(pair) for pair in zip(histogram["events"], histogram["non_events"], strict=True)]
+    leans_right = sum(totals[len(totals) // 2 :]) > sum(totals) / 2
+    x, anchor = (2, "start") if leans_right else (strip.span - 2, "end")
+    for name, key, sign, style in zip(
+        names, ("events", "non_events"), (1, -1), (MAIN, FAINT), strict=True
+    ):
+        tallest = max(histogram[key]) or 1
+        strip.bars(histogram["edges"], [sign * each / tallest for each in histogram[key]], style)
+        y = strip.down(0.62 * sign) + 4
+        strip.attach(lettering(name, x, y, anchor, MUTED, font_size=11))
+    return [[panel], [strip]]
+
+
+def _maps(audit: Document, width: float) -> Rows:
+    found = audit["recalibration"]
+    grid, (baseline, *candidates) = found["grid"], found["methods"]
+    x = score_axis(audit, "Score", grid)
+    values = [value for method in found["methods"] for value in method["curve"]]
+    y = risk_axis("", values, x.kind == "logit")
+    # The bins are of probabilities, so they belong here only if the scores are those.
+    has_bins = audit["data"]["scale"] == "probability" and not audit["reading"]
+    in_use = "map in use" if audit["reading"] else "scores as they are"
+    columns = len(candidates) if width > 600 else 1
+    panels = []
+    for method in candidates:
+        name = method["method"]
+        title = f"{name} (recommended)" if name == found["recommended"] else name
+        panel = Panel(x, y.titled(title), width / columns, 200 if columns > 1 else 150)
+        reference = "event rate alone" if found["baseline"] == "event_rate" else in_use
+        panel.line(grid, baseline["curve"], REFERENCE, reference)
+        panel.line(grid, method["curve"], MAIN, "probability under the map")
+        for row in audit["verdict_bins"] if has_bins else ():
+            hollow = replace(OBSERVED, hollow=True)
+            panel.point(row["mean_score"], row["event_rate"], hollow, "observed, in bins", 2.4)
+        panels.append(panel)
+    return in_rows(panels, columns)

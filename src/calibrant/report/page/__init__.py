@@ -1,0 +1,23 @@
+"""One self-contained HTML page for any result, built from its document alone."""
+
+from html import escape
+
+from calibrant.documents import Document
+from calibrant.report.page.audit import audit_note
+from calibrant.report.page.comparison import comparison_note
+
+_NOTES = {"audit": audit_note, "multiclass_audit": audit_note, "comparison": comparison_note}
+KINDS = tuple(_NOTES)
+
+
+def page_of(document: Document) -> str:
+    return _NOTES[document["kind"]](document).page()
+
+
+def framed(page: str) -> str:
+    """For a notebook: in a frame, neither its styles nor its script can touch the notebook's."""
+    style = "width:100%;height:760px;border:1px solid #d5d9df;border-radius:4px;resize:vertical"
+    return (
+        f'<iframe title="Calibrant report" sandbox="allow-scripts" style="{style}" '
+        f'srcdoc="{escape(page)}"></iframe>'
+    )

@@ -1,0 +1,52 @@
+"""The page of an audit, of two classes or of many."""
+
+from calibrant.documents import Document
+from calibrant.report import sections
+from calibrant.report.charts import charts_of
+from calibrant.report.markup import tag
+from calibrant.report.page.explorer import explorer
+from calibrant.report.page.method import audit_methods, provenance
+from calibrant.report.page.note import Note, definitions, side_by_side
+
+
+def audit_note(audit: Document) -> Note:
+    note = Note("calibration audit", sections.subject(audit), sections.facts(audit))
+    verdict, charts = audit["verdict"], charts_of(audit)
+    tables = {table.key: table for table in sections.page_tables(audit)}
+    answers = [answer for answer in sections.answers(audit) if answer[1] != verdict["sentence"]]
+    note.open_with(verdict["status"], verdict["sentence"], answers)
+
+    def figures(*names: str) -> list[str | None]:
+        return [note.figure(charts.get(name)) for name in names]
+
+    def tabled(*keys: str) -> list[str | None]:
+        return [note.table(tables.get(key)) for key in keys]
+
+    note.section(
+        "Are the scores probabilities?" if audit["curves"] else "How well do the scores rank?",
+        side_by_side(*figures("reliability", "isotonic")),
+        side_by_side(*tabled("verdict", "metrics")),
+    )
+    note.section(
+        "Does that hold in every part?",
+        [[figures(key), tabled(key)] for key in ("classes", "segments", "periods", "grades")],
+    )
+    note.section("Would recalibration help?", figures("maps"), tabled("recalibration"))
+    note.section(
+        "Which threshold, and what does it imply?",
+        figures("objective"),
+        tabled("thresholds"),
+        explorer(note, audit, charts.get("operating_points")),
+        side_by_side(*figures("decision_curve", "cost_curve")),
+    )
+    note.section(
+        "The evidence in full",
+        tabled("all_metrics", "tests", "verdict_bins", "bins", "quantile_bins"),
+    )
+    note.section(
+        "Method and provenance",
+        definitions(audit_methods(audit), "methods"),
+        tag("h3", "To repeat this audit"),
+        definitions(provenance(audit), "provenance"),
+    )
+    return note
