@@ -5,12 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from calibrant.documents import Document
-from calibrant.report.charts.scales import risk_axis, score_axis
+from calibrant.report.charts.scales import is_rare, risk_axis, score_axis
 from calibrant.report.drawing.axes import Axis, as_float, spanning
 from calibrant.report.drawing.chart import Chart, Rows
 from calibrant.report.drawing.panel import Panel
 from calibrant.report.drawing.styles import (
-    FAINT,
     INK,
     MAIN,
     OBSERVED,
@@ -33,7 +32,11 @@ def objective(audit: Document) -> Chart | None:
         f"{level(audit)} interval of the best threshold; any threshold in the flat range gives "
         "up at most 1% of the objective."
     )
-    title = f"{capitalized(best['objective']['title'])} against the threshold"
+    goal = best["objective"]
+    if "limit" in goal:
+        limit = f"the limit of {goal['limit']:.3g} on {goal['rate'].replace('_', ' ')}"
+        caption += f" Only thresholds that keep {limit} are candidates."
+    title = f"{capitalized(goal['title'])} against the threshold"
     return Chart(title, caption, partial(_objective, audit), is_wide=True)
 
 
@@ -52,7 +55,7 @@ def decision_curve(audit: Document) -> Chart | None:
         f"{level(audit)} band. The model is of use where it lies above both flagging all and "
         "flagging none."
     )
-    return Chart("Decision curve", caption, partial(_decision_curve, audit["decision_curve"]))
+    return Chart("Decision curve", caption, partial(_decision_curve, audit))
 
 
 def cost_curve(audit: Document) -> Chart | None:
@@ -69,22 +72,23 @@ def _objective(audit: Document, width: float) -> Rows:
     best = audit["best_threshold"]
     curve, choice, goal = best["curve"], best["smooth"], best["objective"]
     x = score_axis(audit, "Threshold", curve["thresholds"])
-    shown = [
-        value
-        for key in ("observed", "expected")
-        for at, value in zip(curve["thresholds"], curve[key], strict=True)
-        if 0 <= x.share(at) <= 1
-    ]
+    shown = [x.along(curve["thresholds"], curve[key]) for key in ("observed", "expected")]
     better = "higher" if goal["higher_is_better"] else "lower"
-    y = spanning(f"{capitalized(goal['title'])} ({better} is better)", shown)
-    room = (y.high - y.low) / 14
-    panel = Panel(x, replace(y, high=y.high + room), width, _HEIGHT)
-    panel.line(curve["thresholds"], curve["observed"], FAINT, "observed")
+    y = spanning(f"{capitalized(goal['title'])} ({better} is better)", shown[0] + shown[1])
+    # The interval gets a lane of its own, on the side where the optimum is.
+    lane = (y.high - y.low) / 14
+    if goal["higher_is_better"]:
+        y, bar = replace(y, high=y.high + lane), y.high + lane / 3
+    else:
+        y, bar = replace(y, low=y.low - lane), y.low - lane / 3
+    panel = Panel(x, y, width, _HEIGHT)
     panel.line(curve["thresholds"], curve["expected"], MAIN, "expected")
+    panel.line(curve["thresholds"], curve["observed"], replace(OBSERVED, dash="2 2"), "observed")
     threshold = choice["threshold"]
     if threshold["value"] is not None:
-        panel.shade(*choice["near_optimal"], MAIN, "flat range")
-        label, bar = f"best, {threshold['value']}", y.high + room / 3
+        start, end = choice["near_optimal"]
+        panel.shade(start, end, MAIN, "flat range")
+        label = f"best, {threshold['value']}"
         panel.whisker([threshold["low"], threshold["high"]], [bar, bar], OBSERVED, label)
         panel.point(threshold["value"], bar, OBSERVED, label)
     if current := audit["threshold"]:
@@ -108,10 +112,11 @@ def _operating_points(audit: Document, width: float) -> Rows:
     return [[panel]]
 
 
-def _decision_curve(curve: Document, width: float) -> Rows:
+def _decision_curve(audit: Document, width: float) -> Rows:
+    curve = audit["decision_curve"]
     risks = curve["thresholds"]
     top = spanning("", [0, *curve["net_benefit"], *curve["high"], curve["treat_all"][0]]).high
-    x = risk_axis("Risk at which to act", risks, False)
+    x = risk_axis("Risk at which to act", risks, is_rare(audit["verdict"]))
     panel = Panel(x, Axis("Net benefit", -top / 5, top), width, _HEIGHT)
     panel.band(risks, curve["low"], curve["high"], MAIN, "model")
     panel.line(risks, curve["net_benefit"], MAIN, "model")

@@ -6,16 +6,17 @@ from functools import partial
 from calibrant.documents import Document
 from calibrant.report.charts.scales import column, risk_axis
 from calibrant.report.drawing.axes import Axis, slots, spanning
-from calibrant.report.drawing.chart import Chart, Rows
+from calibrant.report.drawing.chart import Chart, Rows, in_rows
 from calibrant.report.drawing.panel import Panel
-from calibrant.report.drawing.styles import BY_STATUS, MAIN, REFERENCE, SECOND
+from calibrant.report.drawing.styles import BY_STATUS, MAIN, REFERENCE, SECOND, Style
 from calibrant.report.numbers import level, number, with_span
 
 ROW_HEIGHT = 26
 _MOST_ROWS = 25
 _MOST_COLUMNS = 120
 _RATIO = "Observed / expected events"
-_HIDDEN_ERRORS = "A ratio of 1 can hide errors that cancel, so a verdict can differ from it."
+_NOISE = Style("#d5d9df", width=9)
+_BROKEN = Style("#e3b48f")
 
 
 def segments(audit: Document) -> Chart | None:
@@ -31,7 +32,8 @@ def periods(audit: Document) -> Chart | None:
         return None
     rows = found["rows"][-_MOST_COLUMNS:]
     caption = (
-        f"Above 1 the scores are too low. Lines are {level(audit)} intervals. {_HIDDEN_ERRORS}"
+        f"Above 1 the scores are too low. Lines are {level(audit)} intervals. A ratio of 1 "
+        "can hide errors that cancel, which the verdicts look for too."
     )
     caption += _left_out(rows, found["rows"], "latest")
     return Chart("Calibration over time", caption, partial(_periods, found, rows), is_wide=True)
@@ -58,8 +60,9 @@ def _forest_chart(audit: Document, key: str, noun: str) -> Chart | None:
         return None
     rows = found["rows"][:_MOST_ROWS]
     caption = (
-        f"To the right of 1 the scores are too low. Lines are {level(audit)} intervals. "
-        f"{_HIDDEN_ERRORS}{_left_out(rows, found['rows'], 'worst')}"
+        f"First, the error that each {noun} is judged by, with a line to its upper bound. Then "
+        f"its events against those predicted, with a {level(audit)} interval: above 1 the scores "
+        f"are too low.{_left_out(rows, found['rows'], 'worst')}"
     )
     return Chart(f"Calibration by {noun}", caption, partial(_forest, rows), is_wide=True)
 
@@ -73,14 +76,27 @@ def _ratio_axis(rows: list[Document]) -> Axis:
 
 
 def _forest(rows: list[Document], width: float) -> Rows:
-    names = slots(column(rows, "name"), downward=True)
-    panel = Panel(_ratio_axis(rows), names, width, ROW_HEIGHT * len(rows))
-    panel.upright(1, REFERENCE)
+    names, height = slots(column(rows, "name"), downward=True), ROW_HEIGHT * len(rows)
+    tolerance = rows[0]["tolerance"]
+    title = "Calibration error, as a share of the rate"
+    reach = 2 * spanning("", [tolerance, *column(rows, "relative_error")]).high
+    x = spanning(title, [0, 1.2 * tolerance, *column(rows, "relative_error", "upper_bound")])
+    x = replace(x, high=min(x.high, reach), percent=True)
+    is_stacked = width < 600
+    errors = Panel(x, names, width if is_stacked else 0.56 * width, height)
+    ratios = Panel(_ratio_axis(rows), names, width, height)
+    if not is_stacked:
+        ratios = Panel(ratios.x, replace(names, names=[""] * len(rows)), 0.44 * width, height)
+    errors.upright(tolerance, SECOND, "tolerance")
+    ratios.upright(1, REFERENCE)
     for place, row in enumerate(rows):
-        ratio, style = row["observed_expected"], BY_STATUS[row["status"]]
-        panel.whisker([ratio["low"], ratio["high"]], [place, place], style)
-        panel.point(ratio["value"], place, style, row["status"], 4.5, _tip(row))
-    return [[panel]]
+        ratio, style, both = row["observed_expected"], BY_STATUS[row["status"]], [place, place]
+        errors.line([0, row["noise_level"]], both, _NOISE, "noise alone")
+        errors.whisker([row["relative_error"], row["upper_bound"]], both, style)
+        errors.point(row["relative_error"], place, style, row["status"], 4.5, row["sentence"])
+        ratios.whisker([ratio["low"], ratio["high"]], both, style)
+        ratios.point(ratio["value"], place, style, row["status"], 4.5, _tip(row))
+    return in_rows([errors, ratios], 1 if is_stacked else 2)
 
 
 def _periods(found: Document, rows: list[Document], width: float) -> Rows:
@@ -90,7 +106,7 @@ def _periods(found: Document, rows: list[Document], width: float) -> Rows:
     if found["broke_at"] in names:
         start = names.index(found["broke_at"]) - 0.5
         label = f"miscalibrated, taken together, from {found['broke_at']}"
-        panel.shade(start, panel.x.high, replace(SECOND, colour="#e3b48f"), label)
+        panel.shade(start, panel.x.high, _BROKEN, label)
     radius = min(max(panel.span / len(rows) / 3, 2), 4.5)
     for place, row in enumerate(rows):
         ratio, style = row["observed_expected"], BY_STATUS[row["status"]]

@@ -12,7 +12,6 @@ from calibrant.report.drawing.panel import Panel
 from calibrant.report.drawing.styles import (
     FAINT,
     MAIN,
-    MUTED,
     OBSERVED,
     REFERENCE,
     Style,
@@ -20,7 +19,7 @@ from calibrant.report.drawing.styles import (
 )
 from calibrant.report.numbers import count, level, number, span
 
-_LARGEST_RADIUS = 6.5
+_LARGEST_RADIUS = 8
 _STRIP_HEIGHT = 44
 
 
@@ -60,7 +59,7 @@ def draw_bins(panel: Panel, bins: list[Document], style: Style, label: str) -> N
     for row in bins:
         score, rate = row["mean_score"], row["event_rate"]
         tip = f"{count(row['count'])} rows: score {number(score)}, rate {number(rate)}"
-        radius = max(_LARGEST_RADIUS * math.sqrt(row["count"] / most), 1.8)
+        radius = max(_LARGEST_RADIUS * math.sqrt(row["count"] / most), 2)
         panel.whisker([score, score], [row["low"], row["high"]], style)
         panel.point(score, rate, style, label, radius, f"{tip} ({span(row)})")
 
@@ -83,13 +82,15 @@ def _isotonic(audit: Document, width: float) -> Rows:
 def _square(audit: Document, width: float) -> Panel:
     bins = column(audit["verdict_bins"], "mean_score", "event_rate", "high")
     values, is_logit = audit["curves"]["smooth"]["scores"] + bins, is_rare(audit["verdict"])
+    if not is_logit:
+        values += audit["curves"]["smooth"]["values"] + audit["curves"]["isotonic"]["values"]
     x_title, y_title = (
         ("Confidence in the top label", "Observed accuracy")
         if "classes" in audit
         else ("Predicted probability", "Observed event rate")
     )
     x = risk_axis(x_title, values, is_logit)
-    panel = Panel(x, x.titled(y_title), width, min(0.76 * width, 440))
+    panel = Panel(x, x.titled(y_title), width, min(0.76 * width, 440), least_left=40)
     panel.diagonal(REFERENCE, "calibrated")
     return panel
 
@@ -97,40 +98,37 @@ def _square(audit: Document, width: float) -> Panel:
 def _over_strip(audit: Document, panel: Panel) -> Rows:
     histogram = audit["curves"]["logit_histogram" if panel.x.kind == "logit" else "histogram"]
     strip = Panel(panel.x, Axis("", -1.05, 1.05), panel.width, _STRIP_HEIGHT, panel.left)
+    strip.top = 10
     panel.shows_x = strip.shows_y = False
-    names = ("right", "wrong") if "classes" in audit else ("events", "non-events")
-    totals = [sum(pair) for pair in zip(histogram["events"], histogram["non_events"], strict=True)]
-    leans_right = sum(totals[len(totals) // 2 :]) > sum(totals) / 2
-    x, anchor = (2, "start") if leans_right else (strip.span - 2, "end")
-    for name, key, sign, style in zip(
-        names, ("events", "non_events"), (1, -1), (MAIN, FAINT), strict=True
-    ):
+    names = ("right", "wrong") if "classes" in audit else ("events", "others")
+    sides = zip(names, ("events", "non_events"), (1, -1), (MAIN, FAINT), strict=True)
+    for name, key, sign, style in sides:
         tallest = max(histogram[key]) or 1
         strip.bars(histogram["edges"], [sign * each / tallest for each in histogram[key]], style)
-        y = strip.down(0.62 * sign) + 4
-        strip.attach(lettering(name, x, y, anchor, MUTED, font_size=11))
+        strip.attach(lettering(name, -7, strip.down(0.4 * sign) + 4, "end", font_size=10))
     return [[panel], [strip]]
 
 
 def _maps(audit: Document, width: float) -> Rows:
     found = audit["recalibration"]
     grid, (baseline, *candidates) = found["grid"], found["methods"]
-    x = score_axis(audit, "Score", grid)
-    values = [value for method in found["methods"] for value in method["curve"]]
-    y = risk_axis("", values, x.kind == "logit")
     # The bins are of probabilities, so they belong here only if the scores are those.
     has_bins = audit["data"]["scale"] == "probability" and not audit["reading"]
+    bins = audit["verdict_bins"] if has_bins else []
+    x = score_axis(audit, "Score", grid + column(bins, "mean_score"))
+    values = [value for method in found["methods"] for value in x.along(grid, method["curve"])]
+    y = risk_axis("", values + column(bins, "event_rate"), is_rare(audit["verdict"]))
     in_use = "map in use" if audit["reading"] else "scores as they are"
     columns = len(candidates) if width > 600 else 1
     panels = []
     for method in candidates:
         name = method["method"]
         title = f"{name} (recommended)" if name == found["recommended"] else name
-        panel = Panel(x, y.titled(title), width / columns, 200 if columns > 1 else 150)
+        panel = Panel(x, y.titled(title), width / columns, 200 if columns > 1 else 170)
         reference = "event rate alone" if found["baseline"] == "event_rate" else in_use
         panel.line(grid, baseline["curve"], REFERENCE, reference)
         panel.line(grid, method["curve"], MAIN, "probability under the map")
-        for row in audit["verdict_bins"] if has_bins else ():
+        for row in bins:
             hollow = replace(OBSERVED, hollow=True)
             panel.point(row["mean_score"], row["event_rate"], hollow, "observed, in bins", 2.4)
         panels.append(panel)

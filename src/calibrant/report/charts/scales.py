@@ -7,7 +7,7 @@ from calibrant.documents import Document
 from calibrant.report.drawing.axes import Axis, spanning
 
 _RARE = 0.02
-_SCORE_NAMES = {"probability": "", "logit": ", as a logit", "raw": ", as a raw score"}
+_SCORE_NAMES = {"probability": "", "logit": " (logit)", "raw": " (raw)"}
 
 
 def is_rare(verdict: Document) -> bool:

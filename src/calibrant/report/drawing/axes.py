@@ -50,27 +50,35 @@ class Axis:
     def titled(self, title: str) -> "Axis":
         return replace(self, title=title)
 
+    def along(self, places: Iterable[Any], values: Iterable[Any]) -> list[Any]:
+        """The values whose places lie on this axis."""
+        return [value for at, value in zip(places, values, strict=True) if self._holds(at)]
+
     def ticks(self, about: int) -> list[Tick]:
         """Candidates for a label, the most wanted first."""
         if self.names:
             stride = math.ceil(len(self.names) / about)
             stride = next((each for each in (1, 2, 3, 4, 6, 12) if each >= stride), stride)
-            return list(enumerate(self.names))[::stride]
-        values = [] if self.kind == "linear" else self._inside(_round_ratios(self.kind))
-        if len(values) < 3:
-            step = _round_step((self.high - self.low) / about)
-            first = math.floor(self.low / step)
-            values = self._inside((first + place) * step for place in range(2 * about + 3))
-        elif len(values) > about + 2:
-            values = [value for value in values if _is_major(value, self.kind)] or values
-        return [(value, self._label(value)) for value in values]
+            return [(place, self.names[place]) for place in range(0, len(self.names), stride)]
+        if self.kind != "linear":
+            values = list(filter(self._holds, _round_ratios(self.kind)))
+            major = [value for value in values if _is_major(value, self.kind)]
+            if len(values) >= 3:
+                values = major if len(values) > about + 4 and len(major) > 2 else values
+                return [(value, self._label(value, ",.9g")) for value in values]
+        step = _round_step((self.high - self.low) / about)
+        first = math.floor(self.low / step)
+        values = [(first + place) * step for place in range(2 * about + 3)]
+        decimals = max(-math.floor(math.log10(step) + 1e-9) - 2 * self.percent, 0)
+        form = f",.{decimals}f" if decimals < 8 and step < 1e9 else ".6g"
+        return [(value, self._label(value, form)) for value in filter(self._holds, values)]
 
-    def _inside(self, values: Iterable[float]) -> list[float]:
-        return [value for value in values if -1e-9 <= self.share(value) <= 1 + 1e-9]
+    def _holds(self, value: Any) -> bool:
+        return -1e-9 <= self.share(value) <= 1 + 1e-9
 
-    def _label(self, value: float) -> str:
-        shown = f"{value * 100:,.9g}%" if self.percent else f"{value:,.11g}"
-        return shown.replace("-", "−")
+    def _label(self, value: float, form: str) -> str:
+        shown = format(value * 100 if self.percent else value, form) if value else "0"
+        return shown.replace("-", "−") + "%" * self.percent
 
 
 def spanning(

@@ -32,14 +32,12 @@ class Panel:
     `height` is that of the plotting area; `width` includes the labels beside it.
     """
 
-    def __init__(
-        self, x: Axis, y: Axis, width: float, height: float, left: float | None = None
-    ) -> None:
+    def __init__(self, x: Axis, y: Axis, width: float, height: float, least_left: int = 31) -> None:
         self.x, self.y, self.width, self.height = x, y, width, height
         wanted = y.ticks(len(y.names) or max(round(height / 55), 2))
         self._y_ticks = [(value, fitted(text, 0.36 * width)) for value, text in wanted]
         widest = max((text_width(text) for _, text in self._y_ticks), default=0)
-        self.left = left or round(max(widest, 22) + 9)
+        self.left = max(round(widest) + 9, least_left)
         self.span = width - self.left - _RIGHT_MARGIN
         self.top = 26 if y.title else 6
         self.bottom = 42 if x.title else 24

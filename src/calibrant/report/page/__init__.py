@@ -16,6 +16,8 @@ def page_of(document: Document) -> str:
 
 def framed(page: str) -> str:
     """For a notebook: in a frame, neither its styles nor its script can touch the notebook's."""
+    # In such a frame, a link to a section would load the notebook's own address.
+    page = page.replace("</style>", "nav { display: none; }</style>", 1)
     style = "width:100%;height:760px;border:1px solid #d5d9df;border-radius:4px;resize:vertical"
     return (
         f'<iframe title="Calibrant report" sandbox="allow-scripts" style="{style}" '

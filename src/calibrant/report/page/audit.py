@@ -6,15 +6,19 @@ from calibrant.report.charts import charts_of
 from calibrant.report.markup import tag
 from calibrant.report.page.explorer import explorer
 from calibrant.report.page.method import audit_methods, provenance
-from calibrant.report.page.note import Note, definitions, side_by_side
+from calibrant.report.page.note import Note, definitions, is_long, side_by_side
+
+_PARTS = ("classes", "segments", "periods", "grades")
 
 
 def audit_note(audit: Document) -> Note:
-    note = Note("calibration audit", sections.subject(audit), sections.facts(audit))
+    note = Note(sections.subject(audit, "Calibration audit"), sections.facts(audit))
     verdict, charts = audit["verdict"], charts_of(audit)
     tables = {table.key: table for table in sections.page_tables(audit)}
     answers = [answer for answer in sections.answers(audit) if answer[1] != verdict["sentence"]]
     note.open_with(verdict["status"], verdict["sentence"], answers)
+
+    set_aside = [key for key in _PARTS if key in tables and is_long(tables[key])]
 
     def figures(*names: str) -> list[str | None]:
         return [note.figure(charts.get(name)) for name in names]
@@ -29,7 +33,7 @@ def audit_note(audit: Document) -> Note:
     )
     note.section(
         "Does that hold in every part?",
-        [[figures(key), tabled(key)] for key in ("classes", "segments", "periods", "grades")],
+        [[figures(key), None if key in set_aside else tabled(key)] for key in _PARTS],
     )
     note.section("Would recalibration help?", figures("maps"), tabled("recalibration"))
     note.section(
@@ -41,7 +45,7 @@ def audit_note(audit: Document) -> Note:
     )
     note.section(
         "The evidence in full",
-        tabled("all_metrics", "tests", "verdict_bins", "bins", "quantile_bins"),
+        tabled("all_metrics", "tests", "verdict_bins", "bins", "quantile_bins", *set_aside),
     )
     note.section(
         "Method and provenance",

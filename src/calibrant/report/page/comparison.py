@@ -9,7 +9,7 @@ from calibrant.report.page.note import Note, definitions
 
 
 def comparison_note(comparison: Document) -> Note:
-    note = Note("comparison of models", sections.subject(comparison), sections.facts(comparison))
+    note = Note(sections.subject(comparison, "Model comparison"), sections.facts(comparison))
     charts, (models, *differences) = charts_of(comparison), sections.comparison_tables(comparison)
     note.open_with(
         "undecided" if comparison["winner"] is None else "winner",

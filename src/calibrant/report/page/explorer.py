@@ -39,7 +39,7 @@ def explorer(note: Note, audit: Document, chart: Chart | None) -> Markup | None:
     return tag(
         "div",
         tag("h3", "Try another threshold"),
-        tag("p", advice, class_="advice"),
+        tag("p", advice, class_="advice on-screen"),
         side_by_side(note.figure(chart), controls),
         note.script("explorer", data),
         id="explorer",
@@ -82,7 +82,8 @@ def _data(audit: Document) -> Document:
     ratios = audit["cost_curve"]["ratios"]
     price = goal["fn_cost"] / goal["fp_cost"] if "fn_cost" in goal else _implied(audit, ratios)
     ratios = sorted({*ratios, price})
-    return points | {
+    return {
+        **points,
         "risks": risks,
         "ratios": ratios,
         "price": ratios.index(price),

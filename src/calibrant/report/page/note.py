@@ -16,6 +16,7 @@ COLUMN_WIDTH, PAGE_WIDTH, PHONE_WIDTH = 410, 860, 370
 # These two keep a page small however many segments, periods or classes there are.
 _MOST_ROWS = 250
 _LONGEST_CELL = 160
+_LONG_TABLE = 14
 _SIGNS = {"good": "✓", "bad": "✕", "unsure": "?"}
 _TONES = {
     "calibrated": "good",
@@ -28,11 +29,11 @@ _TONES = {
 class Note:
     """Figures, tables and sections are numbered in the order in which they are made."""
 
-    def __init__(self, kind: str, title: str, facts: str) -> None:
+    def __init__(self, title: str, facts: str) -> None:
         self._title = shortened(title, _LONGEST_CELL)
         self._header = tag(
             "header",
-            tag("p", f"Calibrant · {kind}", class_="kind"),
+            tag("p", "Calibrant report", class_="kind"),
             tag("h1", self._title),
             tag("p", facts, class_="facts"),
         )
@@ -78,7 +79,7 @@ class Note:
             return None
         self._tables += 1
         header, *rows = section.rows
-        notes = list(section.notes)
+        notes = list(filter(None, [*section.notes, section.glossary]))
         if len(rows) > _MOST_ROWS:
             which = "last" if section.latest_matter else "first"
             notes.append(f"These are the {which} {_MOST_ROWS} of {len(rows):,}; the JSON has all.")
@@ -102,7 +103,7 @@ class Note:
             _label(f"Table {self._tables}", section.title),
             tag("div", grid, class_="scroll", tabindex=0),
             (tag("p", note, class_="note") for note in notes),
-            class_="table long" if len(rows) > 15 else "table",
+            class_="table long" if is_long(section) else "table",
         )
 
     def script(self, name: str, data: Mapping[str, object]) -> Markup:
@@ -125,9 +126,18 @@ class Note:
             tag("link", rel="icon", href="data:,"),
             tag("style", Markup(_asset("page.css"))),
         )
-        main = tag("main", self._header, self._opening, self._sections.values())
+        links = (
+            tag("li", tag("a", title, href=f"#section-{place}"))
+            for place, title in enumerate(self._sections, 1)
+        )
+        contents = tag("nav", tag("ol", links), aria_label="Contents")
+        main = tag("main", self._header, self._opening, contents, self._sections.values())
         body = tag("body", main, (tag("script", Markup(script)) for script in self._scripts))
         return f"<!DOCTYPE html>\n{tag('html', head, body, lang='en')}\n"
+
+
+def is_long(section: Section) -> bool:
+    return len(section.rows) > _LONG_TABLE
 
 
 def side_by_side(*blocks: str | None) -> Markup | None:

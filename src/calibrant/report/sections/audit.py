@@ -63,6 +63,7 @@ def _reliability(audit: Document, key: str) -> Section:
         if test != DASH
         else title,
         [["bin", "rows", "mean score", rate, "interval", "gap in SE"], *rows],
+        glossary=f"The gap is the {rate} less the mean score, in standard errors.",
     )
 
 
@@ -119,9 +120,13 @@ def _recalibration(audit: Document) -> Section:
         if found["judged_by"] == "validation"
         else f"by {found['judged_by']}"
     )
-    return Section(
-        "recalibration", f"Recalibration, {how}", rows, ["; ".join(notes) + "."] if notes else []
-    )
+    glossary = "Log loss saved is the paired gain out of sample, with its margin of error."
+    if "at_threshold" in columns:
+        glossary += (
+            " g(t) is the probability at the threshold, and ratio the cost ratio it implies."
+        )
+    notes = ["; ".join(notes) + "."] if notes else []
+    return Section("recalibration", f"Recalibration, {how}", rows, notes, glossary=glossary)
 
 
 def _thresholds(audit: Document) -> Section:
@@ -166,5 +171,9 @@ def _thresholds(audit: Document) -> Section:
         if method == "empirical" and best["half_best_f1"] is not None:
             facts.append(f"F1*/2 {number(best['half_best_f1'], 3)}")
         notes.append(f"{method.capitalize()}: {', '.join(facts)}.")
+    glossary = (
+        "TP and FP are the events and non-events flagged; FN and TN, those not flagged. The cost "
+        "ratio is the cost of a miss, in false alarms, at which a threshold would be the cheapest."
+    )
     where = ", chosen on the validation rows" if best and best["chosen_on"] == "validation" else ""
-    return Section("thresholds", f"Thresholds{where}", rows, notes, (0, 1))
+    return Section("thresholds", f"Thresholds{where}", rows, notes, (0, 1), glossary=glossary)

@@ -46,7 +46,12 @@ def metric_tables(audit: Document) -> Iterator[Section]:
     metrics = {key: each for key, each in audit["metrics"].items() if not is_moot(each)}
     header = ["metric", "value", f"{level(audit)} interval", "method of the interval"]
     rows = {
-        key: [each["title"], number(each["value"]), span(each), each["method"] or DASH]
+        key: [
+            each["title"],
+            number(each["value"]),
+            span(each),
+            DASH if each["low"] is None else each["method"],
+        ]
         for key, each in metrics.items()
     }
     leading = [key for key in LEADING_METRICS if key in metrics]

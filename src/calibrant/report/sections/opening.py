@@ -4,14 +4,14 @@ from calibrant.documents import Document
 
 
 def heading(document: Document) -> str:
-    return f"{subject(document)}: {facts(document)}"
+    noun = "Comparison" if document["kind"] == "comparison" else "Audit"
+    return f"{subject(document, noun)}: {facts(document)}"
 
 
-def subject(document: Document) -> str:
+def subject(document: Document, noun: str) -> str:
     data = document["data"]
-    said = "Comparison" if document["kind"] == "comparison" else "Audit"
     scores = data.get("columns", {}).get("scores", ())
-    said += f" of {scores[0]}" if len(scores) == 1 else ""
+    said = f"{noun} of {scores[0]}" if len(scores) == 1 else noun
     return said + (
         f" {'in' if len(scores) == 1 else 'of'} {data['name']}" if "name" in data else ""
     )

@@ -30,6 +30,8 @@ def parts_table(key: str, noun: str, found: Document) -> Section:
         text_columns=(0, 1),
         may_be_cut=True,
         latest_matter=key == "periods",
+        glossary="Score is the mean score, and rate the event rate. Less noise is the calibration "
+        "error less what noise alone would give, as a share of the rarer outcome's rate.",
     )
 
 

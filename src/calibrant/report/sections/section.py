@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Section:
-    """A table whose first row is its header."""
+    """A table whose first row is its header. A page adds `glossary`, on its columns."""
 
     key: str
     title: str
@@ -14,3 +14,4 @@ class Section:
     text_columns: tuple[int, ...] = (0,)
     may_be_cut: bool = False
     latest_matter: bool = False
+    glossary: str = ""
