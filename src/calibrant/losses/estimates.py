@@ -16,17 +16,18 @@ REACH = 30
 _STEPS_PER_UNIT = 100
 _ZOOM_POINTS = 21
 _ZOOMS = 6
+_LARGEST = 1e300  # stands for an overflow, so that a weight of zero still cancels it
 
 
 class SampledLoss:
     def __init__(self, function: Callable[[Any], Any]) -> None:
         self._function = function
-        self._scores = np.arange(-REACH * _STEPS_PER_UNIT, REACH * _STEPS_PER_UNIT + 1)
-        self._scores = self._scores / _STEPS_PER_UNIT
+        steps = REACH * _STEPS_PER_UNIT
+        self._scores: Floats = np.arange(-steps, steps + 1) / _STEPS_PER_UNIT
         self._losses = self.values(self._scores)
 
     def values(self, margins: Floats) -> Floats:
-        losses = np.array([call(self._function, margin) for margin in margins])
+        losses: Floats = np.array([call(self._function, margin) for margin in margins])
         faults = np.flatnonzero(~(losses >= 0) | (np.isinf(losses) & (np.abs(margins) <= 1)))
         if len(faults):
             first = faults[np.argmin(np.abs(margins[faults]))]
@@ -34,7 +35,7 @@ class SampledLoss:
             raise InputError(
                 f"The loss is {fault}: at u = {margins[first]:g} it is {losses[first]:g}."
             )
-        return np.minimum(losses, np.finfo(np.float64).max / 4)
+        return losses.clip(max=_LARGEST)
 
     def at_eta(self, eta: Fraction) -> Document:
         weight = float(eta)

@@ -19,6 +19,7 @@ _AT_ONE_HALF = (
     "the gap are undefined, and calibration asks nothing here."
 )
 _RULES = {
+    "growth": "the risk grows without limit",
     "mirror": "the same score with its sign changed does better",
     "slope": "a nearby score does better",
     "hull": "one of a few fixed scores does better",
@@ -134,8 +135,8 @@ def _reason(verdict: Verdict, witness: Document | None) -> str:
             f"be ruled out: {'; '.join(verdict.unsettled[:4])}."
         )
     return (
-        "At every η other than 1/2, 0 and 1 included, the opposing scores stay a positive "
-        "distance from the best risk. Minimising this loss therefore leads to the right decisions."
+        "At every η from 0 to 1 except 1/2, the risk of the opposing scores stays a positive "
+        "distance above the best. Minimising this loss therefore leads to the right decisions."
     )
 
 

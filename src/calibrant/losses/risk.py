@@ -1,6 +1,5 @@
 """Two partial losses, on pieces that they share: what a score costs under each label."""
 
-from bisect import bisect_left
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -48,8 +47,7 @@ class Risk(NamedTuple):
 
     def segment_at(self, score: Fraction) -> Segment:
         side, t = self.right if score > 0 else self.left, abs(score)
-        index = bisect_left(side, (t, True), key=lambda segment: (segment.high, segment.is_point))
-        return side[index]
+        return next(part for part in side if t < part.high or t == part.low)
 
 
 def aligned(side: int, positive: list[Piece], negative: list[Piece]) -> list[Segment]:

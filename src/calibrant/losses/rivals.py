@@ -77,8 +77,6 @@ def contest(target: Outcome, rivals: list[Outcome]) -> Contest:
     # In θ = 2η - 1, one rival wins below `start` and another above `stop`.
     start, stop = NOUGHT, INFINITY
     winners: dict[str, str] = {}
-    if target.positive.low == INFINITY:
-        return Contest(None, [])
     if target.negative.low == INFINITY:
         start = arb(1)
     for rival in rivals:

@@ -4,6 +4,7 @@ Add to the opposing scores their one-sided limits at each cut and at -∞. That 
 the gap is zero at some η exactly when one of its members is optimal there. A certificate covers
 the set with parts, each passing one rule that rules this out:
 
+- growth: the risk tends to infinity.
 - mirror: for a margin loss, φ(s) > φ(-s), so -s does better.
 - slope: the risk falls as the score moves one way.
 - hull: at each η, one of a few fixed scores does better.
@@ -20,7 +21,14 @@ from typing import Literal, NamedTuple
 from calibrant.losses.algebra.calculus import HALF, derivative, may_jump
 from calibrant.losses.algebra.expressions import Expr
 from calibrant.losses.algebra.limits import End, Value, cost, limit, sign_near
-from calibrant.losses.algebra.numbers import NOUGHT, Budget, Position, simplest_between, split_point
+from calibrant.losses.algebra.numbers import (
+    INFINITY,
+    NOUGHT,
+    Budget,
+    Position,
+    simplest_between,
+    split_point,
+)
 from calibrant.losses.algebra.signs import chart, is_narrow, tight_enclosure
 from calibrant.losses.infima import Minima, minimise
 from calibrant.losses.risk import Risk, Segment
@@ -38,7 +46,7 @@ class Step(NamedTuple):
     """Opposing scores, and the rule that shows they are never optimal."""
 
     scores: str
-    rule: Literal["mirror", "slope", "hull"]
+    rule: Literal["growth", "mirror", "slope", "hull"]
     rivals: tuple[str, ...] = ()
 
 
@@ -77,7 +85,7 @@ class _Prover:
 
     def cover(self) -> None:
         left = self._risk.left
-        hard = []
+        hard: list[Segment] = []
         for index, segment in enumerate(left):
             if segment.is_point:
                 before = left[index - 1] if index else self._risk.right[1]
@@ -133,7 +141,9 @@ class _Prover:
         return [(segment._replace(low=run.low, high=run.high), run.sign) for run in runs]
 
     def _cover_point(self, target: Outcome, exits: list[tuple[Segment, End]]) -> None:
-        if self._symmetric and target.positive.minus(target.negative).sign == 1:
+        if target.positive.low == INFINITY:
+            self.steps.append(Step(target.where, "growth"))
+        elif self._symmetric and target.positive.minus(target.negative).sign == 1:
             self.steps.append(Step(target.where, "mirror"))
         elif any(self._falls_away(target, segment, end) for segment, end in exits):
             self.steps.append(Step(target.where, "slope"))
@@ -221,10 +231,10 @@ class _Prover:
                     return None
                 if not is_narrow(low, high):
                     boxes += [(low, middle), (middle, high)]
-                elif (found := self._beat(corner)) is None:
+                elif (probed := self._beat(corner)) is None:
                     return None
                 else:
-                    winners += found
+                    winners += probed
             if not boxes:
                 return winners
         return None

@@ -33,16 +33,16 @@ def draw(document: Document) -> str:
 
 
 def draw_eta(findings: Document) -> str:
-    heading = f"At η = {findings['eta_text']}"
-    rows = [["C*", "least risk of any score", *_infimum(findings["c_star"])]]
+    heading = f"Least conditional risk at η = {findings['eta_text']}"
+    rows = [["C*, any score", *_infimum(findings["c_star"])]]
     if findings["c_opp"]:
-        heading += f", the opposing scores are {findings['opposing_set']}"
+        heading += f", where the opposing scores are {findings['opposing_set']}"
         sign = {True: "proved positive", False: "proved zero", None: "sign not proved"}
         rows += [
-            ["C*opp", "least risk of an opposing one", *_infimum(findings["c_opp"])],
-            ["gap", "C*opp - C*", _number(findings["gap"]), sign[findings["gap_is_positive"]]],
+            ["C*opp, opposing", *_infimum(findings["c_opp"])],
+            ["gap", _number(findings["gap"]), sign[findings["gap_is_positive"]]],
         ]
-    blocks = [heading, table(rows, left=range(4))]
+    blocks = [heading, table(rows, left=range(3))]
     if findings["note"]:
         blocks.append(paragraph(findings["note"], "  "))
     if findings.get("score"):
@@ -55,8 +55,8 @@ def draw_costs(costs: Document) -> str:
     sentences = [
         f"Positives pay {costs['positive_weight']:.6g} φ(s) and negatives "
         f"{costs['negative_weight']:.6g} φ(-{stretch}s). For c_FN / c_FP = "
-        f"{costs['cost_ratio']:.6g}, which calls for flagging η > {costs['threshold']:.6g}, this is "
-        f"{_HEADLINES[costs['status']]}."
+        f"{costs['cost_ratio']:.6g}, which calls for flagging η > {costs['threshold']:.6g}, "
+        f"this is {_HEADLINES[costs['status']]}."
     ]
     if costs["witness_eta"] is not None:
         sentences.append(f"At η = {costs['witness_eta']:.6g} the gap is zero.")
@@ -78,7 +78,7 @@ def _number(quantity: Document, exactly: bool = True) -> str:
     if not high - low <= max(1e-9 * abs(value), 1e-40):
         return f"{low:.6g} to {high:.6g}"
     decimal = f"{value:.9g}" if exactly else f"{value:.6g}"
-    if not exactly or exact is None or len(exact) > 24 or exact == decimal:
+    if not exactly or exact is None or len(exact) > 30 or exact == decimal:
         return decimal
     return f"{exact} {'=' if low == high or len(decimal) < 9 else '≈'} {decimal}"
 

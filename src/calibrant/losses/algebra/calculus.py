@@ -99,7 +99,7 @@ def _spike(x: Expr) -> Expr:
 _BUILD: dict[str, Callable[[Expr], Expr]] = {
     "group": lambda x: x,
     "exp": exp,
-    "log": log,
+    "log": lambda x: log(_not_zero(x)),
     "atan": atan,
     "erfc": erfc,
     "sin": sin,
@@ -156,9 +156,16 @@ def substitute(expr: Expr, value: Expr, known: dict[Atom, Expr] | None = None) -
         for atom, power in monomial:
             if atom not in known:
                 known[atom] = _substitute_in_atom(atom, value, known)
-            product *= known[atom] ** power
+            product *= (_not_zero(known[atom]) if power < 0 else known[atom]) ** power
         parts.append(product)
     return total(parts)
+
+
+def _not_zero(x: Expr) -> Expr:
+    """A zero in disguise must not slip through, or 0/0 would cancel."""
+    if x.constant and not sign_of(x):
+        raise UndefinedError
+    return x
 
 
 def _substitute_in_atom(atom: Atom, value: Expr, known: dict[Atom, Expr]) -> Expr:

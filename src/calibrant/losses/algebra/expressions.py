@@ -4,7 +4,6 @@ An expression is a sum of terms, and a term a fraction times powers of atoms. Th
 holds wherever the operands are defined; `pieces` checks that before it builds anything.
 """
 
-import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import wraps
@@ -17,6 +16,7 @@ Found = TypeVar("Found")
 
 MAX_TEXT = 200_000
 MAX_BITS = 40_000
+_WRITTEN_BITS = 6000
 _FACTORED_BITS = 48
 _ALWAYS_POSITIVE = {"t", "pi", "exp", "erfc"}
 
@@ -76,10 +76,7 @@ class Expr:
     def key(self) -> str:
         """Canonical text: equal keys mean equal functions."""
         text = "+".join(
-            sorted(
-                f"{_text(monomial)}{weight.numerator:x}/{weight.denominator:x}"
-                for monomial, weight in self.terms.items()
-            )
+            sorted(f"{_text(monomial)}{_hex(weight)}" for monomial, weight in self.terms.items())
         )
         if len(text) > MAX_TEXT:
             raise TooLargeError
@@ -180,9 +177,9 @@ def term(weight: Rational, factors: Iterable[tuple[Atom, Rational]]) -> Expr:
         powers[Atom("exp", exponent)] = 1
     kept = []
     for atom, power in powers.items():
-        if atom.kind == "group" and (base := atom.argument.rational):
+        if atom.kind == "group" and (base := atom.argument.rational) and _fits(base, power):
             whole, power = divmod(power, 1)
-            weight *= _whole_power(base, int(whole))
+            weight *= base ** int(whole)
         if power:
             kept.append((atom, power.numerator if power.denominator == 1 else power))
     if len(kept) == 1 and kept[0][0].kind == "group" and kept[0][1] == 1:
@@ -215,8 +212,13 @@ def leading_weight(expr: Expr) -> Fraction:
     return expr.terms[max(expr.terms, key=rank)]
 
 
+def _hex(value: Rational) -> str:
+    """Unlike decimal, this is quick at any length."""
+    return f"{value.numerator:x}/{value.denominator:x}"
+
+
 def _text(monomial: Monomial) -> str:
-    return "".join(f"{atom.kind}({atom.argument.key})^{power}*" for atom, power in monomial)
+    return "".join(f"{atom.kind}({atom.argument.key})^{_hex(power)}*" for atom, power in monomial)
 
 
 @remembered
@@ -240,20 +242,22 @@ def _growth_rate(monomial: Monomial) -> Rational:
     return 0
 
 
-def _whole_power(base: Fraction, exponent: int) -> Fraction:
-    if math.log2(max(abs(base.numerator), base.denominator)) * abs(exponent) > MAX_BITS:
-        raise TooLargeError
-    return base**exponent
+def _fits(base: Fraction, exponent: Rational) -> bool:
+    """Whether a power is short enough to write out; if not, it stays a power."""
+    size = max(abs(base.numerator), base.denominator)
+    return (size - 1).bit_length() * abs(exponent) <= _WRITTEN_BITS
 
 
 def _rational_power(base: Fraction, exponent: Rational) -> Expr:
     if (base == 0 and exponent < 0) or (base < 0 and exponent.denominator != 1):
         raise UndefinedError
-    if exponent.denominator == 1:
-        return number(_whole_power(base, exponent.numerator))
+    if exponent.denominator == 1 and _fits(base, exponent):
+        return number(base**exponent.numerator)
     if base == 0:
         return ZERO
-    return term(1, [(Atom("group", number(p)), k * exponent) for p, k in prime_powers(base)])
+    sign = -1 if base < 0 and exponent % 2 else 1
+    factors = prime_powers(abs(base))
+    return term(sign, [(Atom("group", number(prime)), k * exponent) for prime, k in factors])
 
 
 ZERO = number(0)

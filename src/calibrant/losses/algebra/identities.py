@@ -12,6 +12,7 @@ from calibrant.losses.algebra.expressions import (
 )
 
 _MAX_TERMS = 150
+_MAX_DEGREE = 8
 _MAX_ROUNDS = 12
 
 
@@ -31,7 +32,8 @@ def is_zero(expr: Expr) -> bool:
             break
         bracket = max(brackets, key=lambda atom: len(atom.argument.key))
         powers = [dict(monomial).get(bracket, 0) // 1 for monomial in expr.terms]
-        if len(bracket.argument.terms) ** (max(powers) - min(0, *powers)) > _MAX_TERMS:
+        degree = max(powers) - min(0, *powers)
+        if degree > _MAX_DEGREE or len(bracket.argument.terms) ** degree > _MAX_TERMS:
             break
         expr = total(
             _opened(monomial, weight, bracket, power, power - min(0, *powers))

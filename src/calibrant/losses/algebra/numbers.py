@@ -91,7 +91,7 @@ def simplest_between(low: Fraction, high: Fraction) -> Fraction:
 def split_point(low: Fraction, high: Position) -> Fraction:
     """A simple fraction inside (low, high): near the middle, or geometric in a long interval."""
     if isinstance(high, float):
-        return Fraction(math.ceil(max(4 * low, low * low / 16, 1)))
+        return Fraction(max(math.ceil(4 * low), math.ceil(low * low / 16), 1))
     if low > 0 and high > 64 * low:
         return low * math.isqrt(int(high / low))
     margin = (high - low) * Fraction(3, 8)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
+from typing import Any
 
 from flint import arb, fmpq, fmpq_poly
 
@@ -64,7 +65,8 @@ def rational_function_roots(expr: Expr) -> list[Bracket]:
             root = -factor[0] / factor[1]
             found.append((Fraction(int(root.p), int(root.q)),) * 2)
         else:
-            found += [_around(z.real) for z, _ in factor.complex_roots() if z.imag.is_zero()]
+            roots: list[Any] = factor.complex_roots()  # flint's stub omits the multiplicities
+            found += [_around(z.real) for z, _ in roots if z.imag.is_zero()]
     return sorted((low, high) for low, high in found if high > 0)
 
 
