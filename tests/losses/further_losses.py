@@ -62,6 +62,8 @@ CALIBRATED = [
     "min(max(1 - u, 1 - 2*u + 0*u), 1 + abs(u))*(u < 0) + (u >= 0)*max(0, 1 - 2*u)",
     "1 - sin(clip(u, -1, 1))",
     "1 - sin(atan(u))",
+    # Rising at zero, but the limit at infinity beats every opposing score once η > 1/2.
+    "where(abs(u) < 1, exp(u), where(u < 0, 2, 0))",
     # An opposing plateau just above the curve of the squared loss.
     "where(abs(u) <= 1, (1 - u)**2, where(u < 0, 4/9 + 1e-9, 16/9))",
     "where(u <= -4, 1e-12, (1 - u)**2)",

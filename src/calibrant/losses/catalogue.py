@@ -38,7 +38,7 @@ CATALOGUE: dict[str, tuple[str, dict[str, str]]] = {
     "matsushita": ("sqrt(1 + u**2) - u", {}),
     "dwd": ("where(u <= 1/2, 1 - u, 1/(4*u))", {}),
     "sigmoid": ("1 - tanh({k}*u)", {"k": "1"}),
-    "ramp": ("min(1 - {s}, max(0, 1 - u))", {"s": "0"}),
+    "ramp": ("min({cap}, max(0, 1 - u))", {"cap": "1"}),
     "zero_one": ("where(u <= 0, 1, 0)", {}),
 }
 _ALIASES = {

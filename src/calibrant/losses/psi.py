@@ -21,7 +21,7 @@ Point = tuple[Fraction, Fraction]
 # η from ½ to 1 in steps of 0.01, with more near ½, where small excess risks are decided.
 ETA_GRID = tuple(Fraction(k, 100) for k in range(50, 101))
 _FINE_ETAS = tuple(Fraction(1, 2) + Fraction(1, 100 * 2**k) for k in range(1, 6))
-_BUDGET_PER_ETA = 5000
+_BUDGET_PER_ETA = 8000
 _LARGEST = 1e300
 
 

@@ -39,6 +39,8 @@ Status = Literal["calibrated", "not_calibrated", "undecided"]
 
 _MAX_PROBES = 80
 _MAX_BOXES = 600
+_MAX_CHARTED_RIVALS = 4
+_RESERVE = 10_000  # work kept back for when bisection has spent the budget
 _FIRST_PROBE = Fraction(3, 4)
 
 
@@ -77,6 +79,7 @@ class _Prover:
     def __init__(self, risk: Risk, budget: Budget) -> None:
         self._risk = risk
         self._budget = budget
+        self._reserve = Budget(_RESERVE)
         self._symmetric = risk == risk.flipped()
         self._rivals: list[Outcome] = []
         self._probed: set[Fraction] = set()
@@ -186,8 +189,8 @@ class _Prover:
         """Ties tend to sit at simple fractions; the middle makes sure that the range shrinks."""
         if low <= _FIRST_PROBE <= high:
             yield _FIRST_PROBE
-        if low > HALF and (len(self._probed) % 2 or high == 1):
-            yield simplest_between(low, high)
+        if len(self._probed) % 2 or high == 1:
+            yield simplest_between(low if low > HALF else (low + high) / 2, high)
         if low == HALF:
             yield split_point(low, low + (high - low) / 4) if high > low else high
         elif low < high:
@@ -207,11 +210,27 @@ class _Prover:
 
     def _cover_by_hull(self, parts: list[Segment]) -> None:
         for part in parts:
-            winners = self._beat_throughout(part)
+            winners = self._beat_throughout(part) or self._beat_with_one_rival(part)
             if winners is None:
                 self.unsettled.append(_span(part))
             else:
                 self.steps.append(Step(_span(part), "hull", tuple(dict.fromkeys(winners))))
+
+    def _beat_with_one_rival(self, part: Segment) -> list[str] | None:
+        """Charts succeed where boxes cannot: when the part's end ties with the rival at η = ½."""
+        for rival in self._rivals[:_MAX_CHARTED_RIVALS]:
+            positive, negative = rival.positive.exact, rival.negative.exact
+            if positive is None or negative is None or may_jump(part.risk(HALF)):
+                continue
+            at_one = part.positive - positive
+            leads = ((at_one, (1,)), (at_one + part.negative - negative, (0, 1)))
+            if all(
+                run.sign in signs
+                for lead, signs in leads
+                for run in chart(lead, part.low, part.high, self._reserve)
+            ):
+                return [rival.where]
+        return None
 
     def _beat_throughout(self, part: Segment) -> list[str] | None:
         """Bisect until the lower corner of each closed box is beaten."""

@@ -245,7 +245,7 @@ def _growth_rate(monomial: Monomial) -> Rational:
 def _fits(base: Fraction, exponent: Rational) -> bool:
     """Whether a power is short enough to write out; if not, it stays a power."""
     size = max(abs(base.numerator), base.denominator)
-    return (size - 1).bit_length() * abs(exponent) <= _WRITTEN_BITS
+    return -_WRITTEN_BITS <= (size - 1).bit_length() * exponent <= _WRITTEN_BITS
 
 
 def _rational_power(base: Fraction, exponent: Rational) -> Expr:

@@ -65,7 +65,7 @@ class End(NamedTuple):
 
 def cost(expr: Expr) -> int:
     """The budget that one enclosure of the expression takes."""
-    return 4 + len(expr.key) // 16
+    return 14 + len(expr.key) // 16
 
 
 def limit(expr: Expr, end: End, budget: Budget) -> Value:
