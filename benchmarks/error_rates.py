@@ -68,7 +68,7 @@ def coverage_counts(design, rows, rate, kind, runs):
 
 
 def false_alarms_in_parts(design, parts, rows, rate, runs):
-    """How often a perfect model's headline says miscalibrated, with segments, periods or a factor."""
+    """How often a perfect model's headline says miscalibrated, when it has parts."""
     world, random = world_with_error("perfect", rate, 0), seeded(design, parts, rows, rate)
     alarms = 0
     for _ in range(runs):

@@ -53,7 +53,7 @@ class World:
 
     @cached_property
     def _tails(self):
-        """The events, and the rows, at or above each point of a fine grid, by the trapezoid rule."""
+        """The events, and the rows, at or above each point of a fine grid."""
         z = np.linspace(-8, 8, 160_001)
         logits, density = self.centre + self.spread * z, np.exp(-z * z / 2) / np.sqrt(2 * np.pi)
         masses = np.array([density * self.truth(logits), density]) * (z[1] - z[0])

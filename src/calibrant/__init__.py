@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from calibrant.api.fitting import choose_threshold as choose_threshold
     from calibrant.api.fitting import fit_policy as fit_policy
     from calibrant.api.fitting import recalibrate as recalibrate
+    from calibrant.api.loss import analyze_loss as analyze_loss
     from calibrant.api.metrics import brier_score as brier_score
     from calibrant.api.metrics import brier_skill as brier_skill
     from calibrant.api.metrics import debiased_ece as debiased_ece
@@ -64,6 +65,7 @@ _NAMES_BY_MODULE = {
         "spiegelhalter_test",
     ],
     "api.fitting": ["choose_threshold", "fit_policy", "recalibrate"],
+    "api.loss": ["analyze_loss"],
     "api.metrics": [
         "brier_score",
         "brier_skill",

@@ -60,7 +60,7 @@ def decision_curve(
     confidence: float = 0.95,
     **rows: Unpack[RowOptions],
 ) -> dict[str, Any]:
-    """Arrays of `thresholds`, `net_benefit` with its `low` and `high`, `treat_all` and `treat_none`.
+    """Arrays of `thresholds`, `net_benefit`, its `low` and `high`, `treat_all` and `treat_none`.
 
     thresholds: the risks at which to treat; by default 1% to 99%, or finer for rare events.
     harm: what using the score costs for each row, in true positives.

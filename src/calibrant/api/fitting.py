@@ -130,6 +130,8 @@ def fit_policy(
     told = {key: options.get(key) for key in TrainingOptions.__annotations__}
     about = {key: _spelled(value) for key, value in told.items() if value is not None}
     if y_true is None:
+        if isinstance(y_score, list) and y_score and isinstance(y_score[0], str):
+            about["columns"] = {"scores": y_score}
         return fitting.policy_without_outcomes(_without_outcomes(reading, method), recipe, about)
     with open_rows(y_true, y_score, options) as rows:
         if isinstance(rows.source, ClassSample) and reading is None and threshold is None:

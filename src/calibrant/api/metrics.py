@@ -187,7 +187,7 @@ def interval(
     True
     """
     if isinstance(metric, partial):
-        metric, options = metric.func, metric.keywords | options
+        options, metric = metric.keywords | options, metric.func
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric))
     if name not in _KEYS or not (isinstance(metric, str) or metric is globals()[name]):
         raise InputError(

@@ -13,7 +13,7 @@ from calibrant.stats import decisions
 
 
 def judge_of_parts(plan: Plan, source: Source, words: verdict.Words) -> Judge:
-    """Each family of parts has two ways to turn the headline: one part alone, or several at once."""
+    """Each family of parts can turn the headline two ways: by one part, or by several at once."""
     families = len({"by", "date"} & set(source.first_chunk().groupings)) + (
         words is verdict.TOP_LABEL
     )

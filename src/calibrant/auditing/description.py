@@ -12,7 +12,7 @@ from calibrant.evidence.resampling import Evidence
 def describe(evidence: Evidence) -> Document:
     cells = coarse(evidence.tally)
     # Rounding keeps the fingerprint the same on machines that add in another order.
-    summary = np.concatenate([cells.scores, cells.events, cells.non_events]).astype(np.float32)
+    summary = np.arcsinh([cells.scores, cells.events, cells.non_events]).astype(np.float32)
     return {
         "rows": int(cells.rows.sum()),
         "events": int(cells.rows[0].sum()),

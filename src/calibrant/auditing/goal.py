@@ -68,7 +68,7 @@ def read_goal(options: GoalOptions, has_row_costs: bool = False) -> Goal:
     kinds = {"cost" if "cost" in name else "fbeta" if name == "beta" else name for name in given}
     if named is not None:
         require_choice("objective", named, OBJECTIVES)
-    kinds |= {named, "cost" if has_row_costs else None} - {None}
+    kinds |= {kind for kind in (named, "cost" * has_row_costs) if kind}
     if len(kinds) > 1:
         raise InputError(f"A threshold has one goal; got {' and '.join(sorted(kinds))}.")
     kind = kinds.pop() if kinds else "f1"
@@ -126,7 +126,7 @@ class Chooser:
 def chooser(
     goal: Goal, trial: Trial, request: Request, source: Source, validation: Source | None = None
 ) -> Chooser:
-    """`trial` holds the rows of these sources as they are; costs by row take another look at them."""
+    """`trial` holds these sources' rows as they are; costs by row take another look at them."""
     objective, rows = goal.objective, trial.evidence
     if (
         isinstance(objective, Constraint)
@@ -167,6 +167,7 @@ def goal_of_policy(stored: Mapping[str, Any]) -> GoalOptions:
     if name == "cost":
         return {"fp_cost": stored.get("fp_cost"), "fn_cost": stored.get("fn_cost")}
     if name in ("min_recall", "min_precision", "max_alerts"):
-        options: Any = {name: stored.get("limit"), "assurance": stored.get("assurance")}
-        return GoalOptions(**options)
+        options: GoalOptions = {"assurance": stored.get("assurance")}
+        options[name] = stored.get("limit")  # type: ignore[literal-required]
+        return options
     return {"objective": "youden"} if name == "youden" else {"beta": stored.get("beta")}

@@ -1,6 +1,5 @@
 """The audit of many classes: the top label, each class against the rest, and rescaling."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
@@ -155,7 +154,7 @@ def _recalibration(
 
 def _held_out(
     sample: ClassSample, evidence: Evidence, validation: ClassSample | None
-) -> dict[Hashable, ClassSample]:
+) -> dict[str, ClassSample]:
     """The sample under each map, fitted on other rows."""
     if validation is not None:
         return {name: rescaled(sample, fit_scaling(validation, name)) for name in _CANDIDATES}
@@ -185,8 +184,8 @@ def _decisions(sample: ClassSample, evidence: Evidence, cost_matrix: Floats) -> 
     rows = int(changed.sum() if sample.rows.counts is None else sample.rows.counts @ changed)
     return {
         "sentence": (
-            f"Least-cost decisions cost {with_interval(cost)} a row, saving {with_interval(saved, 2)} "
-            f"over taking the likeliest class; they differ on {rows:,} rows."
+            f"Least-cost decisions cost {with_interval(cost)} a row, saving "
+            f"{with_interval(saved, 2)} over the likeliest class; they differ on {rows:,} rows."
         ),
         "cost_matrix": cost_matrix,
         "cost": cost,

@@ -77,7 +77,7 @@ def _likeliest_change(periods: list[Evidence], overall: Evidence) -> tuple[int, 
 
     def explained(sums: Floats) -> Any:
         gaps, variances = np.moveaxis(sums, -2, 0)
-        return (gaps**2 / (variances + 1e-12 * before[-1, 1].sum() + 1e-300)).sum(axis=-1)
+        return (gaps**2 / (variances + 1e-12 * overall.tally.total)).sum(axis=-1)
 
     gains = explained(before[:-1]) + explained(before[-1] - before[:-1]) - explained(before[-1])
     return int(np.argmax(gains)) + 1, float(chdtrc(3, gains.max() / overall.tally.unit))

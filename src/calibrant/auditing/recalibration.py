@@ -1,6 +1,7 @@
 """Would recalibration help? Each map is judged on rows it was not fitted on, against no map."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,7 +20,7 @@ from calibrant.stats.calibrators import CALIBRATORS, face_value
 from calibrant.stats.held_out import Maps, Trial, event_rate_map
 
 CANDIDATES = ("auto", "platt", "isotonic")
-_MEANS = {
+_MEANS: dict[str, Callable[[Tally], float]] = {
     "brier": scores.brier,
     "log_loss": scores.log_loss,
     "log_loss_clipped": scores.clipped_log_loss,
@@ -68,7 +69,7 @@ class Contest:
 
     def findings(self) -> Document:
         trial = self.trial
-        rows = [self._row("none", self._baseline, self._exact) | {"gain": None}]
+        rows: list[Document] = [self._row("none", self._baseline, self._exact) | {"gain": None}]
         if not trial.obstacle:
             rows += [self._candidate(name) for name in CANDIDATES]
         shown = [row for row in rows[1:] if any(gain.low > 0 for gain in row["gain"].values())]
@@ -99,11 +100,12 @@ class Contest:
         outcome = (
             "helps" if gain.low > 0 else "hurts" if gain.high < 0 else "makes no clear difference"
         )
+        saved = f"against {face} it saves {with_interval(gain, 2)} in log loss"
         return {
             "method": reading.method,
             "helped": bool(gain.low > 0),
             "gain": gain,
-            "sentence": f"{name} {outcome}: against {face} it saves {with_interval(gain, 2)} in log loss.",
+            "sentence": f"{name} {outcome}: {saved}.",
         }
 
     def _candidate(self, name: str) -> Document:
@@ -172,8 +174,8 @@ class Contest:
         gain, changed = best["gain"][key], best["decisions_changed"]
         share = gain.value / self._exact["brier" if key == "brier" else "log_loss_clipped"]
         sentence = (
-            f"Recalibrate with {best['method']}: out of sample it saves {with_interval(gain, 2)} in "
-            f"{'Brier score' if key == 'brier' else 'log loss'}, or {figure(100 * share, 2)}%"
+            f"Recalibrate with {best['method']}: out of sample it saves {with_interval(gain, 2)} "
+            f"in {'Brier score' if key == 'brier' else 'log loss'}, or {figure(100 * share, 2)}%"
         )
         if changed is None:
             return sentence + (" over the event rate alone." if self._is_unread else ".")

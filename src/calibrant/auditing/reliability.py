@@ -1,6 +1,7 @@
 """The evidence behind the verdict: metrics, the reliability table, tests and curves."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -18,7 +19,11 @@ from calibrant.stats.metrics import Metric, catalogue
 from calibrant.stats.rates import critical_normal
 
 # A stream's tally is pooled, so these are summed from each chunk's own tally instead.
-EXACT_MEANS = {"brier": scores.brier, "log_loss": scores.log_loss, "mean_score": scores.mean_score}
+EXACT_MEANS: dict[str, Callable[[Tally], float]] = {
+    "brier": scores.brier,
+    "log_loss": scores.log_loss,
+    "mean_score": scores.mean_score,
+}
 
 
 def metric_findings(evidence: Evidence, n_bins: int) -> Document:
@@ -98,6 +103,7 @@ def curve_findings(evidence: Evidence) -> Document:
 
     shown = is_supported & (evidence.shortage is None)
     low, high = consistency_band(evidence, at)
+    lowest, highest = logit(grid[[0, -1]])
     return {
         "smooth": {
             "scores": grid,
@@ -116,7 +122,7 @@ def curve_findings(evidence: Evidence) -> Document:
             "confidence": evidence.confidence,
         },
         "histogram": _histogram(tally, round_numbers(0, grid[-1], 50)),
-        "logit_histogram": _histogram(tally, sigmoid(round_numbers(*logit(grid[[0, -1]]), 50))),
+        "logit_histogram": _histogram(tally, sigmoid(round_numbers(lowest, highest, 50))),
     }
 
 
@@ -124,7 +130,9 @@ def _probability_grid(tally: Tally) -> Floats:
     below = tally.events_below + tally.non_events_below
     ends = np.append(quantile_cuts(tally, below, np.array([2e-4, 1 - 2e-4])), tally.scores[-1])[:2]
     low, high = np.clip(as_probabilities(ends, tally.scale)[[0, -1]], 1e-6, 1 - 1e-4)
-    spaced = np.append(np.linspace(low, high, 60), sigmoid(np.linspace(*logit([low, high]), 60)))
+    spaced = np.append(
+        np.linspace(low, high, 60), sigmoid(np.linspace(logit(low), logit(high), 60))
+    )
     rounded = [float(f"{min(p, 1 - p):.2g}") for p in spaced]
     return np.unique(np.where(spaced < 0.5, rounded, np.round(1 - np.array(rounded), 8)))
 

@@ -134,7 +134,7 @@ def worst_first(rows: list[Document]) -> list[Document]:
 
 
 def _together(rows: list[Document]) -> Document | None:
-    """Fisher's combination, which finds a like error in each of many small, independent segments."""
+    """Fisher's combination, which finds errors spread over many small, independent segments."""
     tested = [row for row in rows if not math.isnan(row["p_value"])]
     if not tested:
         return None

@@ -16,7 +16,7 @@ from calibrant.stats.calibration_error import error_of_ece, perfect_model_ece
 from calibrant.stats.significance import calibration_test
 
 CALIBRATED, MISCALIBRATED, INCONCLUSIVE = "calibrated", "miscalibrated", "inconclusive"
-TOLERANCES = (1e-4, 10)
+TOLERANCES = (1e-4, 1)
 NOT_COVERED = "errors that cancel within a bin, or between subgroups that were not named"
 
 _PATTERNS = {
@@ -69,7 +69,8 @@ def find(evidence: Evidence, level: float | None = None) -> Findings:
     """`level` is the one-sided confidence of the upper bound."""
     tally, cells, bins = evidence.tally, evidence.cells, adaptive_bins(evidence)
     rate, mean = float(scores.event_rate(tally)), float(bins.expected.sum() / tally.total)
-    rarer = min(rate, 1 - rate) or min(mean, 1 - mean) or 1.0
+    rows = int(cells.rows.sum())
+    rarer = min(rate, 1 - rate) or max(min(mean, 1 - mean), 0.5 / rows)
     error = float(np.abs(bins.residuals).sum() / tally.total) / rarer
 
     # The denominator is estimated too: fewer events than usual raise the ratio twice over.
@@ -88,7 +89,7 @@ def find(evidence: Evidence, level: float | None = None) -> Findings:
         rarer_rate=rarer,
         mean_score=mean,
         event_rate=rate,
-        rows=int(cells.rows.sum()),
+        rows=rows,
         n_bins=len(bins),
         reason=evidence.cluster_shortage or evidence.shortage,
     )
@@ -118,7 +119,7 @@ def status_of(found: Findings, tolerance: float, significance: float) -> str:
 
 
 def rows_to_settle(found: Findings, tolerance: float) -> int | None:
-    """About how many rows would bring a definite verdict; None if the error sits at the tolerance."""
+    """About how many rows would settle the verdict; None if the error sits at the tolerance."""
     if math.isnan(found.upper_bound):
         # With no bound to extrapolate, assume a sound model: its noise and margin come to 4 errors.
         return rounded_count(max((4 / tolerance) ** 2, MIN_EVENTS) / found.rarer_rate)
@@ -186,8 +187,8 @@ def _sentence(
         return f"Inconclusive: {error}, right at the {allowed}."
     seen = error if is_detected else "nothing is shown to be wrong"
     return (
-        f"Inconclusive: {seen}, but the error could be as large as {bound} against a {allowed}; about "
-        f"{needed:,} rows would settle it."
+        f"Inconclusive: {seen}, but the error could be as large as {bound} against a "
+        f"{allowed}; about {needed:,} rows would settle it."
     )
 
 

@@ -14,7 +14,7 @@ def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) 
         "data",
         nargs="+" if required else "*",
         metavar="FILE",
-        help="CSV, TSV, JSON Lines (each may be gzipped), Parquet or xlsx; a glob; or - for standard input",
+        help="CSV, TSV, JSON Lines, Parquet or xlsx files, a glob, or - for standard input",
     )
     add = parser.add_argument_group("columns").add_argument
     add("--label", required=required, metavar="COL", help="the outcomes")

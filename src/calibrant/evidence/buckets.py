@@ -78,7 +78,8 @@ class ClusterRoster:
         odd = np.random.default_rng([seed, 2]).integers(2**64, size=2, dtype=np.uint64) | 1
         mixed = clusters * odd[0]
         mixed = (mixed ^ (mixed >> np.uint64(32))) * odd[1]
-        return ((mixed >> np.uint64(40)) % np.uint64(BUCKETS)).astype(np.intp)
+        buckets: Indices = ((mixed >> np.uint64(40)) % np.uint64(BUCKETS)).astype(np.intp)
+        return buckets
 
 
 def count_table(sample: Sample, cuts: Floats, buckets: Indices, size: int) -> Floats:

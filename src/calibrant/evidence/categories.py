@@ -55,7 +55,7 @@ def categorise(values: Any, name: str) -> Categories:
     return Categories(codes, tuple(levels[index] for index in np.flatnonzero(present).tolist()))
 
 
-def _factorise(array: NDArray[Any], name: str) -> tuple[NDArray[np.intp], list[Hashable]]:
+def _factorise(array: NDArray[Any], name: str) -> tuple[NDArray[np.intp], Sequence[Hashable]]:
     if array.dtype.kind == "i" and len(array) and int(array.max()) - int(array.min()) < 2**16:
         offsets = array.astype(np.intp, copy=False) - int(array.min())
         seen = np.bincount(offsets) > 0

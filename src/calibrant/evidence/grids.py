@@ -24,7 +24,8 @@ def quantile_cuts(tally: Tally, below: Floats, shares: Floats) -> Floats:
     wanted = shares * below[-1]
     after = np.clip(np.searchsorted(below, wanted), 1, len(tally))
     nearest = after - (wanted - below[after - 1] < below[after] - wanted)
-    return tally.cuts[nearest[nearest < len(tally)]]
+    cuts: Floats = tally.cuts[nearest[nearest < len(tally)]]
+    return cuts
 
 
 def adaptive_edges(tally: Tally, resolution: int) -> Floats:

@@ -108,7 +108,7 @@ def read_sample(
         {key: matched(column, key) for key, column in (groupings or {}).items()},
         non_event=outcomes.non_event,
     )
-    if rows is not None:
+    if rows is not None and sample.counts is not None:
         refuse_rows(hits > sample.counts, f"{name('y_true')} exceeds {name('rows')}", where)
 
     gaps = [_unscored(column, scale, label, where) for label, column in columns.items()]
@@ -122,7 +122,7 @@ def read_sample(
     if incomplete is not None:
         dropped = incomplete.sum() if sample.counts is None else sample.counts @ incomplete
         sample = replace(sample.take(~incomplete), dropped=int(dropped))
-    if rows is not None:
+    if rows is not None and sample.counts is not None:
         hits = hits if incomplete is None else hits[~incomplete]
         misses = replace(sample, events=~sample.events, counts=sample.counts - hits, dropped=0)
         sample = concatenate([replace(sample, counts=hits), misses])

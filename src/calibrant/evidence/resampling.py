@@ -13,7 +13,7 @@ from scipy.special import ndtri, stdtrit
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.buckets import ClusterRoster, deal_rows, draw_rows, multipliers
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.tally import Tally, ratio
+from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
 
 MIN_EVENTS = 10
@@ -29,6 +29,10 @@ _LINKS: dict[Link, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "log": (np.log, np.exp),
     "logit": (logit, sigmoid),
 }
+
+
+def _kish(sizes: Floats) -> float:
+    return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
 @dataclass(frozen=True)
@@ -97,19 +101,22 @@ class Evidence:
 
     @cached_property
     def _effective_units(self) -> tuple[float, float]:
-        """Kish's effective number of independent units: by all weight, and by the rarer outcome's."""
+        """Kish's effective number of units: by all their weight, and by the rarer outcome's."""
         table = self.cluster_table
         if table is None:
             counts = self.tally.effective_counts
             return sum(counts), min(counts) or sum(counts)
         is_rare = self.tally.total_events <= self.tally.total_non_events
         rarer = table.total_events if is_rare else table.total_non_events
-        overall, by_rarer = (ratio(part.sum() ** 2, part @ part) for part in (table.total, rarer))
-        return float(overall), float(by_rarer if rarer.any() else overall)
+        return _kish(table.total), _kish(rarer if rarer.any() else table.total)
 
-    @property
+    @cached_property
     def degrees_of_freedom(self) -> float:
-        return max(min(self._effective_units) - 1, 1.0)
+        """Satterthwaite's, for the worst case: a cluster's variance grows as its size squared."""
+        units = min(self._effective_units)
+        if self.cluster_table is not None:
+            units = min(units, _kish((self.cluster_table.total / self.cells.total) ** 2))
+        return max(units - 1, 1.0)
 
     @property
     def inflation(self) -> float:

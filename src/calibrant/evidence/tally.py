@@ -148,8 +148,10 @@ class Tally:
         """What remains when `part`, a subset of the rows on the same cells, is held out."""
         remains = np.stack([self.events - part.events, self.non_events - part.non_events])
         remains[remains < 1e-12 * self.weights] = 0
-        rest = self.reweighted(remains[0], remains[1])
-        return replace(rest, design_effect=self.unit).take(rest.weights > 0)
+        kept = np.nan_to_num(ratio(remains, [self.events, self.non_events]))
+        moments = None if self.moments is None else self.moments * np.tile(kept, (2, 1))
+        rest = replace(self, events=remains[0], non_events=remains[1], moments=moments)
+        return rest.take(rest.weights > 0)
 
     def take(self, cells: Any) -> "Tally":
         return replace(
@@ -201,7 +203,7 @@ def run_sums(values: Floats, starts: Indices) -> Floats:
 
 def ratio(numerator: Any, denominator: Any) -> Any:
     """A quotient that is NaN or infinite, without a warning, where it is undefined."""
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return np.divide(numerator, denominator)
 
 

@@ -214,7 +214,7 @@ class LogitCurveMap(_LogOddsMap):
     def _stride(self) -> float:
         """The change of margin that, on average, adds one to the log-odds."""
         rise = max(float(self.logits[-1] - self.logits[0]), 1e-6)
-        return float(self.knots[-1] - self.knots[0]) / rise or 1.0
+        return float(self.knots[-1] - self.knots[0]) / rise + 1e-100 if len(self.knots) > 1 else 1.0
 
     def _is_sound(self) -> bool:
         matched = self.knots.shape == self.logits.shape

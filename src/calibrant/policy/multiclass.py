@@ -66,7 +66,7 @@ class SoftmaxMap:
 
     @property
     def temperature(self) -> float:
-        """For temperature scaling; otherwise the inverse of the mean weight of a class on itself."""
+        """One over the mean weight of a class on itself."""
         own = float(np.mean(np.diag(self.weights) if self.weights.ndim == 2 else self.weights))
         return 1 / own if own else math.inf
 

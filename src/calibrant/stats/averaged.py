@@ -85,7 +85,7 @@ class _Points:
         """Less its mean where the information is, so that it leaves the overall level alone."""
         assert self.face is not None
         forecast = sigmoid(self.face[: len(self.weights)])
-        information = self.weights * forecast * (1 - forecast)
+        information = self.weights * (forecast * (1 - forecast) + 1e-12)
         centred: Floats = term - term[: len(information)] @ information / information.sum()
         return centred
 
@@ -147,9 +147,9 @@ class _Points:
             return
         line = [0.7 * self.one, 0.3 * self.centred(self.face)]
         for size, corner in ((0.12, 3), (0.35, 2), (0.12, 8), (0.35, 6)):
-            yield _Candidate(0.015, self.face, [*line, *wiggles(size, corner)])
-        for size, corner in ((0.12, 6), (0.3, 5), (0.25, 12)):
-            yield _Candidate(0.015, self.face, [*wiggles(size, corner)])
+            yield _Candidate(0.025, self.face, [*line, *wiggles(size, corner)])
+        for size, corner in ((0.15, 6), (0.4, 5), (0.3, 10)):
+            yield _Candidate(0.06, self.face, [*wiggles(size, corner)])
 
 
 def _fit_family(candidates: list[_Candidate], points: _Points) -> tuple[Floats, Floats]:

@@ -36,7 +36,7 @@ class Axis:
 
     def standard(self, margin: Floats) -> Floats:
         """Margins centred and scaled, so that their units do not matter."""
-        return (self.held(margin) - self.centre) / self.spread
+        return tamed((self.held(margin) - self.centre) / self.spread)
 
     def rank(self, margin: Floats) -> Floats:
         """From 0 to 1 through the rows, the two outcomes counting equally."""
@@ -46,7 +46,10 @@ class Axis:
         """From 0 to 1, half by rank and half by distance: fine where rows are, never blind."""
         distance = np.arcsinh(self.standard(margin) / 2)
         low, high = np.arcsinh(self.standard(self.positions[[0, -1]]) / 2)
-        return (self.rank(margin) + np.clip((distance - low) / (high - low or 1), 0, 1)) / 2
+        blended: Floats = (
+            self.rank(margin) + np.clip((distance - low) / (high - low or 1), 0, 1)
+        ) / 2
+        return blended
 
 
 @once
@@ -60,4 +63,4 @@ def axis_of(tally: Tally) -> Axis:
     held = np.clip(positions, *limits)
     low, centre, high = np.interp([0.1, 0.5, 0.9], ranks, held)
     spread = (high - low) / 2.56 or held[-1] - held[0] or 1.0
-    return Axis(cells, positions, ranks, limits, float(centre), float(spread))
+    return Axis(cells, positions, ranks, limits, float(centre), max(float(spread), 1e-100))

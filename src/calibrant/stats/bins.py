@@ -104,7 +104,7 @@ class Bins:
         """The weight in each bin that varies, under calibration, as one independent row does."""
         if self.evidence.cluster_table is None:
             return self._weight_units
-        clustered = np.vecdot(self.bucket_residuals, self.bucket_residuals, axis=0)
+        clustered = (self.bucket_residuals**2).sum(axis=0)
         observed = self.rates * (1 - self.rates) * self._homogeneity
         independent = self._weight_units * self.weights * observed
         effect = ratio(clustered * self.evidence.inflation**2, independent)
@@ -115,7 +115,8 @@ class Bins:
     def _homogeneity(self) -> Floats:
         """How much of a binomial's variance remains when the forecasts in a bin differ."""
         binomial = self.expected * (1 - self.forecasts)
-        return np.fmax(np.fmin(ratio(self.variances, binomial), 1), 0.5)
+        share: Floats = np.fmax(np.fmin(ratio(self.variances, binomial), 1), 0.5)
+        return share
 
     @cached_property
     def null_rows(self) -> Floats:
@@ -132,7 +133,7 @@ class Bins:
             np.stack([self.events, self.sums(cells.non_events)]),
         )
         # Events may be sampled at another rate than non-events. Estimate that factor across bins,
-        # and the scatter of weights from both outcomes: a bin's few events alone would understate it.
+        # and the scatter of weights from both outcomes: a bin's few events would understate it.
         shared = (masses > 0).all(axis=0)
         usual = masses[1, shared] / self.rows[1, shared]
         factor = masses[0, shared].sum() / (self.rows[0, shared] @ usual) if shared.any() else 1.0

@@ -144,6 +144,9 @@ def smooth_ece(tally: Tally) -> float:
 
 def smooth_ece_interval(evidence: Evidence, value: float) -> Estimate:
     cells = evidence.cells
-    by_bucket = _smoothed(_meshed_spectrum(evidence.buckets, 128), value)
+    mesh = int(np.clip(2 ** np.ceil(-np.log2(value + 1e-12)), 64, _MESH))
+    by_bucket = _smoothed(_meshed_spectrum(evidence.buckets, mesh), value)
+    sizes = np.abs(by_bucket).sum(axis=0)
+    by_bucket = by_bucket[:, sizes >= 1e-4 * sizes.max()]
     error = error_of_ece(Bins(evidence, cells.cuts[:1]))
     return absolute_sum_interval(evidence, value, error, by_bucket)

@@ -1,4 +1,4 @@
-"""Every way to get a calibration map: fitted to outcomes, or derived from how a model was trained."""
+"""Every way to get a calibration map: fitted to outcomes, or derived from known odds."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

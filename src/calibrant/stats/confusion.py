@@ -65,7 +65,7 @@ RATES = ("recall", "precision", "specificity", "alert_rate")
 
 
 def confusion(tally: Tally, thresholds: ArrayLike | None = None) -> Confusion:
-    """At these thresholds; by default at each of `all_cuts`. A score at the threshold is flagged."""
+    """At these thresholds, or else at each of `all_cuts`. A score at the threshold is flagged."""
     cells: Any = slice(None) if thresholds is None else tally.first_at_or_above(thresholds)
     ends: Any = -1 if thresholds is not None and np.ndim(thresholds) == 0 else slice(-1, None)
     missed, cleared = tally.events_below[..., cells], tally.non_events_below[..., cells]

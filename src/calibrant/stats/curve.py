@@ -22,6 +22,8 @@ METHOD = "local logistic regression"
 # Prior spreads, in log-odds across a window, of its level, slope and bend around the pilot map.
 _PRIOR = np.array([10.0, 1.0, 0.7])
 _MIN_LOCAL_EVENTS = 3
+# Of the whole axis. Beyond this a window's bias would outgrow what its band allows for.
+_WIDEST = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +68,13 @@ def fit_locally(tally: Tally, scores: Floats) -> LocalFit:
 def _half_widths(distance: Floats, information: Floats) -> Floats:
     """Windows that hold ever more information, yet an ever smaller share, as the data grow."""
     total = information.sum()
-    wanted = min(2.5 * total**0.78, 0.9 * total)
+    wanted = min(total**0.84, 0.45 * total)
     nearest = np.argsort(distance, axis=1, kind="stable")
     last = (np.cumsum(information[nearest], axis=1) < wanted).sum(axis=1, keepdims=True)
     reach = np.take_along_axis(distance, np.take_along_axis(nearest, last, 1), 1)[:, 0]
-    return 1.2 * reach + 1e-9
+    nearest_cell = distance.min(axis=1)
+    widths: Floats = 1.2 * np.maximum(np.minimum(reach, _WIDEST), nearest_cell) + 1e-9
+    return widths
 
 
 @once
@@ -140,9 +144,11 @@ def gap_summary(tally: Tally, share: float | None) -> float:
 
 def gap_summary_interval(evidence: Evidence, value: float, share: float | None) -> Estimate:
     cells, curve = axis_of(evidence.tally).cells, band(evidence)
-    sizes = gap_sizes(sigmoid(curve.low), sigmoid(curve.high), cells.probabilities)
-    low, high = (_summarise(gaps, cells.weights, share) for gaps in sizes)
-    return evidence.between(value, low, high, "bounds from the curve's band")
+    bounds = sigmoid(curve.low), sigmoid(curve.high)
+    # The curve's own noise adds to its distance from the scores, by at most the band's reach.
+    noise = _summarise(gap_sizes(*bounds, sigmoid(curve.log_odds))[1], cells.weights, share)
+    high = _summarise(gap_sizes(*bounds, cells.probabilities)[1], cells.weights, share)
+    return evidence.between(value, max(value - noise, 0), high, "bounds from the curve's band")
 
 
 def _summarise(gaps: Floats, weights: Floats, share: float | None) -> float:

@@ -49,7 +49,7 @@ def fit_venn_abers(tally: Tally) -> VennAbersMap:
     events, weights = tally.events / tally.unit, tally.weights / tally.unit
     upper = _with_one_more_event(events, weights)
     lower = 1 - _with_one_more_event((weights - events)[::-1], weights[::-1])[::-1]
-    # A new score shares its lower value with the score at or below it, its upper with the one above.
+    # A new score takes its lower value from the score below it, and its upper from the one above.
     lower_rises = np.flatnonzero(np.diff(lower, prepend=0) > 0)
     upper_rises = np.flatnonzero(np.diff(upper, append=1) > 0)
     just_above = np.nextafter(tally.scores[upper_rises], np.inf)

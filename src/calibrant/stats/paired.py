@@ -107,7 +107,9 @@ class Pairing:
             for model, own, threshold in zip(models, bins, thresholds, strict=True)
         ]
         summing = partial(_sums, entrants, evidence.roster, evidence.resampling.random_state)
-        totals, sums = (sum(parts) for parts in zip(*source.map_chunks(summing), strict=True))
+        totals, sums = (
+            np.sum(parts, axis=0) for parts in zip(*source.map_chunks(summing), strict=True)
+        )
         self.measures = [name for name, _ in entrants[0].row_values(source.first_chunk().take([]))]
         means = totals[:-1] / totals[-1]
         centring = np.column_stack([np.eye(len(means)), -np.nan_to_num(means, posinf=0)])

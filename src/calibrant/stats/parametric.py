@@ -91,7 +91,7 @@ def condensed(tally: Tally) -> Tally:
 def regress(
     points: Tally, terms: Terms, *, constant: bool = True, offset: bool = False
 ) -> tuple[Floats, float]:
-    """Coefficients of the terms, and the constant, in a logistic regression on `condensed` points."""
+    """The terms' coefficients, and the constant, of a logistic regression on condensed points."""
     features = np.array(terms(points.scores)).reshape(-1, len(points))
     shares = points.weights / points.total
     centres = features @ shares if constant else np.zeros(len(features))

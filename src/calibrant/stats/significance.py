@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtr, stdtr
+from scipy.special import chdtrc, fdtrc, stdtr
 
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
@@ -53,7 +53,7 @@ def calibration_test(evidence: Evidence) -> Significance:
     least = min(binned_p_value(bins) for bins in (finest, *(Bins(evidence, e) for e in coarser)))
     deviates = standard_gaps(finest)
     method = "chi-square of binomial gaps, at up to three resolutions"
-    return Significance(deviates @ deviates, len(looks) * least, method, len(finest))
+    return Significance(float(deviates @ deviates), len(looks) * least, method, len(finest))
 
 
 def binned_p_value(bins: Bins) -> float:
@@ -65,7 +65,7 @@ def binned_p_value(bins: Bins) -> float:
 
 
 def _chi_square_tail(statistic: float, bins: Bins, terms: int) -> float:
-    """Under clusters the bins move together, which costs degrees of freedom (Rao and Scott 1984)."""
+    """Clusters move bins together, which costs degrees of freedom (Rao and Scott 1984)."""
     evidence = bins.evidence
     if evidence.cluster_table is None:
         return float(chdtrc(terms, statistic))
@@ -95,10 +95,10 @@ def spiegelhalter(evidence: Evidence) -> Significance:
         reason = "every score is 0, ½ or 1"
         return Significance(math.nan, math.nan, method, reason=reason)
     if tally.moments is None and evidence.cluster_table is None:
-        return Significance(excess / error, 2 * ndtr(-abs(excess) / error), method)
+        return Significance(excess / error, math.erfc(abs(excess) / error / math.sqrt(2)), method)
     robust = evidence.error_of_residuals(1 - 2 * cells.probabilities, cells.probabilities)
     z = excess / max(error, robust)
-    return Significance(z, 2 * stdtr(evidence.degrees_of_freedom, -abs(z)), method)
+    return Significance(z, 2 * float(stdtr(evidence.degrees_of_freedom, -abs(z))), method)
 
 
 def holm(p_values: Floats) -> Floats:

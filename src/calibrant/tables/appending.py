@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Copying a table with computed columns added."""
 
 import os

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Between Arrow, NumPy and lists.
 
 `pa.array`, `pa.scalar` and `Array.to_numpy` import pandas where it is installed, as does passing a

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Dates as people and programs write them, to the day. A month or quarter is its first day."""
 
 import re

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """CSV, TSV and their kin.
 
 Arrow reads a block in which each line is a full row. Any other block goes through `csv`, which can

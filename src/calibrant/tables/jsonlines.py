@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """JSON Lines: one object a line, with its keys as columns."""
 
 import json

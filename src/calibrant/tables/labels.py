@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Outcomes and group names, as codes into levels that ignore letter case and stray spaces."""
 
 import re

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Numbers as people write them, parsed with correct rounding."""
 
 from contextlib import suppress

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Parquet files, in runs of row groups."""
 
 from collections.abc import Iterator, Sequence

@@ -177,7 +177,7 @@ def map_table(table: Table, function: Callable[[Chunk], T], access: Access) -> I
 
 
 def _as_executor(given: Any) -> Executor:
-    """A Dask client makes one; its tasks must not be cached, as files change under the same name."""
+    """A Dask client makes one. Its tasks must not be cached: files change under the same name."""
     executor: Executor = given.get_executor(pure=False) if hasattr(given, "get_executor") else given
     return executor
 

@@ -36,7 +36,7 @@ def score_file(
     def compute(chunk: Chunk) -> dict[str, Any]:
         nonlocal unscored
         scores: Floats = np.array([chunk[column] for column in columns], np.float64).T
-        missing = np.isnan(scores).any(axis=1)
+        missing = np.isnan(scores.sum(axis=1))
         if not keep_missing:
             advice = "With --keep-missing such rows are written without a decision."
             refuse_rows(missing, f"{name} is missing", chunk.where, advice)

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Independent pieces of a table, and the chunks of usable values that they give."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """What every format provides: named columns, and batches of their cells as stored."""
 
 import zlib

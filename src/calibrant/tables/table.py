@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Several files as one table."""
 
 import os

@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """One sheet of an xlsx workbook, decoded once and kept as an Arrow scratch file."""
 
 import re

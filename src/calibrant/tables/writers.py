@@ -1,4 +1,3 @@
-# mypy: disable-error-code="import-untyped"
 """Rows out, with new columns after their own: delimited text, JSON Lines or Parquet."""
 
 import gzip

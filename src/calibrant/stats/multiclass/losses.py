@@ -31,8 +31,9 @@ def decision_costs(sample: ClassSample, cost_matrix: Floats | None) -> Floats:
     """What the least-cost decision turns out to cost; without a matrix, 1 for each error."""
     decided = least_cost(sample.probabilities, cost_matrix)
     if cost_matrix is None:
-        return (decided != sample.truth).astype(np.float64)
-    return cost_matrix[sample.truth, decided]
+        return np.where(decided == sample.truth, 0.0, 1.0)
+    costs: Floats = cost_matrix[sample.truth, decided]
+    return costs
 
 
 def mean(sample: ClassSample, values: Floats) -> float:

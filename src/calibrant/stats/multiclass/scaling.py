@@ -42,6 +42,7 @@ class _Departure:
             self.curvature += self._curvature(rows)
         # The classes' probabilities add up to 1, which couples the blocks by about this much.
         self.curvature *= self.size / (self.size - 1)
+        self.curvature *= 1 + 1e-9 * np.eye(self.shape[1])  # keeps collinear inputs solvable
 
     def _log_probabilities(self, terms: Floats, rows: slice) -> Floats:
         inputs = self.inputs[rows]

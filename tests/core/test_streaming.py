@@ -1,0 +1,169 @@
+"""Files that are streamed, on threads or on a cluster, against the same rows in memory."""
+
+import os
+import signal
+from concurrent.futures import Executor
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from pytest import approx
+from scipy.special import logit
+
+import calibrant as cb
+from calibrant.cli import main
+
+STREAMED = {"rows_in_memory": 0}
+
+
+@pytest.fixture(scope="module")
+def loans():
+    rows = pd.DataFrame(cb.simulated_portfolio(120_000))
+    rows["pd"] = np.clip(rows.pd + np.random.default_rng(0).random(len(rows)) * 1e-6, 0, 1)
+    return rows.assign(logit=logit(rows.pd), branch=np.arange(len(rows)) % 40)
+
+
+def write_shards(rows, folder):
+    for place, part in enumerate(np.array_split(np.arange(len(rows)), 8)):
+        rows.iloc[part].to_parquet(folder / f"part-{place}.parquet")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def shards(loans, tmp_path_factory):
+    return write_shards(loans, tmp_path_factory.mktemp("shards"))
+
+
+@pytest.mark.parametrize(
+    ("score", "options", "is_sorted"),
+    [
+        ("pd", {}, False),
+        ("pd", {}, True),
+        ("logit", {"scale": "logit", "cluster": "branch"}, False),
+        (
+            "pd",
+            {
+                "sample_weight": "exposure",
+                "by": "region",
+                "date": "opened",
+                "grade": "grade",
+                "fn_cost": "exposure",
+                "fp_cost": 2000,
+            },
+            False,
+        ),
+    ],
+)
+def test_a_stream_gives_the_audit_of_its_rows(loans, shards, tmp_path, score, options, is_sorted):
+    files = write_shards(loans.sort_values(score), tmp_path) if is_sorted else shards
+    streamed = cb.audit(
+        "default", score, data=files, threshold=0.2137, **STREAMED, **options
+    ).to_dict()
+    exact = cb.audit("default", score, data=loans, threshold=0.2137, **options).to_dict()
+    assert streamed["threshold"]["confusion"] == approx(exact["threshold"]["confusion"], rel=1e-12)
+    for key in ("count", "event_rate", "mean_score"):
+        assert [row[key] for row in streamed["bins"]] == approx(
+            [row[key] for row in exact["bins"]], rel=1e-7
+        )
+    assert streamed["decision_curve"]["net_benefit"] == approx(
+        exact["decision_curve"]["net_benefit"]
+    )
+    assert streamed["verdict"]["status"] == exact["verdict"]["status"]
+    for name, tolerance in {
+        "brier": 1e-13,
+        "log_loss": 1e-13,
+        "mean_score": 1e-13,
+        "roc_auc": 1e-5,
+        "mcb": 1e-5,
+        "slope": 1e-5,
+    }.items():
+        ours, theirs = streamed["metrics"][name], exact["metrics"][name]
+        assert ours["value"] == approx(theirs["value"], abs=tolerance), name
+        assert ours["high"] - ours["low"] == approx(theirs["high"] - theirs["low"], rel=0.25), name
+    error = abs(streamed["metrics"]["roc_auc"]["value"] - exact["metrics"]["roc_auc"]["value"])
+    assert error <= streamed["data"]["streamed"]["auc_error_bound"] < 1e-3
+    for key in ("segments", "periods", "grades") if "by" in options else ():
+        assert sorted(row["rows"] for row in streamed[key]["rows"]) == sorted(
+            row["rows"] for row in exact[key]["rows"]
+        )
+
+
+def test_comparing_and_fitting_stream_too(loans, shards):
+    streamed, exact = (
+        cb.compare("default", ["pd", "challenger_pd"], **data).to_dict()["differences"][0][
+            "metrics"
+        ]["brier"]
+        for data in ({"data": shards, **STREAMED}, {"data": loans})
+    )
+    assert streamed == approx(exact)
+    streamed, exact = (
+        cb.fit_policy("default", "pd", **data)
+        for data in ({"data": shards, **STREAMED}, {"data": loans})
+    )
+    assert streamed.probability(loans.pd) == approx(exact.probability(loans.pd), abs=0.01)
+    assert streamed.threshold == approx(exact.threshold, abs=0.002)
+
+
+def test_a_third_label_cannot_hide_in_another_shard(tmp_path):
+    for name, other in (("a", "paid"), ("b", "unknown")):
+        (tmp_path / f"{name}.csv").write_text(f"y,p\nlate,0.5\n{other},0.2\n")
+    for options in ({}, STREAMED):
+        with pytest.raises(cb.InputError, match="'paid', 'unknown'"):
+            cb.audit("y", "p", data=tmp_path / "*.csv", pos_label="late", **options)
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        Client(cluster, set_as_default=False) as connected,
+    ):
+        yield connected
+
+
+def audit(shards, **options):
+    return cb.audit(
+        "default", "pd", data=shards, threshold=0.2, cluster="branch", **options
+    ).to_dict()
+
+
+def test_a_cluster_gives_the_single_process_answer(shards, client, capsys):
+    assert audit(shards, executor=client, **STREAMED) == audit(shards, **STREAMED)
+    command = f"audit {shards} --label default --score pd --json".split()
+    outputs = [
+        (main([*command, *more]), capsys.readouterr().out)
+        for more in ([], ["--scheduler", client.scheduler.address])
+    ]
+    assert outputs[0] == outputs[1]
+
+
+def _die_once(marker, function, *arguments):
+    if not marker.exists():
+        marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return function(*arguments)
+
+
+def test_a_worker_killed_midway_changes_nothing(shards, client, tmp_path):
+    class KillsItsFifthTask(Executor):
+        submitted = 0
+
+        def submit(self, *task):
+            self.submitted += 1
+            doomed = (_die_once, tmp_path / "killed", *task)
+            return client.get_executor(pure=False).submit(*doomed if self.submitted == 5 else task)
+
+    assert audit(shards, executor=KillsItsFifthTask(), **STREAMED) == audit(shards, **STREAMED)
+    assert (tmp_path / "killed").exists()
+
+
+@pytest.mark.parametrize("on_cluster", [False, True])
+def test_a_damaged_shard_is_named(loans, tmp_path, client, on_cluster):
+    damaged = write_shards(loans[["default", "pd", "branch"]], tmp_path) / "part-5.parquet"
+    content = damaged.read_bytes()
+    damaged.write_bytes(content[:4] + bytes(3000) + content[3004:])
+    with pytest.raises(cb.InputError, match=r"part-5\.parquet"):
+        audit(tmp_path, executor=client if on_cluster else None, **STREAMED)
