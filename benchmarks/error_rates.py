@@ -72,7 +72,7 @@ def false_alarms_in_parts(design, parts, rows, rate, runs):
     world, random = world_with_error("perfect", rate, 0), seeded(design, parts, rows, rate)
     alarms = 0
     for _ in range(runs):
-        draw = one_economy if parts == "asset correlation" else DESIGNS[design]
+        draw = one_economy if design == "correlated 0.04" else DESIGNS[design]
         events, scores, options = draw(world, rows, random)
         if parts == "50 segments":
             options["by"] = (50 * random.random(len(events)) ** 2).astype(int)
@@ -174,7 +174,8 @@ def report_parts(share):
             ("20 clusters", "50 segments", 0.2),
             ("500 clusters", "50 segments", 0.2),
             ("plain", "24 months", 0.05),
-            ("plain", "asset correlation", 0.05),
+            ("correlated 0.04", "no parts", 0.05),
+            ("correlated 0.04", "50 segments", 0.05),
         )
     ]
     shares = run_all(false_alarms_in_parts, settings)

@@ -143,7 +143,7 @@ def test_a_bad_year_is_red_only_without_asset_correlation():
         (0, "red", "miscalibrated"),
         (0.04, "green", "inconclusive"),
     ):
-        found = cb.audit(**table, asset_correlation=correlation).to_dict()
+        found = cb.audit(**table, by=["x", "y"], asset_correlation=correlation).to_dict()
         assert {row["jeffreys_light"] for row in found["grades"]["rows"]} == {light}
         assert found["verdict"]["status"] == status
 

@@ -82,3 +82,10 @@ def test_the_callers_arrays_are_left_alone():
     y, p = np.array(Y), np.array(P)
     y.flags.writeable = p.flags.writeable = False
     assert cb.audit(y, p, sample_weight=p, threshold=0.5).verdict == "inconclusive"
+
+
+def test_a_map_is_not_fitted_on_a_column_that_it_would_not_take():
+    labels, both = ["paid", "late", "paid", "late"], np.column_stack([P, 1 - np.array(P)])
+    for fit in (cb.recalibrate, cb.fit_policy):
+        with pytest.raises(cb.InputError, match="event's column alone"):
+            fit(labels, both, pos_label="late")

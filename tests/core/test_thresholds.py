@@ -90,6 +90,9 @@ def test_regret_is_in_the_users_units(current, distinguishable):
     assert regret["expected"] == approx(true, rel=0.05, abs=0.05)
     assert regret["measured"]["low"] < true < regret["measured"]["high"]
     assert regret["distinguishable"] is distinguishable
+    alone = cb.choose_threshold(Y, P, current=current, fp_cost=100, fn_cost=300).regret
+    assert alone["objective_now"] == approx(regret["objective_now"])
+    assert alone["distinguishable"] is distinguishable
 
 
 def test_the_best_cost_curve_lies_under_the_others():

@@ -26,7 +26,7 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.multiclass import MulticlassPolicy, checked_cost_matrix
-from calibrant.policy.policy import Policy, checked_threshold
+from calibrant.policy.policy import Policy
 from calibrant.policy.stored import StoredPolicy
 from calibrant.report.terminal_audit import audit_text
 
@@ -107,12 +107,11 @@ def audit(
     check_options("audit", options, AuditOptions)
     deployed = policy if policy is None or isinstance(policy, StoredPolicy) else Policy.load(policy)
     given = _under_policy(dict(options), deployed)
-    reading, goal = known_map(given), goal_in(given)
+    reading, fallback = known_map(given), None
     if isinstance(deployed, Policy):
-        reading, goal = deployed.map, goal_in(given, goal_of_policy(deployed.objective))
+        reading, fallback = deployed.map, goal_of_policy(deployed.objective)
         threshold = deployed.threshold if threshold is None else threshold
-    if threshold is not None:
-        threshold = checked_threshold(threshold, given.get("scale") or "probability")
+    goal = goal_in(given, threshold, fallback)
     resampling = Resampling(n_resamples, confidence, random_state)
 
     with ExitStack() as files:
@@ -120,7 +119,6 @@ def audit(
         other = files.enter_context(_validation_rows(validation, y_true, y_score, given))
         period = given.get("period") or "month"
         plan = Plan(
-            threshold,
             goal,
             reading,
             tolerance,

@@ -13,7 +13,7 @@ from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, checked_cost_matrix
-from calibrant.policy.policy import Policy, checked_threshold
+from calibrant.policy.policy import Policy
 from calibrant.stats.choice import ThresholdChoice
 
 
@@ -68,6 +68,7 @@ def choose_threshold(
     y_score: Any,
     *,
     method: str = "smooth",
+    current: float | None = None,
     n_resamples: int = 1000,
     confidence: float = 0.95,
     random_state: int = 0,
@@ -77,6 +78,7 @@ def choose_threshold(
 
     method: "smooth" optimises the objective that the calibration map expects; "empirical" is the
         plain argmax on these rows.
+    current: the threshold in use, for the result's `regret`.
     options: `objective="f1"`, `fp_cost`, `fn_cost`, `cost_ratio`, `min_recall` and the others of
         `GoalOptions`, and those of `DataOptions`.
 
@@ -86,7 +88,7 @@ def choose_threshold(
     (0.6, 1.0)
     """
     check_options("choose_threshold", options, DecisionOptions)
-    goal, resampling = goal_in(options), Resampling(n_resamples, confidence, random_state)
+    goal, resampling = goal_in(options, current), Resampling(n_resamples, confidence, random_state)
     with open_rows(y_true, y_score, options) as rows:
         return fitting.choose(rows.binary, goal, method, resampling)
 
@@ -120,11 +122,8 @@ def fit_policy(
     recipe = fitting.Recipe(
         method,
         reading,
-        None
-        if threshold is None
-        else checked_threshold(threshold, options.get("scale") or "probability"),
         threshold_method,
-        goal_in(options, {"cost_ratio": 1.0} if y_true is None else None),
+        goal_in(options, threshold, {"cost_ratio": 1.0} if y_true is None else None),
         Resampling(n_resamples, confidence, random_state),
     )
     told = {key: options.get(key) for key in TrainingOptions.__annotations__}

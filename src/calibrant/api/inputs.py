@@ -4,7 +4,7 @@ import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
 import numpy as np
@@ -16,6 +16,7 @@ from calibrant.evidence.groupings import named_columns, read_groupings
 from calibrant.evidence.multiclass import ClassSample, is_multiclass, read_class_sample
 from calibrant.evidence.reading import RowOptions, read_sample
 from calibrant.evidence.source import Source
+from calibrant.policy.policy import checked_threshold
 
 _PER_ROW = ("sample_weight", "counts", "rows", "cluster", "fp_cost", "fn_cost", "date", "grade")
 _FILE_QUIRKS = ("sheet", "decimal", "encoding", "separator", "date_order")
@@ -79,12 +80,18 @@ class Rows:
         return self.source
 
 
-def goal_in(options: Mapping[str, Any], fallback: GoalOptions | None = None) -> Goal:
+def goal_in(
+    options: Mapping[str, Any], current: float | None = None, fallback: GoalOptions | None = None
+) -> Goal:
+    """The `fallback` applies if the options state no goal."""
     stated: Any = {key: options.get(key) for key in GoalOptions.__annotations__}
     if fallback and all(value is None for key, value in stated.items() if key != "grid"):
         stated |= fallback
     by_row = [key for key in ("fp_cost", "fn_cost") if _varies_by_row(stated[key])]
-    return read_goal(stated | dict.fromkeys(by_row), has_row_costs=bool(by_row))
+    goal = read_goal(stated | dict.fromkeys(by_row), has_row_costs=bool(by_row))
+    if current is None:
+        return goal
+    return replace(goal, current=checked_threshold(current, options.get("scale") or "probability"))
 
 
 def _varies_by_row(cost: Any) -> bool:

@@ -54,7 +54,7 @@ def run_audit(
         findings["threshold"] = current_threshold(scored, plan.threshold, stated)
     if scored.tally.has_both_outcomes and trial.training.tally.has_both_outcomes:
         choose = chooser(plan.goal, trial, request, source, validation)
-        findings["best_threshold"] = best_threshold(choose, plan.threshold, grid)
+        findings["best_threshold"] = best_threshold(choose, grid)
         findings["cost_curve"] = decisions.cost_curve(scored.tally, plan.threshold, plan.reading)
     return new_document("audit", findings)
 

@@ -1,7 +1,7 @@
 """Are these scores probabilities? The verdict, overall and in parts, and the evidence for it."""
 
 from calibrant.auditing import reliability, verdict
-from calibrant.auditing.grades import allowing_for_economy, grade_findings
+from calibrant.auditing.grades import grade_findings
 from calibrant.auditing.periods import period_findings
 from calibrant.auditing.plan import Plan
 from calibrant.auditing.segments import Judge, segment_findings
@@ -18,7 +18,7 @@ def judge_of_parts(plan: Plan, source: Source, words: verdict.Words) -> Judge:
         words is verdict.TOP_LABEL
     )
     significance = verdict.significance_for(plan.resampling.confidence) / max(2 * families, 1)
-    return Judge(plan.resampling, plan.tolerance, significance)
+    return Judge(plan.resampling, plan.tolerance, significance, plan.asset_correlation)
 
 
 def calibration_findings(
@@ -44,15 +44,13 @@ def calibration_findings(
         judge_of_parts(plan, source, words),
         verdict.significance_for(evidence.confidence),
     )
-    found = verdict.find(evidence)
-    if plan.asset_correlation:
-        found = allowing_for_economy(found, judge, source, evidence, plan.asset_correlation)
+    found = judge.find(evidence)
     if "by" in groupings:
         sections["segments"] = segment_findings(judge, source, plan.segment_columns)
     if "date" in groupings:
         sections["periods"] = period_findings(judge, source, evidence, plan.period)
     if "grade" in groupings:
-        sections["grades"] = grade_findings(judge, source, plan.asset_correlation)
+        sections["grades"] = grade_findings(judge, source)
     problems = [part["problem"] for key in ("segments", "periods") if (part := sections[key])]
     overall = verdict.verdict(found, plan.tolerance, significance, words)
     return sections | {

@@ -36,6 +36,11 @@ def tally_of(source: Source) -> Tally:
 def fit_map(source: Source, method: str, reading: CalibrationMap | None) -> CalibrationMap:
     """With a `reading`, the fit starts from its probabilities and corrects what remains."""
     require_choice("method", method, CALIBRATORS)
+    if source.first_chunk().event_column == 0:
+        raise InputError(
+            "The event is the first of the two score columns, and a map takes the second. Fit it "
+            "on the event's column alone, and give it that column later too."
+        )
     if reading and method == "none":
         return reading
     fitted = CALIBRATORS[method](tally_of(through(source, reading)))
@@ -61,11 +66,10 @@ def choose(source: Source, goal: Goal, method: str, resampling: Resampling) -> T
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to make a policy. A given `threshold` is kept, and otherwise one is chosen."""
+    """How to make a policy. The goal's current threshold is kept, and otherwise one is chosen."""
 
     method: str
     reading: CalibrationMap | None
-    threshold: float | None
     threshold_method: str
     goal: Goal
     resampling: Resampling
@@ -73,9 +77,9 @@ class Recipe:
 
 def fit_policy(source: Source, recipe: Recipe, about: Document) -> Policy:
     calibration = fit_map(source, recipe.method, recipe.reading)
-    if recipe.threshold is not None:
+    if recipe.goal.current is not None:
         evidence: Evidence = gather(source, Request(recipe.resampling))
-        threshold, objective, chosen = recipe.threshold, recipe.goal.objective, None
+        threshold, objective, chosen = recipe.goal.current, recipe.goal.objective, None
     else:
         chosen = choose(source, recipe.goal, recipe.threshold_method, recipe.resampling)
         evidence, threshold, objective = chosen.rows, chosen.threshold.value, chosen.rule.objective
@@ -89,7 +93,7 @@ def fit_policy(source: Source, recipe: Recipe, about: Document) -> Policy:
 
 def policy_without_outcomes(reading: CalibrationMap, recipe: Recipe, about: Document) -> Policy:
     """The threshold is the one given, or where the map reaches the break-even risk of the costs."""
-    costs, threshold = recipe.goal.objective, recipe.threshold
+    costs, threshold = recipe.goal.objective, recipe.goal.current
     if threshold is None:
         if not isinstance(costs, Cost) or costs.by_row:
             raise InputError(f"Without outcomes, {costs.name} cannot set a threshold; give costs.")

@@ -53,12 +53,16 @@ class GoalOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Goal:
+    """`current` is the threshold in use, if there is one."""
+
     objective: Objective
     grid: Floats | None = None
+    current: float | None = None
 
     @property
     def edges(self) -> Floats:
-        return np.empty(0) if self.grid is None else self.grid
+        given = (self.grid, self.current)
+        return np.hstack([np.empty(0), *(each for each in given if each is not None)])
 
 
 def read_goal(options: GoalOptions, has_row_costs: bool = False) -> Goal:
@@ -118,9 +122,8 @@ class Chooser:
     rows: Evidence
 
     def __call__(self, method: str) -> ThresholdChoice:
-        return ThresholdChoice(
-            Rule(self.goal.objective, method, self.goal.grid), self.trial, self.rows
-        )
+        rule = Rule(self.goal.objective, method, self.goal.grid)
+        return ThresholdChoice(rule, self.trial, self.rows, self.goal.current)
 
 
 def chooser(

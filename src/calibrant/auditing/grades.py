@@ -1,29 +1,25 @@
 """The backtest by rating grade that credit-risk validation asks for."""
 
 import math
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 from scipy.special import betaincinv, chdtrc
 
-from calibrant.auditing import verdict
 from calibrant.auditing.segments import Judge
-from calibrant.auditing.verdict import Findings
 from calibrant.auditing.wording import some_of
 from calibrant.documents import Document
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.sample import Sample
-from calibrant.evidence.source import Source, viewed
-from calibrant.evidence.tally import as_probabilities, ratio
+from calibrant.evidence.source import Source
+from calibrant.evidence.tally import ratio
 from calibrant.stats import grades
 from calibrant.stats.bins import Bins
-from calibrant.stats.significance import SMALLEST_P, Significance, calibration_test
+from calibrant.stats.significance import SMALLEST_P, Significance
 
 _TESTS = {"jeffreys": grades.jeffreys_test, "binomial": grades.binomial_test}
 
 
-def grade_findings(judge: Judge, source: Source, correlation: float) -> Document:
+def grade_findings(judge: Judge, source: Source) -> Document:
+    correlation = judge.asset_correlation
     rows = [
         _row(name, evidence, correlation)
         for (name,), evidence in judge.groups(source, "grade").items()
@@ -81,18 +77,3 @@ def _hosmer_lemeshow(rows: list[Document], correlation: float, source: Source) -
         reason = "it takes the grades to be independent; the verdict's test does not"
         return Significance(statistic, math.nan, method, len(rows), reason)
     return Significance(statistic, chdtrc(len(rows), statistic), method, len(rows))
-
-
-def allowing_for_economy(
-    found: Findings, judge: Judge, source: Source, evidence: Evidence, correlation: float
-) -> Findings:
-    """Under a common factor, a bad year is no error: test the level and the shape apart."""
-    factor, level = grades.common_factor(evidence, correlation)
-    in_that_year = viewed(source, partial(_conditional, correlation, factor))
-    shape = calibration_test(judge.evidence(in_that_year)).p_value
-    return verdict.with_p_value(found, min(2 * max(min(level, shape), SMALLEST_P), 1))
-
-
-def _conditional(correlation: float, factor: float, sample: Sample) -> Sample:
-    pds = grades.conditional_pd(as_probabilities(sample.scores, sample.scale), correlation, factor)
-    return replace(sample, scores=pds, scale="probability")

@@ -32,7 +32,7 @@ def period_findings(judge: Judge, source: Source, overall: Evidence, period: str
         # The change was sought at every boundary, so its tests pay for them all.
         significance = judge.significance / (len(dated) - 1)
         throughout, before, since = (
-            verdict.find(judge.evidence(_span(source, keys)))
+            judge.find(judge.evidence(_span(source, keys)))
             for keys in (dated, dated[:start], dated[start:])
         )
         is_bad_throughout, was_bad, is_bad = (
@@ -91,7 +91,7 @@ def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:
 
 def _mending(judge: Judge, broken: Source) -> Mapping[str, Any]:
     shift = fit_shift(judge.evidence(broken).tally)
-    after = verdict.find(judge.evidence(through(broken, shift)))
+    after = judge.find(judge.evidence(through(broken, shift)))
     status = verdict.status_of(
         after, judge.tolerance, verdict.significance_for(judge.resampling.confidence)
     )

@@ -24,7 +24,6 @@ from calibrant.stats.objectives import FBeta
 class Plan:
     """What to audit and how. With a `reading`, it is that map's probabilities that are judged."""
 
-    threshold: float | None = None
     goal: Goal = field(default_factory=lambda: Goal(FBeta()))
     reading: CalibrationMap | None = None
     tolerance: float = 0.1
@@ -39,8 +38,12 @@ class Plan:
         require_between("asset_correlation", self.asset_correlation, 0, 0.9)
         Binning(self.n_bins)
 
+    @property
+    def threshold(self) -> float | None:
+        return self.goal.current
+
     def request(self, scale: Scale) -> Request:
-        edges = np.append(self.goal.edges, [] if self.threshold is None else self.threshold)
+        edges = self.goal.edges
         request = Request(self.resampling, edges, resolution=SEARCH_RESOLUTION)
         if scale == "raw":
             return request

@@ -33,6 +33,7 @@ class Judge:
     resampling: Resampling
     tolerance: float
     significance: float
+    asset_correlation: float = 0.0
 
     @property
     def _request(self) -> Request:
@@ -40,6 +41,9 @@ class Judge:
 
     def evidence(self, source: Source) -> Evidence:
         return gather(source, self._request)
+
+    def find(self, evidence: Evidence, level: float | None = None) -> Findings:
+        return verdict.find(evidence, self.asset_correlation, level)
 
     def groups(self, source: Source, grouping: str) -> dict[Any, Evidence]:
         parts: dict[Any, Evidence] = gather_parts(
@@ -50,7 +54,7 @@ class Judge:
     def examine(self, key: Any, evidence: Evidence, family_size: int) -> Examined:
         """The upper bound is Bonferroni's for a family of this size."""
         level = 1 - (1 - self.resampling.confidence) / family_size
-        return _row(key, evidence), _testable(verdict.find(evidence, level))
+        return _row(key, evidence), _testable(self.find(evidence, level))
 
     def rows(self, examined: Sequence[Examined]) -> list[Document]:
         """Each group's verdict, with Holm's correction on the tests."""
@@ -103,7 +107,8 @@ def _observed_expected(evidence: Evidence) -> Estimate:
 def segment_findings(judge: Judge, source: Source, columns: tuple[str, ...]) -> Document:
     groups = judge.groups(source, "by")
     rows = worst_first(judge.verdicts(groups))
-    together = None if source.first_chunk().clusters is not None else _together(rows)
+    are_independent = source.first_chunk().clusters is None and not judge.asset_correlation
+    together = _together(rows) if are_independent else None
     problem = flagged_phrase(rows, "segment")
     if together and not problem:
         excess = together["relative_error"] - together["noise_level"]

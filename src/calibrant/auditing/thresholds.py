@@ -49,16 +49,12 @@ def current_threshold(
     }
 
 
-def best_threshold(choose: Chooser, current: float | None, grid: Floats) -> Document:
+def best_threshold(choose: Chooser, grid: Floats) -> Document:
     smooth, empirical = choose("smooth"), choose("empirical")
     objective, training = choose.goal.objective, choose.trial.training
     if choose.goal.grid is not None:
         grid = choose.goal.grid
-    is_found = not math.isnan(smooth.threshold.value)
-    regret = smooth.regret(current) if is_found and current is not None else None
-    if regret and isinstance(objective, Constraint):
-        counts = confusion(choose.rows.tally, [regret["current"]])
-        regret["keeps_limit"] = bool(objective.holds(counts, choose.rows.tally)[0])
+    regret = smooth.regret
     cells = training.tally.pooled(np.concatenate([grid, training.cells.cuts]))
     return {
         "sentence": _sentence(smooth, regret),
@@ -90,7 +86,7 @@ def _sentence(choice: ThresholdChoice, regret: Document | None) -> str:
     sentence = f"The best threshold for {aim} is {place} {interval_note(threshold)}"
     if regret is None or math.isnan(regret["measured"].value):
         return sentence + "."
-    if regret.get("keeps_limit") is False:
+    if regret["keeps_limit"] is False:
         return f"{sentence}; {regret['current']!r} does not keep that limit."
     judged = "more than noise" if regret["distinguishable"] else "no clear gain"
     return (

@@ -1,7 +1,7 @@
 """The three-way verdict: findings from the evidence, then a pure function of those findings."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from calibrant.evidence.tally import ratio, running_total
 from calibrant.stats import scores
 from calibrant.stats.bins import Bins, adaptive_bins
 from calibrant.stats.calibration_error import error_of_ece, perfect_model_ece
+from calibrant.stats.grades import p_value_under_economy
 from calibrant.stats.significance import calibration_test
 
 CALIBRATED, MISCALIBRATED, INCONCLUSIVE = "calibrated", "miscalibrated", "inconclusive"
@@ -65,8 +66,8 @@ class Findings:
         return math.sqrt(max(self.relative_error**2 - self.noise_level**2, 0))
 
 
-def find(evidence: Evidence, level: float | None = None) -> Findings:
-    """`level` is the one-sided confidence of the upper bound."""
+def find(evidence: Evidence, correlation: float = 0.0, level: float | None = None) -> Findings:
+    """`correlation` is the asset correlation, and `level` the upper bound's confidence."""
     tally, cells, bins = evidence.tally, evidence.cells, adaptive_bins(evidence)
     rate, mean = float(scores.event_rate(tally)), float(bins.expected.sum() / tally.total)
     rows = int(cells.rows.sum())
@@ -80,11 +81,16 @@ def find(evidence: Evidence, level: float | None = None) -> Findings:
     reach = evidence.critical_value(level or evidence.confidence) * max(
         error_of_ece(bins), with_rate
     )
+    p_value = (
+        p_value_under_economy(evidence, correlation)
+        if correlation
+        else calibration_test(evidence).p_value
+    )
     return Findings(
         relative_error=error,
         noise_level=perfect_model_ece(bins) / rarer,
         upper_bound=math.nan if evidence.shortage else error + float(reach) / rarer,
-        p_value=math.nan if evidence.cluster_shortage else calibration_test(evidence).p_value,
+        p_value=math.nan if evidence.cluster_shortage else p_value,
         pattern=_pattern(bins),
         rarer_rate=rarer,
         mean_score=mean,
@@ -190,10 +196,6 @@ def _sentence(
         f"Inconclusive: {seen}, but the error could be as large as {bound} against a "
         f"{allowed}; about {needed:,} rows would settle it."
     )
-
-
-def with_p_value(found: Findings, p_value: float) -> Findings:
-    return replace(found, p_value=p_value if not math.isnan(found.p_value) else math.nan)
 
 
 def raw_verdict(tolerance: float) -> Document:

@@ -107,6 +107,7 @@ def read_sample(
         np.column_stack(others) if others else None,
         {key: matched(column, key) for key, column in (groupings or {}).items()},
         non_event=outcomes.non_event,
+        event_column=0 if outcomes.event_column == 0 and np.shape(y_score)[1:] == (2,) else 1,
     )
     if rows is not None and sample.counts is not None:
         refuse_rows(hits > sample.counts, f"{name('y_true')} exceeds {name('rows')}", where)

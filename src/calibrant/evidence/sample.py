@@ -32,6 +32,7 @@ class Sample:
     groupings: Mapping[str, Categories] = field(default_factory=dict)
     dropped: int = 0
     non_event: Hashable | None = None
+    event_column: int = 1  # 0 if the scores came as two columns, the event's first
 
     streams = False
 

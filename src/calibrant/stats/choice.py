@@ -35,6 +35,7 @@ class ThresholdChoice:
     rule: Rule
     trial: Trial
     rows: Evidence
+    current: float | None = None
 
     @cached_property
     def threshold(self) -> Estimate:
@@ -104,9 +105,12 @@ class ThresholdChoice:
             *evidence.resample(by_bucket[:, buckets, trial.fold_of_bucket].T).T
         )
 
-    def regret(self, current: float) -> Document:
-        """What staying at `current` gives up, in the objective's own units."""
-        trial, objective = self.trial, self.rule.objective
+    @cached_property
+    def regret(self) -> Document | None:
+        """What staying at the current threshold gives up, in the objective's own units."""
+        trial, objective, current = self.trial, self.rule.objective, self.current
+        if current is None or math.isnan(self.threshold.value):
+            return None
         evidence, training = trial.evidence, trial.training
         expected = confusion(
             expected_tally(training.tally, training.cells), [self.threshold.value, current]
@@ -122,7 +126,14 @@ class ThresholdChoice:
             "expected": max(float(best - kept), 0.0),
             "measured": measured,
             "distinguishable": bool(measured.low > 0),
+            "keeps_limit": self._keeps_limit(current),
         }
+
+    def _keeps_limit(self, threshold: float) -> bool | None:
+        objective, tally = self.rule.objective, self.rows.tally
+        if not isinstance(objective, Constraint):
+            return None
+        return bool(objective.holds(confusion(tally, [threshold]), tally)[0])
 
     def _gain_from_moving(self, current: float) -> Estimate:
         evidence, merit = self.trial.evidence, self.rule.objective.merit
@@ -144,11 +155,14 @@ class ThresholdChoice:
         return {"method": self.rule.method} | {name: plain(part) for name, part in parts.items()}
 
     def __repr__(self) -> str:
-        title = self.rule.objective.title
-        return (
-            f"Threshold {self.threshold.value!r} ({self.rule.objective.name}, {self.rule.method})\n"
-            f"  interval       {self.threshold}\n"
-            f"  near-optimal   {self.near_optimal[0]:.6g} to {self.near_optimal[1]:.6g}\n"
-            f"  out of sample  {title} {self.out_of_sample}\n"
-            f"  cost ratio     {self.cost_ratio}"
-        )
+        objective, (low, high) = self.rule.objective, self.near_optimal
+        lines = {
+            "interval": self.threshold,
+            "near-optimal": f"{low:.6g} to {high:.6g}",
+            "out of sample": f"{objective.title} {self.out_of_sample}",
+            "limited rate": self.constrained_rate,
+            "cost ratio": self.cost_ratio,
+            "gain by moving": self.regret and self.regret["measured"],
+        }
+        heading = f"Threshold {self.threshold.value!r} ({objective.name}, {self.rule.method})"
+        return "\n".join([heading, *(f"  {key:<16}{text}" for key, text in lines.items() if text)])

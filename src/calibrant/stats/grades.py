@@ -1,5 +1,6 @@
 """Backtests of a rating grade's PD, with or without a common risk factor."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import betainc, ndtr, ndtri
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
 from calibrant.stats.rates import at_least, at_most
+from calibrant.stats.significance import SMALLEST_P, calibration_test
 
 AMBER_BELOW, RED_BELOW = 0.05, 0.01
 _FACTORS = np.linspace(-7, 7, 2801)
@@ -41,7 +43,7 @@ def traffic_light(p_value: float) -> str:
     return "red" if p_value < RED_BELOW else "amber" if p_value < AMBER_BELOW else "green"
 
 
-def common_factor(evidence: Evidence, correlation: float) -> tuple[float, float]:
+def _common_factor(evidence: Evidence, correlation: float) -> tuple[float, float]:
     """The economy that best explains the portfolio's defaults, and how unusual they are.
 
     The second number is a two-sided p-value for their total, over all economies.
@@ -54,3 +56,17 @@ def common_factor(evidence: Evidence, correlation: float) -> tuple[float, float]
     rows, defaults = cells.total / cells.unit, cells.total_events / cells.unit
     tails = [tail(defaults, rows, rates) @ _FACTOR_SHARES for tail in (at_least, at_most)]
     return float(np.interp(defaults / rows, rates, _FACTORS)), float(2 * min(tails))
+
+
+def p_value_under_economy(evidence: Evidence, correlation: float) -> float:
+    """A bad year is no error: test the level over all economies, and the shape in the likeliest."""
+    factor, level = _common_factor(evidence, correlation)
+    pds = conditional_pd(evidence.cells.probabilities, correlation, factor)
+    cells = replace(evidence.cells, scores=pds, cuts=pds, scale="probability")
+    table = evidence.cluster_table and cells.reweighted(
+        evidence.buckets.events, evidence.buckets.non_events
+    )
+    shape = calibration_test(
+        replace(evidence, tally=cells, cells=cells, cluster_table=table)
+    ).p_value
+    return min(2 * max(min(level, shape), SMALLEST_P), 1)

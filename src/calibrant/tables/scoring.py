@@ -10,7 +10,7 @@ from calibrant.errors import InputError
 from calibrant.policy.multiclass import MulticlassPolicy, check_class_scores
 from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Floats
-from calibrant.policy.scores import check_scores, refuse_rows
+from calibrant.policy.scores import check_scores, event_column, refuse_rows
 from calibrant.tables.appending import append_columns
 from calibrant.tables.progress import row_progress
 from calibrant.tables.request import Column, ReadOptions
@@ -27,9 +27,9 @@ def score_file(
     keep_missing: bool,
 ) -> tuple[int, int]:
     """Return the number of rows written, and of those without a score."""
-    needed = 1 if isinstance(policy, Policy) else len(policy.classes)
-    if len(score_columns) != needed:
-        raise InputError(f"The policy takes {needed} score column(s); got {len(score_columns)}.")
+    fits = (1, 2) if isinstance(policy, Policy) else (len(policy.classes),)
+    if len(score_columns) not in fits:
+        raise InputError(f"The policy takes {fits[0]} score column(s); got {len(score_columns)}.")
     columns, unscored = [Column(name, "number") for name in score_columns], 0
     name = "Column '" + "', '".join(score_columns) + "'"
 
@@ -43,9 +43,10 @@ def score_file(
         unscored += int(missing.sum())
         scores[missing] = 1 / len(columns)
         if isinstance(policy, Policy):
-            check_scores(scores, policy.scale, name, chunk.where)
-            added = {"probability": policy.map.evaluate(scores[:, 0])}
-            added["decision"] = (scores[:, 0] >= policy.threshold).astype(np.int8)
+            single = event_column(scores, policy.scale, name)
+            check_scores(single, policy.scale, name, chunk.where)
+            added = {"probability": policy.map.evaluate(single)}
+            added["decision"] = policy.decide(single).astype(np.int8)
         else:
             check_class_scores(scores, policy.scale, name, chunk.where)
             by_class = zip(policy.classes, policy.probability(scores).T, strict=True)
