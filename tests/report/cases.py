@@ -61,6 +61,10 @@ CASES = {
         "default", ["pd", "challenger_pd"], data=cb.simulated_portfolio(), cost_ratio=4, **QUICK
     ),
     "hostile": _hostile,
+    "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),
+    "refuted_loss": lambda: cb.analyze_loss("(1 + u)**2"),
+    "unattained_loss": lambda: cb.analyze_loss("sigmoid"),
+    "estimated_loss": lambda: cb.analyze_loss(lambda u: np.interp(u, [-60, 1], [61, 0])),
 }
 
 

@@ -53,7 +53,8 @@ class Result(ABC):
 
         return chart_of(self._document, name)
 
-    def _repr_html_(self) -> str:
-        from calibrant.report.page import framed
+    def _repr_html_(self) -> str | None:
+        """None makes a notebook show the text instead."""
+        from calibrant.report.page import KINDS, framed
 
-        return framed(self.to_html())
+        return framed(self.to_html()) if self._document["kind"] in KINDS else None

@@ -2,9 +2,12 @@
 
 import argparse
 import re
+from functools import cached_property
 
-from calibrant.api.loss import analyze_loss
-from calibrant.documents import to_json
+from calibrant.api.loss import LossAnalysis, analyze_loss
+from calibrant.api.result import Result
+from calibrant.cli.output import add_output, deliver
+from calibrant.documents import Document
 from calibrant.losses.catalogue import CATALOGUE
 from calibrant.losses.wording import read_number
 from calibrant.report import terminal_loss
@@ -16,6 +19,20 @@ _COST_OPTIONS = {
     "negative_weight": "the weight of negatives in the loss",
     "margin_ratio": "stretch the margin of negatives by this factor",
 }
+
+
+class _Answered(Result):
+    """An analysis, with the answers to the further questions on the command line."""
+
+    def __init__(self, loss: LossAnalysis, asked: Document) -> None:
+        self._loss, self._asked = loss, asked
+
+    @cached_property
+    def _document(self) -> Document:
+        return self._loss.to_dict() | self._asked
+
+    def __str__(self) -> str:
+        return terminal_loss.draw(self._loss.summary() | self._asked)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,10 +54,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--excess-risk", metavar="R", help="bound the excess error that this excess risk allows"
     )
-    parser.add_argument("--json", action="store_true", help="print the findings as JSON")
     costs = parser.add_argument_group("unequal costs (each is 1 unless given)")
     for name, meaning in _COST_OPTIONS.items():
         costs.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=meaning)
+    add_output(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -52,8 +69,5 @@ def run(arguments: argparse.Namespace) -> int:
     options = vars(arguments)
     if costs := {name: options[name] for name in _COST_OPTIONS if options[name] is not None}:
         asked["costs"] = loss.costs(**costs).to_dict()
-    if arguments.json:
-        print(to_json(loss.to_dict() | asked))
-    else:
-        print(terminal_loss.draw(loss.summary() | asked))
+    deliver(_Answered(loss, asked), arguments)
     return 0

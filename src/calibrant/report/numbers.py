@@ -45,9 +45,13 @@ def percent(value: float | None) -> str:
     return DASH if value is None else f"{value:,.1%}"
 
 
+def exact_percent(share: float) -> str:
+    return f"{100.0 * share:g}%"
+
+
 def level(document: Document) -> str:
     """The confidence of a document's intervals."""
-    return f"{document['settings']['confidence'] * 100:g}%"
+    return exact_percent(document["settings"]["confidence"])
 
 
 def capitalized(text: str) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from calibrant.documents import Document
-from calibrant.errors import require_choice
-from calibrant.report.charts import comparison, decisions, parts, reliability
+from calibrant.errors import InputError
+from calibrant.report.charts import comparison, decisions, loss, parts, reliability
 from calibrant.report.drawing.chart import Chart
 
 _CALIBRATION = {
@@ -25,15 +25,24 @@ _BY_KIND: dict[str, Mapping[str, Callable[[Document], Chart | None]]] = {
     },
     "multiclass_audit": _CALIBRATION | {"classes": parts.classes},
     "comparison": {"differences": comparison.differences, "reliability": comparison.reliability},
+    "loss": {
+        "loss": loss.shape,
+        "conditional_risk": loss.conditional_risk,
+        "gap": loss.gap,
+        "psi": loss.psi,
+        "link": loss.link,
+    },
 }
 
 
 def charts_of(document: Document) -> dict[str, Chart]:
-    defined = _BY_KIND[document["kind"]].items()
+    defined = _BY_KIND.get(document["kind"], {}).items()
     return {name: chart for name, define in defined if (chart := define(document))}
 
 
 def chart_of(document: Document, name: str) -> Chart:
     charts = charts_of(document)
-    require_choice("This result's chart", name, charts)
+    if not isinstance(name, str) or name not in charts:
+        known = f"its charts are {', '.join(charts)}" if charts else "it has none"
+        raise InputError(f"This result has no chart named {name!r}; {known}.")
     return charts[name]

@@ -13,7 +13,8 @@ from calibrant.report.numbers import level, number, with_span
 
 ROW_HEIGHT = 26
 _MOST_ROWS = 25
-_MOST_COLUMNS = 120
+_MOST_GRADES = 40
+_MOST_PERIODS = 120
 _RATIO = "Observed / expected events"
 _NOISE = Style("#d5d9df", width=9)
 _BROKEN = Style("#e3b48f")
@@ -30,7 +31,7 @@ def classes(audit: Document) -> Chart | None:
 def periods(audit: Document) -> Chart | None:
     if not (found := audit["periods"]):
         return None
-    rows = found["rows"][-_MOST_COLUMNS:]
+    rows = found["rows"][-_MOST_PERIODS:]
     caption = (
         f"Above 1 the scores are too low. Lines are {level(audit)} intervals. A ratio of 1 "
         "can hide errors that cancel, which the verdicts look for too."
@@ -42,7 +43,7 @@ def periods(audit: Document) -> Chart | None:
 def grades(audit: Document) -> Chart | None:
     if not (found := audit["grades"]):
         return None
-    rows = found["rows"][:_MOST_COLUMNS]
+    rows = found["rows"][:_MOST_GRADES]
     caption = (
         f"Each grade's default rate, with a {level(audit)} interval, against its PD. The shape is "
         "the light of the Jeffreys test, which asks only whether the PD is too low."

@@ -83,6 +83,7 @@ def _square(audit: Document, width: float) -> Panel:
     bins = column(audit["verdict_bins"], "mean_score", "event_rate", "high")
     values, is_logit = audit["curves"]["smooth"]["scores"] + bins, is_rare(audit["verdict"])
     if not is_logit:
+        values += column(audit["verdict_bins"], "low")
         values += audit["curves"]["smooth"]["values"] + audit["curves"]["isotonic"]["values"]
     x_title, y_title = (
         ("Confidence in the top label", "Observed accuracy")

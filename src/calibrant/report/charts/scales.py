@@ -12,7 +12,8 @@ _SCORE_NAMES = {"probability": "", "logit": " (logit)", "raw": " (raw)"}
 
 def is_rare(verdict: Document) -> bool:
     """Whether an even axis would press all the rows into one of its ends."""
-    return bool(verdict.get("rarer_rate", 1) < _RARE)
+    mean_score = verdict.get("mean_score", 0.5)
+    return bool(min(verdict.get("rarer_rate", 1), mean_score, 1 - mean_score) < _RARE)
 
 
 def risk_axis(title: str, values: Iterable[Any], is_logit: bool) -> Axis:

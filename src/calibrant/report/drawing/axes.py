@@ -70,7 +70,7 @@ class Axis:
         first = math.floor(self.low / step)
         values = [(first + place) * step for place in range(2 * about + 3)]
         decimals = max(-math.floor(math.log10(step) + 1e-9) - 2 * self.percent, 0)
-        form = f",.{decimals}f" if decimals < 8 and step < 1e9 else ".6g"
+        form = f",.{decimals}f" if decimals < 8 and step < 1e9 else ".12g"
         return [(value, self._label(value, form)) for value in filter(self._holds, values)]
 
     def _holds(self, value: Any) -> bool:
@@ -88,7 +88,7 @@ def spanning(
     stretched = (_stretched(as_float(value), kind) for value in values)
     places = [place for place in stretched if abs(place) < 1e300] or [0.0]
     low, high = min(places), max(places)
-    is_flat = high - low <= max(1e-9 * abs(high), 1e-300)
+    is_flat = high - low <= max(1e-13 * abs(high), 1e-300)
     room = max(abs(high) / 10, 0.05) if is_flat else (high - low) / 25
     # A scale that starts at zero, or a share that ends at one, gains nothing by going beyond.
     if kind == "linear":

@@ -47,7 +47,7 @@ class Style:
         """All shapes of one radius have about the same area."""
         return tag(
             "path",
-            tip and tag("title", tip),
+            tip and tag("title", shortened(tip, 300)),
             d=_SHAPES[self.shape],
             transform=f"translate({x:.1f} {y:.1f})scale({radius:.2f})",
             fill="#fff" if self.hollow else self.colour,
@@ -59,11 +59,9 @@ class Style:
 MAIN = Style("#1f5fa8")
 SECOND = Style("#b8500f", "6 3", "diamond")
 THIRD = Style("#17775a", "1.5 2.5", "square")
-FOURTH = Style("#7b4fa3", "8 3 2 3", "triangle")
 OBSERVED = Style(INK, width=1.1)
 REFERENCE = Style("#7d8794", "4 4", width=1.1)
 FAINT = Style("#7d8794", width=1.1)
-SERIES = (MAIN, SECOND, THIRD, FOURTH)
 
 _GOOD = Style("#17775a")
 _UNSURE = Style("#5b6573", hollow=True)

@@ -3,14 +3,23 @@
 from html import escape
 
 from calibrant.documents import Document
+from calibrant.errors import InputError
 from calibrant.report.page.audit import audit_note
 from calibrant.report.page.comparison import comparison_note
+from calibrant.report.page.loss import loss_note
 
-_NOTES = {"audit": audit_note, "multiclass_audit": audit_note, "comparison": comparison_note}
+_NOTES = {
+    "audit": audit_note,
+    "multiclass_audit": audit_note,
+    "comparison": comparison_note,
+    "loss": loss_note,
+}
 KINDS = tuple(_NOTES)
 
 
 def page_of(document: Document) -> str:
+    if document["kind"] not in _NOTES:
+        raise InputError("This is one part of a result, and only a whole result has a page.")
     return _NOTES[document["kind"]](document).page()
 
 

@@ -3,10 +3,9 @@
 from calibrant.documents import Document
 from calibrant.report import sections
 from calibrant.report.charts import charts_of
-from calibrant.report.markup import tag
 from calibrant.report.page.explorer import explorer
 from calibrant.report.page.method import audit_methods, provenance
-from calibrant.report.page.note import Note, definitions, is_long, side_by_side
+from calibrant.report.page.note import Note, is_long, side_by_side
 
 _PARTS = ("classes", "segments", "periods", "grades")
 
@@ -47,10 +46,5 @@ def audit_note(audit: Document) -> Note:
         "The evidence in full",
         tabled("all_metrics", "tests", "verdict_bins", "bins", "quantile_bins", *set_aside),
     )
-    note.section(
-        "Method and provenance",
-        definitions(audit_methods(audit), "methods"),
-        tag("h3", "To repeat this audit"),
-        definitions(provenance(audit), "provenance"),
-    )
+    note.close_with(audit_methods(audit), provenance(audit))
     return note

@@ -3,9 +3,8 @@
 from calibrant.documents import Document
 from calibrant.report import sections
 from calibrant.report.charts import charts_of
-from calibrant.report.markup import tag
 from calibrant.report.page.method import comparison_methods, provenance
-from calibrant.report.page.note import Note, definitions
+from calibrant.report.page.note import Note
 
 
 def comparison_note(comparison: Document) -> Note:
@@ -19,10 +18,5 @@ def comparison_note(comparison: Document) -> Note:
     note.section("Which model is better?", note.table(models), note.figure(charts["differences"]))
     note.section("Are the scores probabilities?", note.figure(charts.get("reliability")))
     note.section("The evidence in full", map(note.table, differences))
-    note.section(
-        "Method and provenance",
-        definitions(comparison_methods(comparison), "methods"),
-        tag("h3", "To repeat this comparison"),
-        definitions(provenance(comparison), "provenance"),
-    )
+    note.close_with(comparison_methods(comparison), provenance(comparison))
     return note

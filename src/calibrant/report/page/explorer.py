@@ -5,7 +5,7 @@ from bisect import bisect_left
 from calibrant.documents import Document
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.markup import Markup, tag
-from calibrant.report.page.note import Note, side_by_side
+from calibrant.report.page.note import Note, side_by_side, slider
 
 
 def explorer(note: Note, audit: Document, chart: Chart | None) -> Markup | None:
@@ -44,12 +44,6 @@ def explorer(note: Note, audit: Document, chart: Chart | None) -> Markup | None:
         note.script("explorer", data),
         id="explorer",
     )
-
-
-def slider(name: str, label: str, stops: int, start: int) -> Markup:
-    control = tag("input", type="range", id=name, min=0, max=stops - 1, value=start)
-    said = tag("label", label, _reading("b", name), for_=name)
-    return tag("div", said, control, class_="slider")
 
 
 def _reading(element: str, name: str) -> Markup:
@@ -93,7 +87,8 @@ def _data(audit: Document) -> Document:
 
 def _implied(audit: Document, ratios: list[float]) -> float:
     """Without stated costs, the explorer opens near the ratio that the threshold implies."""
-    implied = (audit["threshold"] or audit["best_threshold"]["smooth"])["cost_ratio"]["value"]
+    chosen = audit["threshold"] or audit["best_threshold"]["smooth"]
+    implied = chosen["cost_ratio"]["value"] if "cost_ratio" in chosen else None
     if not isinstance(implied, float):
         return ratios[len(ratios) // 2]
     return min(ratios, key=lambda ratio: abs(ratio - implied))

@@ -1,12 +1,9 @@
 """What a validator needs to repeat a result: how it was found, and from what."""
 
-from collections.abc import Iterator
-
 from calibrant.documents import Document
 from calibrant.report import sections
-from calibrant.report.numbers import capitalized, level
-
-Entries = Iterator[tuple[str, str]]
+from calibrant.report.numbers import capitalized, exact_percent, level
+from calibrant.report.page.note import Entries
 
 
 def audit_methods(audit: Document) -> Entries:
@@ -50,6 +47,28 @@ def comparison_methods(comparison: Document) -> Entries:
         yield "Verdicts", _verdict_rule(first["verdict"]["tolerance"])
 
 
+def loss_methods(loss: Document) -> Entries:
+    yield (
+        "Definitions",
+        "Labels are −1 and +1. A score s opposes the best decision when (2η − 1) s ≤ 0, so zero "
+        "opposes. C* is the infimum of the conditional risk over all scores, C*opp that over the "
+        "opposing ones, and the gap their difference.",
+    )
+    yield (
+        "Verdict",
+        "A loss is classification calibrated when the gap is positive at every η from 0 to 1 "
+        "except ½ (Bartlett, Jordan and McAuliffe 2006).",
+    )
+    yield "Not covered", "The verdict is about signs: it does not make the scores probabilities."
+    yield (
+        "Rigour",
+        "Infima are enclosed by exact or interval arithmetic over the whole real line. The "
+        "curves are samples, and no verdict rests on them."
+        if loss["rigorous"]
+        else "Every figure is an estimate from sampled scores, and nothing is proved.",
+    )
+
+
 def provenance(document: Document) -> Entries:
     data = document["data"]
     if "name" in data:
@@ -75,10 +94,10 @@ def software(document: Document) -> tuple[str, str]:
 def _verdict_rule(tolerance: float) -> str:
     return (
         "Calibration error is measured on bins that adapt to the scores, as a share of the rate "
-        f"of the rarer outcome, against a tolerance of {tolerance * 100:g}%. Calibrated means "
-        "that its upper confidence bound is within the tolerance. Miscalibrated means that a "
-        "test rejects calibration and that the error, less what noise alone would give, exceeds "
-        "the tolerance. Anything else is inconclusive."
+        f"of the rarer outcome, against a tolerance of {exact_percent(tolerance)}. Calibrated "
+        "means that its upper confidence bound is within the tolerance. Miscalibrated means that "
+        "a test rejects calibration and that the error, less what noise alone would give, "
+        "exceeds the tolerance. Anything else is inconclusive."
     )
 
 

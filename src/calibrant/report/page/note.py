@@ -12,6 +12,8 @@ from calibrant.report.markup import Content, Markup, joined, shortened, tag
 from calibrant.report.numbers import DASH
 from calibrant.report.sections import Section
 
+Entries = Iterable[tuple[str, str]]
+
 COLUMN_WIDTH, PAGE_WIDTH, PHONE_WIDTH = 410, 860, 370
 # These two keep a page small however many segments, periods or classes there are.
 _MOST_ROWS = 250
@@ -42,7 +44,7 @@ class Note:
         self._scripts: list[str] = []
         self._figures = self._tables = 0
 
-    def open_with(self, status: str, sentence: str, answers: Iterable[tuple[str, str]]) -> None:
+    def open_with(self, status: str, sentence: str, answers: Entries) -> None:
         """What comes before the sentence's first colon is set as its headline."""
         tone = _TONES.get(status, "unsure")
         headline, colon, rest = sentence.partition(": ")
@@ -59,6 +61,14 @@ class Note:
             place = len(self._sections) + 1
             heading = tag("h2", tag("span", str(place)), title)
             self._sections[title] = tag("section", heading, content, id=f"section-{place}")
+
+    def close_with(self, methods: Entries, provenance: Entries) -> None:
+        self.section(
+            "Method and provenance",
+            definitions(methods, "methods"),
+            tag("h3", "To repeat it"),
+            definitions(provenance, "provenance"),
+        )
 
     def figure(self, chart: Chart | None, drawing: Content = None) -> Markup | None:
         """A wide chart is drawn again for a phone, so that its lettering stays legible."""
@@ -144,7 +154,13 @@ def side_by_side(*blocks: str | None) -> Markup | None:
     return tag("div", blocks, class_="pair") if any(blocks) else None
 
 
-def definitions(entries: Iterable[tuple[str, str]], css_class: str) -> Markup | None:
+def slider(name: str, label: str, stops: int, start: int) -> Markup:
+    control = tag("input", type="range", id=name, min=0, max=stops - 1, value=start)
+    said = tag("label", label, tag("b", data_shows=name), for_=name)
+    return tag("div", said, control, class_="slider")
+
+
+def definitions(entries: Entries, css_class: str) -> Markup | None:
     rows = [tag("div", tag("dt", term), tag("dd", meaning)) for term, meaning in entries]
     return tag("dl", rows, class_=css_class) if rows else None
 
@@ -154,7 +170,7 @@ def _label(number: str, title: str) -> Markup:
 
 
 def _text_class(text: str) -> str:
-    return "text wrap" if len(text) > 48 else "text"
+    return "text wrap" if len(text) > 36 else "text"
 
 
 def _typeset(figure: str) -> str:
