@@ -1,0 +1,100 @@
+"""Is a threshold of 0.24 really a cost ratio? The credit-default study, from raw data to policy."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from clients import OUTCOME, URL, download, read_clients
+from model import SEED, Model
+from sklearn.model_selection import train_test_split
+
+import calibrant as cb
+from calibrant.documents import Document, write_text
+from calibrant.report.numbers import number, p_value, with_span
+from calibrant.report.text import table
+
+PUBLISHED_THRESHOLD = 0.24
+THRESHOLDS = np.arange(5, 91) / 100
+RESAMPLES = 500
+
+
+def split(clients: pd.DataFrame) -> list[pd.DataFrame]:
+    """80% and 20%, each with the same share of defaults."""
+    return list(
+        train_test_split(clients, test_size=0.2, stratify=clients[OUTCOME], random_state=SEED)
+    )
+
+
+def write_scores(path: Path, clients: pd.DataFrame, **models: Model) -> Path:
+    scores = {name: model.score(clients) for name, model in models.items()}
+    write_text(path, clients[[OUTCOME]].assign(**scores).to_csv(index_label="row"))
+    return path
+
+
+def run_study(clients: pd.DataFrame, out: Path) -> None:
+    train, test = split(clients)
+    fit, validation = split(train)
+    full, refit = Model.fit(train), Model.fit(fit)
+    test_file = write_scores(out / "test.csv", test, full=full, refit=refit)
+    validation_file = write_scores(out / "validation.csv", validation, refit=refit)
+
+    # The full model has seen the validation rows, so only the refit can be tuned on them.
+    full_audit = cb.audit(OUTCOME, "full", data=test_file, threshold=PUBLISHED_THRESHOLD)
+    refit_audit = cb.audit(
+        OUTCOME,
+        "refit",
+        data=test_file,
+        validation=validation_file,
+        threshold=PUBLISHED_THRESHOLD,
+        grid=THRESHOLDS,
+        n_resamples=RESAMPLES,
+    )
+    method = refit_audit.recommended
+    policy = cb.fit_policy(OUTCOME, "refit", data=validation_file, method=method, grid=THRESHOLDS)
+
+    for name, audit in (("full", full_audit), ("refit", refit_audit)):
+        audit.to_html(out / f"{name}.html")
+        write_text(out / f"{name}.json", audit.to_json())
+        print(audit, end="\n\n")
+    print(conclusions(full_audit.to_dict(), refit_audit.to_dict()))
+    refit.save(out / "model.json")
+    policy.save(out / "policy.json")
+    print(f"Wrote the reports, the model and its policy to {out}", file=sys.stderr)
+
+
+def conclusions(full: Document, refit: Document) -> str:
+    verdict, ece, best = full["verdict"], full["metrics"]["ece"], refit["best_threshold"]
+    rows = [
+        ["", "published", "this run"],
+        ["Verdict", "calibrated", f"{verdict['status']}, p = {p_value(verdict['p_value'])}"],
+        ["ECE", "0.0076", f"{number(ece['value'])}; if perfect, {number(ece['perfect_model'])}"],
+        ["Recalibration", "none", refit["recalibration"]["recommended"]],
+        ["Cost ratio at 0.24", "3.17", with_span(full["threshold"]["cost_ratio"], 2)],
+        ["Best F1, by argmax", "0.24 (0.22 to 0.33)", with_span(best["empirical"]["threshold"], 2)],
+        ["Best F1, smooth", "0.27, as F1*/2", with_span(best["smooth"]["threshold"], 2)],
+    ]
+    return f"Conclusions\n{table(rows, left=(0, 1, 2))}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("data", nargs="?", type=Path, help="the clients, as CSV; without it they are downloaded")
+    add("--out", type=Path, default=Path("output"), help="a folder to write to (default: output)")
+    add("--url", default=URL, help="where to download from (default: the UCI repository)")
+    arguments = parser.parse_args()
+    try:
+        arguments.out.mkdir(parents=True, exist_ok=True)
+        path = arguments.data or arguments.out / "clients.csv"
+        if not (arguments.data or path.exists()):
+            print(f"Downloading {arguments.url}", file=sys.stderr)
+            download(arguments.url, path)
+        run_study(read_clients(path), arguments.out)
+    except (cb.InputError, OSError) as error:
+        parser.exit(2, f"{parser.prog}: error: {error}\n")
+
+
+if __name__ == "__main__":
+    main()
