@@ -121,7 +121,7 @@ def _tip(row: Document) -> str:
 
 
 def _grades(rows: list[Document], width: float) -> Rows:
-    y = risk_axis("Default rate", column(rows, "pd", "default_rate", "high"), is_logit=True)
+    y = risk_axis("Default rate", column(rows, "pd", "default_rate", "low", "high"), is_logit=True)
     panel = Panel(slots(column(rows, "grade"), "Grade"), y, width, 230)
     for place, row in enumerate(rows):
         panel.whisker([place - 0.3, place + 0.3], [row["pd"]] * 2, MAIN, "PD")

@@ -157,7 +157,9 @@ class Panel:
             yield lettering(text, -7, down + 4, "end")
 
     def _x_guides(self) -> Iterator[Markup]:
-        names = [fitted(name, 90) for name in self.x.names]
+        # Few names are shortened to their slots; of many, only some are shown.
+        slot = self.span / max(len(self.x.names), 1) - 13
+        names = [fitted(name, slot if slot > 50 else 90) for name in self.x.names]
         room = max(map(text_width, names)) + 12 if names else 70
         wanted = replace(self.x, names=names).ticks(max(int(self.span / room), 2))
         path = f"M0 {self.height:.1f}H{self.span:.1f}"
