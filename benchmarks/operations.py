@@ -87,7 +87,6 @@ def _rapidstats_best_f1(y, p, w):
 
 
 def _our_best_f1(y, p, w):
-    """With its bootstrap interval, which the peers do not compute."""
     return cb.choose_threshold(y, p, method="empirical", sample_weight=w).in_sample
 
 

@@ -86,7 +86,7 @@ def race(operation, data, earlier):
 
 def report_operations(arguments):
     chosen = {name: each for name, each in OPERATIONS.items() if arguments.only in name}
-    cells, peer_times = {name: [] for name in chosen}, {}
+    cells, peer_times, rivals = {name: [] for name in chosen}, {}, {}
     for rows in arguments.rows:
         races = {name: [] for name in chosen}
         for kind in INPUTS:
@@ -100,11 +100,17 @@ def report_operations(arguments):
                 )
                 races[name].append((ours, fastest and fastest / ours))
         for name, results in races.items():
+            timings = peer_times[name, INPUTS[0]]
+            rivals[name] = min(timings, key=timings.get, default="")
             ratios = " / ".join(times(ratio)[:-1] if ratio else "-" for _, ratio in results)
             cells[name] += [duration(results[0][0]), ratios if chosen[name].peers else "no peer"]
     header = [text for rows in arguments.rows for text in (f"{rows:,} rows", "times faster")]
     title = f"Our time, and the fastest peer's over it on {' / '.join(INPUTS)} input"
-    print_table(title, ["operation", *header], [[name, *row] for name, row in cells.items()])
+    print_table(
+        title,
+        ["operation", *header, "fastest peer"],
+        [[name, *row, rivals[name]] for name, row in cells.items()],
+    )
 
 
 def rapidstats_interval(rows):
@@ -173,7 +179,7 @@ def report_targets(_):
     loop = timed(partial(_f1_loop, y, p, 25))[0] * 20
     add(
         "F1 threshold bootstrap, to a loop over f1_score",
-        partial(cb.choose_threshold, y, p, **options),
+        lambda: cb.choose_threshold(y, p, **options).threshold,
         loop,
         "1,000x",
     )

@@ -62,6 +62,8 @@ def test_the_explorer_agrees_with_counts_made_from_the_rows(visit):
     fitted = cb.recalibrate(loans["default"], loans["pd"])
     seen = visit(result.to_html())
     assert seen.readings()["threshold"] == "0.2137"
+    measured = findings["threshold"]["cost_ratio"]["value"]
+    assert numeric(seen.readings()["measured"]) == pytest.approx(measured, rel=2e-3)
     stops = findings["operating_points"]["thresholds"]
     for stop in (stops.index(0.2137), 1, 30, 70):
         seen.slide("threshold", stop)

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from calibrant.api.metrics import binary_sample
 from calibrant.errors import InputError, require_between
+from calibrant.evidence.counting import unsorted_tally
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.grids import scores_at
 from calibrant.evidence.reading import RowOptions
-from calibrant.evidence.resampling import Resampling
+from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.policy.scores import read_scores
 from calibrant.stats import decisions, significance
 from calibrant.stats.bins import Binning, Bins, adaptive_bin_edges
@@ -39,7 +40,11 @@ def spiegelhalter_test(
     >>> round(spiegelhalter_test([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]).statistic, 6)
     -1.0
     """
-    return significance.spiegelhalter(gather(binary_sample(y_true, y_score, rows), Request()))
+    sample = binary_sample(y_true, y_score, rows)
+    if sample.clusters is not None:
+        return significance.spiegelhalter(gather(sample, Request()))
+    tally = unsorted_tally(sample)
+    return significance.spiegelhalter(Evidence(tally, tally))
 
 
 def hosmer_lemeshow_test(

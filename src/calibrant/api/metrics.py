@@ -14,23 +14,18 @@ from numpy.typing import ArrayLike
 
 from calibrant.api.inputs import check_options
 from calibrant.errors import InputError, require_choice
-from calibrant.evidence.counting import count
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.multiclass import ClassSample, is_multiclass, read_class_sample
 from calibrant.evidence.reading import RowOptions, read_sample
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample
-from calibrant.stats import scores
 from calibrant.stats.bins import Binning
 from calibrant.stats.metrics import BINNED, UNBINNED, Metric, delong_interval
 from calibrant.stats.multiclass import losses
 
 Classes = Sequence[Hashable] | None
-_PROPER_SCORES = {
-    "brier": (scores.brier, losses.brier_losses),
-    "log_loss": (scores.log_loss, losses.log_losses),
-}
+_OF_CLASSES = {"brier": losses.brier_losses, "log_loss": losses.log_losses}
 
 
 def _read(
@@ -50,17 +45,16 @@ def binary_sample(y_true: Any, y_score: Any, rows: Mapping[str, Any]) -> Sample:
 
 
 def _value(metric: Metric, sample: Sample) -> float:
-    value = float(metric.formula(count(sample)))
+    value = metric.value(sample)
     if math.isnan(value):
         warnings.warn(f"{metric.title} is undefined: {metric.undefined_when}.", stacklevel=3)
     return value
 
 
 def _mean_loss(name: str, sample: Sample | ClassSample) -> float:
-    binary, of_classes = _PROPER_SCORES[name]
     if isinstance(sample, ClassSample):
-        return losses.mean(sample, of_classes(sample))
-    return binary.over_rows(sample)
+        return losses.mean(sample, _OF_CLASSES[name](sample))
+    return UNBINNED[name].value(sample)
 
 
 def _top_label(sample: Sample | ClassSample) -> Sample:
@@ -199,16 +193,16 @@ def interval(
         chosen = BINNED[key](Binning(options.pop("n_bins", 10), options.pop("strategy", "uniform")))
     else:
         chosen = UNBINNED[key]
-    if key in BINNED or key in _PROPER_SCORES:
+    if key in BINNED or key in _OF_CLASSES:
         sample = _read(y_true, y_score, options.pop("classes", None), options)
     else:
         sample = binary_sample(y_true, y_score, options)
 
     request = Request(resampling, more_edges=chosen.edges, resolution=chosen.resolution)
     evidence = gather(_top_label(sample), request)
-    if isinstance(sample, ClassSample) and key in _PROPER_SCORES:
+    if isinstance(sample, ClassSample) and key in _OF_CLASSES:
         require_choice("For many classes, method", method, ("auto",))
-        return losses.mean_estimate(sample, evidence, _PROPER_SCORES[key][1](sample))
+        return losses.mean_estimate(sample, evidence, _OF_CLASSES[key](sample))
     if method == "delong":
         return delong_interval(evidence)
     return chosen.percentile(evidence) if method == "percentile" else chosen.estimate(evidence)

@@ -14,9 +14,9 @@ from calibrant.evidence.gather import gather
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, through
-from calibrant.evidence.tally import Tally, ratio
+from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats
-from calibrant.stats import decisions
+from calibrant.stats import curve, decisions
 from calibrant.stats.calibrators import face_value
 from calibrant.stats.confusion import confusion
 from calibrant.stats.held_out import Trial, cross_fitting
@@ -47,7 +47,7 @@ def run_audit(
         "threshold": None,
         "best_threshold": None,
         "cost_curve": None,
-        "operating_points": _operating_points(scored.tally, grid, plan.threshold),
+        "operating_points": _operating_points(scored, grid, plan.threshold),
     }
     if plan.threshold is not None:
         stated = plan.reading or (None if scale == "raw" else face_value(scale))
@@ -71,6 +71,7 @@ def _description(evidence: Evidence, trial: Trial) -> Document:
     return description
 
 
-def _operating_points(tally: Tally, grid: Floats, threshold: float | None) -> Document:
+def _operating_points(evidence: Evidence, grid: Floats, threshold: float | None) -> Document:
     thresholds = grid if threshold is None or np.isinf(threshold) else np.union1d(grid, threshold)
-    return {"thresholds": thresholds} | confusion(tally, thresholds).to_dict()
+    counts = confusion(evidence.tally, thresholds).to_dict()
+    return {"thresholds": thresholds, "risk": curve.risks_at(evidence, thresholds)} | counts

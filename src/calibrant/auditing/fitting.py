@@ -56,7 +56,7 @@ def choose(source: Source, goal: Goal, method: str, resampling: Resampling) -> T
     if not evidence.tally.has_both_outcomes:
         raise InputError("Only one outcome occurs, so there is no threshold to choose.")
     choice = chooser(goal, cross_fitting(evidence), request, source)(method)
-    if math.isnan(choice.threshold.value):
+    if math.isnan(choice.value):
         raise InputError(
             f"No threshold keeps {goal.objective.name} on these rows. Relax the limit, or its "
             "assurance if it has one."

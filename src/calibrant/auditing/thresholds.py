@@ -26,7 +26,9 @@ def current_threshold(
     resampled = resampled_confusion(evidence, threshold)
     risk = curve.risk_at(evidence, threshold)
     cost_ratio = curve.implied_cost_ratio(risk)
-    stated = None if reading is None else float(reading.evaluate(np.array([threshold]))[0])
+    stated = None
+    if reading is not None and math.isfinite(threshold):
+        stated = float(reading.evaluate(np.array([threshold]))[0])
     face_value = None if stated is None else float(ratio(1 - stated, stated))
 
     face = "" if face_value is None else f"; at face value, {figure(face_value)}"
@@ -82,8 +84,9 @@ def _sentence(choice: ThresholdChoice, regret: Document | None) -> str:
         aim = objective.title
     if math.isnan(threshold.value):
         return f"No threshold gives {aim}."
-    place = "to flag no row" if threshold.value == math.inf else repr(threshold.value)
-    sentence = f"The best threshold for {aim} is {place} {interval_note(threshold)}"
+    sentence = f"The best threshold for {aim} is {threshold.value!r} {interval_note(threshold)}"
+    if math.isinf(threshold.value):
+        sentence = f"For {aim} it is best to flag {'no' if threshold.value > 0 else 'every'} row"
     if regret is None or math.isnan(regret["measured"].value):
         return sentence + "."
     if regret["keeps_limit"] is False:

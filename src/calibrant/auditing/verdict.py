@@ -12,7 +12,7 @@ from calibrant.evidence.resampling import MIN_EVENTS, Evidence
 from calibrant.evidence.tally import ratio, running_total
 from calibrant.stats import scores
 from calibrant.stats.bins import Bins, adaptive_bins
-from calibrant.stats.calibration_error import error_of_ece, perfect_model_ece
+from calibrant.stats.calibration_error import chi_square_bound, error_of_ece, perfect_model_ece
 from calibrant.stats.grades import p_value_under_economy
 from calibrant.stats.significance import calibration_test
 
@@ -50,6 +50,7 @@ class Findings:
 
     relative_error: float
     noise_level: float
+    margin: float
     upper_bound: float
     p_value: float
     pattern: str
@@ -78,9 +79,12 @@ def find(evidence: Evidence, correlation: float = 0.0, level: float | None = Non
     signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
     on_events = signs * (1 - cells.probabilities) - error * (1 if rate < 0.5 else -1)
     with_rate = evidence.error_of_sum(on_events, -signs * cells.probabilities) / cells.total
-    reach = evidence.critical_value(level or evidence.confidence) * max(
-        error_of_ece(bins), with_rate
-    )
+    plain_error, level = error_of_ece(bins), level or evidence.confidence
+    widening = max(float(np.nan_to_num(ratio(with_rate, plain_error), posinf=1)), 1)
+    margin = evidence.critical_value(level) * plain_error * widening / rarer
+    bound = error + margin
+    if len(bins) > 2 and level >= 0.9:
+        bound = min(bound, chi_square_bound(bins, level) * widening / rarer)
     p_value = (
         p_value_under_economy(evidence, correlation)
         if correlation
@@ -89,7 +93,8 @@ def find(evidence: Evidence, correlation: float = 0.0, level: float | None = Non
     return Findings(
         relative_error=error,
         noise_level=perfect_model_ece(bins) / rarer,
-        upper_bound=math.nan if evidence.shortage else error + float(reach) / rarer,
+        margin=margin,
+        upper_bound=math.nan if evidence.shortage else bound,
         p_value=math.nan if evidence.cluster_shortage else p_value,
         pattern=_pattern(bins),
         rarer_rate=rarer,
@@ -127,16 +132,15 @@ def status_of(found: Findings, tolerance: float, significance: float) -> str:
 def rows_to_settle(found: Findings, tolerance: float) -> int | None:
     """About how many rows would settle the verdict; None if the error sits at the tolerance."""
     if math.isnan(found.upper_bound):
-        # With no bound to extrapolate, assume a sound model: its noise and margin come to 4 errors.
-        return rounded_count(max((4 / tolerance) ** 2, MIN_EVENTS) / found.rarer_rate)
-    reach = found.upper_bound - found.relative_error
+        # With no bound to extrapolate, assume a sound model, whose bound is about 3.5 errors.
+        return rounded_count(max((3.5 / tolerance) ** 2, MIN_EVENTS) / found.rarer_rate)
     size = found.size if found.p_value <= 0.05 else min(found.size, tolerance / 2)
     for growth in np.geomspace(1.2, 1e6, 120):
-        noise, margin = found.noise_level / growth**0.5, reach / growth**0.5
+        noise, margin = found.noise_level / growth**0.5, found.margin / growth**0.5
         seen = math.hypot(size, noise)
-        if seen + 1.5 * margin <= tolerance or seen - noise - margin / 2 > tolerance:
+        if seen + margin <= tolerance or seen - noise - margin / 2 > tolerance:
             return rounded_count(found.rows * growth)
-        if 1.5 * margin < tolerance / 10:
+        if margin < tolerance / 15:
             break
     return None
 
@@ -152,6 +156,7 @@ def verdict(
         "tolerance": tolerance,
         "significance": significance,
         "rows_needed": needed,
+        "estimated_error": found.size,
         **vars(found),
     }
 

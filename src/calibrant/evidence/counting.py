@@ -4,68 +4,96 @@ An argsort costs several times as much as a sort. So whatever must travel with a
 outcome or its row number, is packed into the low bits of the score itself.
 """
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from calibrant.evidence.sample import Sample, require_rows
-from calibrant.evidence.tally import Indices, Tally, run_sums
-from calibrant.policy.scales import Floats
+from calibrant.evidence.tally import Indices, Tally
+from calibrant.policy.scales import Floats, Scale
 
 _PACKING_PAYS_FROM = 4096
 
 
 def count(sample: Sample) -> Tally:
     require_rows(len(sample), sample.dropped)
-    mass = sample.mass
-    if mass is None:
+    if sample.counts is None and sample.weights is None:
         return _count_unweighted(sample)
-    order = sorting_order(sample.scores)
-    scores, is_event, mass = sample.scores[order], sample.events[order], mass[order]
-    events = mass * is_event
-    tally = Tally(scores, scores, events, mass - events, sample.scale)
+    needed = Sample(sample.events, sample.scores, sample.scale, sample.counts, sample.weights)
+    return unsorted_tally(needed.take(sorting_order(sample.scores))).with_ties_merged()
+
+
+def unsorted_tally(sample: Sample) -> Tally:
+    """A cell for each row, as they come. It serves only formulas that are sums over cells."""
+    require_rows(len(sample), sample.dropped)
+    mass, is_event = sample.mass, sample.events
+    events = is_event.astype(np.float64) if mass is None else mass * is_event
+    non_events, moments = (1 if mass is None else mass) - events, None
     if sample.weights is not None:
-        moments = np.empty((4, len(scores)))
-        counts: Any = 1.0 if sample.counts is None else sample.counts[order]
-        weights = mass if sample.counts is None else sample.weights[order]
+        moments = np.empty((4, len(sample)))
+        counts: Any = 1.0 if sample.counts is None else sample.counts
         np.multiply(is_event, counts, out=moments[0])
         np.subtract(counts, moments[0], out=moments[1])
-        np.multiply(tally.events, weights, out=moments[2])
-        np.multiply(tally.non_events, weights, out=moments[3])
-        tally = replace(tally, moments=moments)
-    return tally.with_ties_merged()
+        np.multiply(events, sample.weights, out=moments[2])
+        np.multiply(non_events, sample.weights, out=moments[3])
+    return Tally(sample.scores, sample.scores, events, non_events, sample.scale, moments)
 
 
 def _count_unweighted(sample: Sample) -> Tally:
     scores, is_event = sample.scores, sample.events
     if sample.scale == "probability":
-        return _count_magnitudes(scores, is_event, sample)
+        return _count_magnitudes(scores, is_event, sample.scale)
     negative = scores < 0
     below, above = np.flatnonzero(negative), np.flatnonzero(~negative)
-    low = _count_magnitudes(scores[below], is_event[below], sample).take(slice(None, None, -1))
-    high = _count_magnitudes(scores[above], is_event[above], sample)
+    low = _count_magnitudes(scores[below], is_event[below], sample.scale).take(
+        slice(None, None, -1)
+    )
+    high = _count_magnitudes(scores[above], is_event[above], sample.scale)
     ordered = np.concatenate([-low.scores, high.scores])
     events = np.concatenate([low.events, high.events])
     non_events = np.concatenate([low.non_events, high.non_events])
     return Tally(ordered, ordered, events, non_events, sample.scale)
 
 
-def _count_magnitudes(scores: Floats, is_event: NDArray[np.bool_], sample: Sample) -> Tally:
-    """Tally |score|: shifting the sign bit out makes room for the outcome."""
+def sorted_keys(scores: Floats, is_event: NDArray[np.bool_], scale: Scale) -> NDArray[np.uint64]:
+    """|score| in order, non-events first: shifting the sign bit out makes room for the outcome."""
     keys = scores.view(np.uint64) << np.uint64(1)
     keys |= is_event
-    keys.sort()
-    events = (keys.astype(np.uint8) & 1).astype(np.float64)
+    # Floats sort faster, and the keys of probabilities are all valid ones.
+    keys.view(np.float64 if scale == "probability" else np.uint64).sort()
+    return keys
+
+
+def outcomes_of(keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
+    lowest_bytes = keys.astype(np.uint8)
+    lowest_bytes &= 1
+    return lowest_bytes.view(np.bool_)
+
+
+def _count_magnitudes(scores: Floats, is_event: NDArray[np.bool_], scale: Scale) -> Tally:
+    keys = sorted_keys(scores, is_event, scale)
+    is_event = outcomes_of(keys)
     keys >>= np.uint64(1)
     ordered = keys.view(np.float64)
-    changes = ordered[1:] != ordered[:-1]
-    if changes.all():
-        return Tally(ordered, ordered, events, 1 - events, sample.scale)
-    bounds = np.flatnonzero(np.concatenate([[True], changes, [True]]))
-    distinct, events = ordered[bounds[:-1]], run_sums(events, bounds[:-1])
-    return Tally(distinct, distinct, events, np.diff(bounds) - events, sample.scale)
+    is_last = np.ones(len(ordered), np.bool_)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_last[:-1])
+    if is_last.all():
+        return Tally(
+            ordered, ordered, is_event.astype(np.float64), (~is_event).astype(np.float64), scale
+        )
+    lasts = np.flatnonzero(is_last)
+    events = _steps(np.cumsum(is_event, dtype=np.intp).take(lasts), 0)
+    non_events, distinct = _steps(lasts, -1), ordered.take(lasts)
+    non_events -= events
+    return Tally(distinct, distinct, events, non_events, scale)
+
+
+def _steps(running: Indices, start: int) -> Floats:
+    steps = np.empty(len(running))
+    steps[0] = running[0] - start
+    np.subtract(running[1:], running[:-1], out=steps[1:])
+    return steps
 
 
 def sorting_order(scores: Floats) -> Indices:

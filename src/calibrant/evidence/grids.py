@@ -92,6 +92,12 @@ def display_thresholds(tally: Tally) -> Floats:
     """Round thresholds across the scores, so that a stored curve shows no row's own score."""
     below = tally.events_below + tally.non_events_below
     inner = np.append(quantile_cuts(tally, below, np.array([0.001, 0.999])), tally.cuts[-1])
-    low, high = (0.0 if tally.scale == "probability" else inner[0]), inner[1 % len(inner)]
-    whole = round_numbers(min(low, tally.cuts[0]), tally.cuts[-1], 100)
-    return np.unique(np.concatenate([whole, round_numbers(low, high, 100)]))
+    low, high = inner[0], inner[1 % len(inner)]
+    if tally.scale != "probability":
+        spans = ((tally.cuts[0], tally.cuts[-1]), (low, high))
+        return np.unique(np.concatenate([round_numbers(*span, 100) for span in spans]))
+    even = round_numbers(0, tally.cuts[-1], 100)
+    # Rare events' scores crowd into the first even steps, so spread those on a log scale too.
+    crowded = np.geomspace(max(low, 1e-7), 10 * even[min(1, len(even) - 1)] + 1e-7, 50)
+    small = [float(f"{score:.2g}") for score in crowded if low < score < min(high, 0.1)]
+    return np.unique(np.concatenate([even, round_numbers(low, high, 50), small]))

@@ -20,7 +20,7 @@ MIN_EVENTS = 10
 MIN_CLUSTERS = 5
 MAX_RESAMPLES = 20_000
 FOLDS = 5
-_DRAW_UP_TO_CELLS = 100
+_DRAW_UP_TO_CELLS = 200
 
 # The scale on which a statistic's sampling distribution is nearest to symmetric.
 Link = Literal["linear", "log", "logit"]
@@ -89,11 +89,15 @@ class Evidence:
 
     @cached_property
     def replicates(self) -> Tally:
-        settings = self.resampling
-        if self.cluster_table is None and len(self.cells) <= _DRAW_UP_TO_CELLS:
-            return draw_rows(self.cells, settings.n_resamples, settings.random_state)
         table = self.buckets
         return self.cells.reweighted(self.resample(table.events), self.resample(table.non_events))
+
+    def replicates_between(self, edges: Floats) -> Tally:
+        """Replicates of the runs between a few edges, free of the luck of one deal into buckets."""
+        if self.cluster_table is not None or len(edges) > _DRAW_UP_TO_CELLS:
+            return self.replicates
+        settings = self.resampling
+        return draw_rows(self.cells.pooled(edges), settings.n_resamples, settings.random_state)
 
     @cached_property
     def fold_of_bucket(self) -> Any:

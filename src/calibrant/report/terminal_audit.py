@@ -4,14 +4,10 @@ from collections.abc import Iterator
 
 from calibrant.documents import Document
 from calibrant.report import sections
-from calibrant.report.numbers import number, span
+from calibrant.report.numbers import level, number, span
 from calibrant.report.text import paragraph, table
 
 _SHOWN_ROWS = 12
-_LEADING_METRICS = (
-    "brier", "log_loss", "ece", "roc_auc", "mean_score", "event_rate", "observed_expected",
-    "intercept", "slope", "log_loss_skill", "error_rate",
-)  # fmt: skip
 
 
 def audit_text(audit: Document, full: bool = False) -> str:
@@ -41,7 +37,7 @@ def section_text(section: sections.Section, most: int | None = None) -> str:
 
 def _metrics(audit: Document, full: bool) -> Iterator[str]:
     metrics = {key: each for key, each in audit["metrics"].items() if not sections.is_moot(each)}
-    keys = list(metrics) if full else [key for key in _LEADING_METRICS if key in metrics]
+    keys = list(metrics) if full else [key for key in sections.LEADING_METRICS if key in metrics]
     cells = [
         [
             metrics[key]["title"] if full else _short(metrics[key]["title"]),
@@ -52,7 +48,7 @@ def _metrics(audit: Document, full: bool) -> Iterator[str]:
     ]
     half = (len(cells) + 1) // 2
     right = [*cells[half:], ["", "", ""]]
-    yield f"Metrics, with {audit['settings']['confidence'] * 100:g}% intervals"
+    yield f"Metrics, with {level(audit)} intervals"
     if full:
         yield table(cells)
     else:

@@ -148,8 +148,9 @@ class _Points:
         line = [0.7 * self.one, 0.3 * self.centred(self.face)]
         for size, corner in ((0.12, 3), (0.35, 2), (0.12, 8), (0.35, 6)):
             yield _Candidate(0.025, self.face, [*line, *wiggles(size, corner)])
-        for size, corner in ((0.15, 6), (0.4, 5), (0.3, 10)):
-            yield _Candidate(0.06, self.face, [*wiggles(size, corner)])
+        # Few rows cannot rule waves out, and a threshold that ignores one pays dearly.
+        for prior, size, corner in ((0.05, 0.15, 6), (0.35, 0.4, 5), (0.1, 0.3, 10)):
+            yield _Candidate(prior, self.face, [*wiggles(size, corner)])
 
 
 def _fit_family(candidates: list[_Candidate], points: _Points) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, xlog1py, xlogy
+from scipy.special import chndtrinc, gammaln, xlog1py, xlogy
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
@@ -52,6 +52,22 @@ def error_of_ece(bins: Bins) -> float:
     signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
     errors = evidence.error_of_residuals(np.stack([signs, signs**2]), cells.probabilities)
     return float(errors.max() / cells.total)
+
+
+def chi_square_bound(bins: Bins, level: float) -> float:
+    """An upper bound on the ECE that, unlike the plain one, does not count noise as error.
+
+    It bounds the bins' squared standard gaps by the noncentral chi-square, and the sum of absolute
+    gaps by Cauchy-Schwarz. That is tight when gaps are small, and needs independent bins.
+    """
+    spreads = np.maximum(bins.forecasts * (1 - bins.forecasts), bins.rates * (1 - bins.rates))
+    variances = np.maximum(spreads * bins.weights**2 / bins.null_rows, 1e-300)
+    statistic = float(ratio(bins.residuals**2, variances).sum())
+    if bins.evidence.cluster_table is not None or statistic > 50 * len(bins):
+        return math.inf
+    # A fit that is better than chance allows is luck, and earns no tighter bound.
+    noncentrality = chndtrinc(max(statistic, len(bins) - 1), len(bins), 1 - level)
+    return math.sqrt(noncentrality * variances.sum()) / float(bins.weights.sum())
 
 
 def absolute_sum_interval(
@@ -133,13 +149,20 @@ def _smoothed(spectrum: Any, bandwidth: float) -> Floats:
 def smooth_ece(tally: Tally) -> float:
     """The kernel-smoothed error that equals its own bandwidth (Błasiok and Nakkiran 2023)."""
     spectrum = _meshed_spectrum(tally, _MESH) / tally.total
-    low, high = 0.0, 1.0
-    # The error falls as the bandwidth grows, so each try bounds the answer from both sides.
-    while high - low > 1e-9 + 1e-5 * low:
-        tried = (low + high) / 2
-        error = float(np.abs(_smoothed(spectrum, tried)).sum())
-        low, high = max(low, min(tried, error)), min(high, max(tried, error))
-    return (low + high) / 2
+
+    def error(bandwidth: float) -> float:
+        return float(np.abs(_smoothed(spectrum, bandwidth)).sum())
+
+    # The error falls as the bandwidth grows, so the secant through two tries closes in fast.
+    older, newer = 0.02, error(0.02)
+    miss = newer - older
+    for _ in range(50):
+        if abs(newer - older) <= 1e-12 + 1e-5 * newer:
+            break
+        miss, earlier_miss = error(newer) - newer, miss
+        slope = min((miss - earlier_miss) / (newer - older), -1)
+        older, newer = newer, max(newer - miss / slope, 0)
+    return newer
 
 
 def smooth_ece_interval(evidence: Evidence, value: float) -> Estimate:

@@ -11,6 +11,7 @@ import numpy as np
 from calibrant.documents import Document, plain
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
+from calibrant.policy.scales import Floats
 from calibrant.stats import curve
 from calibrant.stats.confusion import Confusion, confusion
 from calibrant.stats.decisions import rate_estimate
@@ -38,8 +39,17 @@ class ThresholdChoice:
     current: float | None = None
 
     @cached_property
+    def value(self) -> float:
+        """The threshold alone; NaN if none keeps a constraint."""
+        return self.rule.choose(self.trial.training.tally)
+
+    @cached_property
     def threshold(self) -> Estimate:
-        return self.rule.estimate(self.trial.training)
+        return self.rule.estimate(self.trial.training, self.value, lambda: self._optima)
+
+    @cached_property
+    def _optima(self) -> Floats:
+        return self.rule.replicates(self.trial.training)
 
     @cached_property
     def median(self) -> float:
@@ -47,27 +57,26 @@ class ThresholdChoice:
         is_argmax = self.rule.method == "empirical" and isinstance(self.rule.objective, Tradeoff)
         if not is_argmax or self.trial.training.shortage:
             return math.nan
-        optima = self.rule.replicates(self.trial.training)
-        return float(np.nanquantile(optima, 0.5, method="inverted_cdf"))
+        return float(np.nanquantile(self._optima, 0.5, method="inverted_cdf"))
 
     @cached_property
     def near_optimal(self) -> tuple[float, float]:
         """The range of thresholds that give up at most 1% of the objective."""
-        return self.rule.near_optimal(self.trial.training, self.threshold.value)
+        return self.rule.near_optimal(self.trial.training, self.value)
 
     @cached_property
     def confusion(self) -> Confusion:
-        return confusion(self.rows.tally, self.threshold.value)
+        return confusion(self.rows.tally, self.value)
 
     @cached_property
     def cost_ratio(self) -> Estimate:
         """The c_FN / c_FP under which this threshold would be the cheapest."""
-        return curve.implied_cost_ratio(curve.risk_at(self.rows, self.threshold.value))
+        return curve.implied_cost_ratio(curve.risk_at(self.rows, self.value))
 
     @cached_property
     def in_sample(self) -> float:
         """The objective on the rows that chose the threshold, which flatter it."""
-        counts = confusion(self.trial.training.tally, self.threshold.value)
+        counts = confusion(self.trial.training.tally, self.value)
         return float(self.rule.objective.value(counts))
 
     @cached_property
@@ -109,12 +118,10 @@ class ThresholdChoice:
     def regret(self) -> Document | None:
         """What staying at the current threshold gives up, in the objective's own units."""
         trial, objective, current = self.trial, self.rule.objective, self.current
-        if current is None or math.isnan(self.threshold.value):
+        if current is None or math.isnan(self.value):
             return None
         evidence, training = trial.evidence, trial.training
-        expected = confusion(
-            expected_tally(training.tally, training.cells), [self.threshold.value, current]
-        )
+        expected = confusion(expected_tally(training.tally, training.cells), [self.value, current])
         best, kept = objective.merit(expected)
         if trial.obstacle:
             measured = evidence.without_interval(math.nan, trial.obstacle)
@@ -150,7 +157,7 @@ class ThresholdChoice:
         return evidence.around(float(merit(moved) - merit(kept)), error, "paired bootstrap")
 
     def to_dict(self) -> Document:
-        is_found = not math.isnan(self.threshold.value)
+        is_found = not math.isnan(self.value)
         parts = {name: getattr(self, name) for name in (_PARTS if is_found else _PARTS[:1])}
         return {"method": self.rule.method} | {name: plain(part) for name, part in parts.items()}
 
@@ -164,5 +171,5 @@ class ThresholdChoice:
             "cost ratio": self.cost_ratio,
             "gain by moving": self.regret and self.regret["measured"],
         }
-        heading = f"Threshold {self.threshold.value!r} ({objective.name}, {self.rule.method})"
+        heading = f"Threshold {self.value!r} ({objective.name}, {self.rule.method})"
         return "\n".join([heading, *(f"  {key:<16}{text}" for key, text in lines.items() if text)])

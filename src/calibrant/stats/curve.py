@@ -7,6 +7,7 @@ not shrunk toward the scores and need not rise, so its band keeps its coverage w
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.memo import once
@@ -90,7 +91,7 @@ class Band:
     log_odds: Floats
     low: Floats
     high: Floats
-    supported: np.typing.NDArray[np.bool_]
+    supported: NDArray[np.bool_]
 
 
 def band_at(evidence: Evidence, scores: Floats) -> Band:
@@ -111,9 +112,13 @@ def _band(evidence: Evidence, scores: Floats, fit: LocalFit) -> Band:
     robust = evidence.error_of_residuals(fit.pulls[:, coarse_cell], fitted)
     errors = np.hypot(np.maximum(robust, fit.modelled_errors), fit.prior_errors)
     reach = evidence.critical_value() * errors
-    inside = (scores >= tally.cuts[0]) & (scores <= tally.scores[-1])
-    supported = inside & (fit.nearby_events >= _MIN_LOCAL_EVENTS)
+    supported = _is_supported(tally, scores, fit)
     return Band(scores, fit.log_odds, fit.log_odds - reach, fit.log_odds + reach, supported)
+
+
+def _is_supported(tally: Tally, scores: Floats, fit: LocalFit) -> NDArray[np.bool_]:
+    inside = (scores >= tally.cuts[0]) & (scores <= tally.scores[-1])
+    return np.asarray(inside & (fit.nearby_events >= _MIN_LOCAL_EVENTS))
 
 
 def risk_at(evidence: Evidence, score: float) -> Estimate:
@@ -128,6 +133,13 @@ def risk_at(evidence: Evidence, score: float) -> Estimate:
     if not (evidence.shortage or local.supported[0]):
         return evidence.without_interval(value, "too few events near the threshold")
     return evidence.between(value, low, high, METHOD)
+
+
+def risks_at(evidence: Evidence, scores: Floats) -> Floats:
+    """The values alone, at many scores; NaN where there are too few events to go by."""
+    tally = evidence.tally
+    fit = fit_locally(tally, scores)
+    return np.where(_is_supported(tally, scores, fit), sigmoid(fit.log_odds), np.nan)
 
 
 def implied_cost_ratio(risk: Estimate) -> Estimate:

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from calibrant.errors import InputError
+from calibrant.evidence.counting import count
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence, Link
+from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
 from calibrant.stats import calibration_error as errors
@@ -29,6 +31,8 @@ class Metric:
 
     A `batched` formula takes replicates on a leading axis. `edges` are the scores that the
     evidence's cells must not straddle, and `resolution` asks for finer cells than the coarse ones.
+    `over_rows` is a quicker way to the value alone, where it applies. Only a value that
+    `needs_design` depends on whether weights are counts.
     """
 
     title: str
@@ -36,10 +40,20 @@ class Metric:
     link: Link = "linear"
     interval: Callable[[Evidence, float], Estimate] | None = None
     batched: bool = True
+    over_rows: Callable[[Sample], float | None] | None = None
+    needs_design: bool = False
     edges: Callable[[Tally], Floats] | None = None
     resolution: int = 0
     needs_probabilities: bool = True
     undefined_when: str = ONE_OUTCOME
+
+    def value(self, sample: Sample) -> float:
+        value = self.over_rows(sample) if self.over_rows else None
+        if value is not None:
+            return value
+        if sample.weights is not None and not self.needs_design:
+            sample = replace(sample, counts=sample.mass, weights=None)
+        return float(self.formula(count(sample)))
 
     def estimate(self, evidence: Evidence, value: float | None = None) -> Estimate:
         value = float(self.formula(evidence.tally)) if value is None else value
@@ -74,6 +88,21 @@ class Metric:
             resampled = np.array([self.formula(one.take(one.weights > 0)) for one in each])
         centred: Floats = resampled + (value - self.formula(evidence.cells))
         return centred
+
+
+def _skill_over_rows(sample: Sample) -> float:
+    mean, mass = scores.brier.over_rows(sample), sample.mass
+    rate = (
+        np.count_nonzero(sample.events) / len(sample)
+        if mass is None
+        else (mass * sample.events).sum() / mass.sum()
+    )
+    return float(scores.skill(mean, rate))
+
+
+def _auc_over_rows(sample: Sample) -> float | None:
+    is_plain = sample.mass is None and sample.scale == "probability" and len(sample) > 0
+    return scores.roc_auc_over_rows(sample) if is_plain else None
 
 
 def _event_rate_interval(evidence: Evidence, value: float) -> Estimate:
@@ -177,27 +206,45 @@ def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric
         interval=partial(interval, binning=binning),
         batched=formula is errors.ece and binning.strategy == "uniform",
         edges=binning.edges,
+        needs_design=formula is errors.debiased_ece,
     )
 
 
 def _gap_summary(title: str, share: float | None) -> Metric:
     formula, interval = curve.gap_summary, curve.gap_summary_interval
     return Metric(
-        title, partial(formula, share=share), interval=partial(interval, share=share), batched=False
+        title,
+        partial(formula, share=share),
+        interval=partial(interval, share=share),
+        batched=False,
+        needs_design=True,
     )
 
 
-ROC_AUC = Metric("ROC AUC", scores.roc_auc, "logit", needs_probabilities=False)
+ROC_AUC = Metric(
+    "ROC AUC", scores.roc_auc, "logit", over_rows=_auc_over_rows, needs_probabilities=False
+)
 _NO_FIT = "the scores are constant or separate the outcomes, or only one outcome occurs"
 
 UNBINNED = {
-    "brier": Metric("Brier score", scores.brier, "log"),
-    "log_loss": Metric("Log loss", scores.log_loss, "log"),
-    "brier_skill": Metric("Brier skill", scores.brier.skill),
+    "brier": Metric("Brier score", scores.brier, "log", over_rows=scores.brier.over_rows),
+    "log_loss": Metric("Log loss", scores.log_loss, "log", over_rows=scores.log_loss.over_rows),
+    "brier_skill": Metric(
+        "Brier skill",
+        lambda tally: scores.skill(scores.brier(tally), scores.event_rate(tally)),
+        over_rows=_skill_over_rows,
+    ),
     "roc_auc": ROC_AUC,
-    "gini": replace(ROC_AUC, title="Gini", formula=scores.gini, interval=_gini_interval),
+    "gini": replace(
+        ROC_AUC, title="Gini", formula=scores.gini, over_rows=None, interval=_gini_interval
+    ),
     "ks": replace(
-        ROC_AUC, title="KS", formula=scores.kolmogorov_smirnov, interval=_ks_interval, resolution=96
+        ROC_AUC,
+        title="KS",
+        formula=scores.kolmogorov_smirnov,
+        over_rows=None,
+        interval=_ks_interval,
+        resolution=96,
     ),
     "mean_score": Metric("Mean score", scores.mean_score, interval=_mean_score_interval),
     "event_rate": Metric(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from calibrant.evidence.counting import outcomes_of, sorted_keys
 from calibrant.evidence.memo import once, remembered
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import Tally, as_probabilities, ratio
@@ -62,10 +63,6 @@ class ProperScore:
         """DSC: what the recalibrated scores save over the event rate."""
         return max(float(self.uncertainty(tally) - self(isotonic_steps(tally))), 0.0)
 
-    def skill(self, tally: Tally) -> Any:
-        uncertainty = self.uncertainty(tally)
-        return np.where(uncertainty > 0, 1 - ratio(self(tally), uncertainty), np.nan)
-
 
 def _blocks(length: int) -> Iterator[slice]:
     return (slice(at, at + _CACHE_SIZED_ROWS) for at in range(0, length, _CACHE_SIZED_ROWS))
@@ -108,6 +105,11 @@ log_loss = ProperScore(_surprise)
 clipped_log_loss = ProperScore(_clipped_surprise)
 
 
+def skill(brier_score: Any, rate: Any) -> Any:
+    """The share of the event rate's Brier score that is saved."""
+    return np.where((rate > 0) & (rate < 1), 1 - ratio(brier_score, rate * (1 - rate)), np.nan)
+
+
 def certain_and_wrong(tally: Tally) -> int:
     """Rows with a score of exactly 0 that are events, or of exactly 1 that are not."""
     if tally.scale != "probability" or (tally.scores[0] > 0 and tally.scores[-1] < 1):
@@ -139,6 +141,20 @@ def roc_auc(tally: Tally) -> Any:
     beaten = np.vecdot(tally.events, tally.non_events_below[..., :-1])
     pairs = tally.total_events * tally.total_non_events
     return np.minimum(ratio(beaten + np.vecdot(tally.events, tally.non_events) / 2, pairs), 1)
+
+
+def roc_auc_over_rows(sample: Sample) -> float:
+    """The same from the events' ranks, for unweighted probabilities, with no tally to build."""
+    keys = sorted_keys(sample.scores, sample.events, sample.scale)
+    ranks = np.flatnonzero(outcomes_of(keys))
+    events = len(ranks)
+    # An event sorts right after the non-events that it ties with, and their keys differ by one.
+    own = keys.take(ranks)
+    firsts = np.flatnonzero(keys.take(ranks - 1) == own - 1)
+    tied_events = np.searchsorted(own, own[firsts], side="right") - firsts
+    tied_others = ranks[firsts] - np.searchsorted(keys, own[firsts] - 1)
+    beaten = int(ranks.sum()) - events * (events - 1) // 2 - int(tied_events @ tied_others) / 2
+    return float(ratio(beaten, events * (len(keys) - events)))
 
 
 def gini(tally: Tally) -> Any:

@@ -1,6 +1,7 @@
 """Choosing a threshold: where it goes, how sure that is, and which others do nearly as well."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -60,8 +61,8 @@ class Rule:
         counts = confusion(expected_tally(tally, coarse(tally)))
         return self.objective.break_even(counts[np.argmax(self.objective.merit(counts))])
 
-    def estimate(self, evidence: Evidence) -> Estimate:
-        value = self.choose(evidence.tally)
+    def estimate(self, evidence: Evidence, value: float, optima: Callable[[], Floats]) -> Estimate:
+        """The interval around the chosen `value`. `optima` gives the `replicates`, if needed."""
         if math.isnan(value):
             return evidence.without_interval(value, "no threshold keeps the limit")
         if evidence.shortage:
@@ -70,15 +71,14 @@ class Rule:
             return self._constrained_interval(evidence, self.objective, value)
         if self.method == "smooth":
             return self._crossing_interval(evidence, value)
-        interval = evidence.percentile(value, self.replicates(evidence))
+        interval = evidence.percentile(value, optima())
         return replace(interval, low=min(interval.low, value), high=max(interval.high, value))
 
     def replicates(self, evidence: Evidence) -> Floats:
         """The empirical optimum in each resample."""
-        if self.grid is not None and evidence.cluster_table is None:
-            evidence = replace(evidence, cells=evidence.cells.pooled(self.grid))
-        merits = self.objective.merit(confusion(evidence.replicates, self.grid))
-        best = self.candidates(evidence.cells)[np.argmax(merits, axis=-1)]
+        table = evidence.replicates_between(self.candidates(evidence.cells))
+        merits = self.objective.merit(confusion(table, self.grid))
+        best = self.candidates(table)[np.argmax(merits, axis=-1)]
         return np.where(np.isnan(merits[:, 0]), np.nan, best)
 
     def near_optimal(self, evidence: Evidence, threshold: float) -> tuple[float, float]:

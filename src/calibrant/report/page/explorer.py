@@ -15,6 +15,7 @@ def explorer(note: Note, audit: Document, chart: Chart | None) -> Markup | None:
     ratios = {
         "stated": "Implied ratio, map in use" if audit["reading"] else "Implied ratio, face value",
         "fitted": "Implied ratio, auto map",
+        "measured": "Implied ratio, as measured",
     }
     readings = {
         "recall": "Recall",
@@ -63,7 +64,7 @@ def _data(audit: Document) -> Document:
     points, found, best = audit["operating_points"], audit["recalibration"], audit["best_threshold"]
     thresholds, goal = points["thresholds"], best["objective"]
     current = audit["threshold"] and audit["threshold"]["value"]
-    risks = {}
+    risks = {"measured": points["risk"]}
     for method in found["methods"]:
         key = {"none": "stated", "auto": "fitted"}.get(method["method"])
         if key and (key == "fitted" or found["baseline"] != "event_rate"):
@@ -77,7 +78,7 @@ def _data(audit: Document) -> Document:
     price = goal["fn_cost"] / goal["fp_cost"] if "fn_cost" in goal else _implied(audit, ratios)
     ratios = sorted({*ratios, price})
     return {
-        **points,
+        **{key: values for key, values in points.items() if key != "risk"},
         "risks": risks,
         "ratios": ratios,
         "price": ratios.index(price),

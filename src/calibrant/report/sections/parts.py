@@ -14,9 +14,10 @@ def parts_table(key: str, noun: str, found: Document) -> Section:
             number(row["mean_score"]),
             number(row["event_rate"]),
             with_span(row["observed_expected"], 2),
-            DASH
-            if row["p_value"] is None
-            else percent(max(row["relative_error"] - row["noise_level"], 0)),
+            *(
+                DASH if row["p_value"] is None else percent(max(error, 0))
+                for error in (row["estimated_error"], row["relative_error"] - row["noise_level"])
+            ),
             p_value(row["p_value"]),
         ]
         for row in found["rows"]
@@ -26,12 +27,13 @@ def parts_table(key: str, noun: str, found: Document) -> Section:
     return Section(
         key,
         f"By {name}, {order}; p is adjusted for {len(rows):,} tests",
-        [[noun, "verdict", "rows", "score", "rate", "observed/expected", "less noise", "p"], *rows],
+        [[noun, "verdict", "rows", "score", "rate", "observed/expected", "error", "at least", "p"], *rows],
         text_columns=(0, 1),
         may_be_cut=True,
         latest_matter=key == "periods",
-        glossary="Score is the mean score, and rate the event rate. Less noise is the calibration "
-        "error less what noise alone would give, as a share of the rarer outcome's rate.",
+        glossary="Score is the mean score, and rate the event rate. Error is the likeliest "
+        "calibration error, as a share of the rarer outcome's rate. At least is the observed "
+        "error less all that noise alone would give, which is what the verdict goes by.",
     )
 
 
