@@ -19,7 +19,7 @@ from calibrant.auditing.segments import Judge
 from calibrant.evidence.reading import read_sample
 from calibrant.evidence.resampling import Resampling
 
-ROWS = (300, 2_000, 20_000, 1_000_000)
+ROWS = (300, 2_000, 6_000, 20_000, 1_000_000)
 RATES = (0.005, 0.05, 0.2, 0.5)
 ERRORS = ("shifted", "shifted down", "over-confident", "wavy")
 TOLERANCE = 0.1
@@ -34,6 +34,24 @@ def verdict_shares(design, rows, rate, kind, error, runs):
         found = verdict.find(judge.evidence(read_sample(events, scores, **options)))
         seen[verdict.status_of(found, TOLERANCE, judge.significance)] += 1 / runs
     return seen
+
+
+def _decision_truths(world, found, estimates):
+    """The true worth of what this audit chose. Its estimates of the same go into `estimates`."""
+    best, benefits = found["best_threshold"], found["decision_curve"]
+    if not best:
+        return {}
+    current, chosen = found["threshold"]["value"], float(best["smooth"]["threshold"]["value"])
+    place = min(np.searchsorted(benefits["thresholds"], current), len(benefits["thresholds"]) - 1)
+    risk = benefits["thresholds"][place]
+    estimates["net_benefit"] = {end: benefits[end][place] for end in ("low", "high")}
+    estimates["f1_out_of_sample"] = best["smooth"]["out_of_sample"]
+    estimates["gain_by_moving"] = best["regret"]["measured"]
+    return {
+        "net_benefit": world.rate - world.cost(risk, (1 - risk) / risk) * risk / (1 - risk),
+        "f1_out_of_sample": world.f1(chosen),
+        "gain_by_moving": world.f1(chosen) - world.f1(current),
+    }
 
 
 def coverage_counts(design, rows, rate, kind, runs):
@@ -58,7 +76,7 @@ def coverage_counts(design, rows, rate, kind, runs):
         }
         for method in ("smooth", "empirical") if found["best_threshold"] else ():
             estimates[f"{method}_threshold"] = found["best_threshold"][method]["threshold"]
-        for name, value in true.items():
+        for name, value in (true | _decision_truths(world, found, estimates)).items():
             if estimates.get(name, {}).get("low") is not None:
                 low, high = (float(estimates[name][end]) for end in ("low", "high"))
                 counts[name] += 1, low - 1e-9 <= value <= high + 1e-9
@@ -70,11 +88,14 @@ def coverage_counts(design, rows, rate, kind, runs):
 def false_alarms_in_parts(design, parts, rows, rate, runs):
     """How often a perfect model's headline says miscalibrated, when it has parts."""
     world, random = world_with_error("perfect", rate, 0), seeded(design, parts, rows, rate)
-    alarms = 0
+    draw, alarms = (DESIGNS | {"correlated 0.04": one_economy})[design], 0
     for _ in range(runs):
-        draw = one_economy if design == "correlated 0.04" else DESIGNS[design]
         events, scores, options = draw(world, rows, random)
-        if parts == "50 segments":
+        if parts == "10 classes":
+            logits = random.normal(0, 2, (rows, 10))
+            events = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+            scores, options = logits, {"scale": "logit"}
+        elif parts == "50 segments":
             options["by"] = (50 * random.random(len(events)) ** 2).astype(int)
         elif parts == "24 months":
             options["date"] = np.datetime64("2024-01-01") + random.integers(0, 731, len(events))
@@ -112,7 +133,7 @@ def report_verdicts(share):
     cases = [("perfect", 0), *((kind, error) for error in (0.15, 0.2) for kind in ERRORS)]
     groups = [(design, *size) for design in DESIGNS for size in _sizes(design)]
     settings = [
-        (*group, *case, _runs(share, group[1], 300 if case[1] else 2000, 10 if case[1] else 100))
+        (*group, *case, _runs(share, group[1], 200 if case[1] else 1500, 5 if case[1] else 60))
         for group in groups
         for case in cases
     ]
@@ -140,7 +161,7 @@ def report_verdicts(share):
 def report_coverage(share):
     kinds = ("perfect", "shifted", "over-confident", "wavy")
     settings = [
-        (design, rows, rate, kind, _runs(share, rows, 50, 12))
+        (design, rows, rate, kind, _runs(share, rows, 40, 8))
         for design in DESIGNS
         for rows, rate in _sizes(design)
         for kind in kinds
@@ -166,7 +187,7 @@ def report_coverage(share):
 
 def report_parts(share):
     settings = [
-        (design, parts, 20_000, rate, _runs(share, 0, 200, 0))
+        (design, parts, 20_000, rate, _runs(share, 0, 100, 0))
         for design, parts, rate in (
             ("plain", "50 segments", 0.02),
             ("plain", "50 segments", 0.2),
@@ -174,6 +195,7 @@ def report_parts(share):
             ("20 clusters", "50 segments", 0.2),
             ("500 clusters", "50 segments", 0.2),
             ("plain", "24 months", 0.05),
+            ("plain", "10 classes", 0.1),
             ("correlated 0.04", "no parts", 0.05),
             ("correlated 0.04", "50 segments", 0.05),
         )

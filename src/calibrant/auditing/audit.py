@@ -16,7 +16,7 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, through
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats
-from calibrant.stats import curve, decisions
+from calibrant.stats import curve, decisions, scores
 from calibrant.stats.calibrators import face_value
 from calibrant.stats.confusion import confusion
 from calibrant.stats.held_out import Trial, cross_fitting
@@ -67,7 +67,13 @@ def _description(evidence: Evidence, trial: Trial) -> Document:
     if evidence.streamed:
         tied = tally.events @ (tally.non_events * (tally.scores != tally.cuts))
         bound = ratio(tied / 2, cells.total_events * cells.total_non_events)
-        description["streamed"] = {"cells": len(tally), "auc_error_bound": float(bound)}
+        # Cells twice as wide lose more than these do, so their change shows the error's size.
+        halved = scores.roc_auc(tally.pooled(tally.cuts[::2]))
+        description["streamed"] = {
+            "cells": len(tally),
+            "auc_error": min(abs(float(halved - scores.roc_auc(tally))), float(bound)),
+            "auc_error_bound": float(bound),
+        }
     return description
 
 

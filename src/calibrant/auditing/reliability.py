@@ -8,6 +8,7 @@ import numpy as np
 from calibrant.documents import Document
 from calibrant.evidence.grids import quantile_cuts, round_numbers, scores_at
 from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally, as_probabilities
 from calibrant.policy.scales import Floats, logit, sigmoid
 from calibrant.stats import curve, scores, significance
@@ -18,11 +19,11 @@ from calibrant.stats.isotonic import fit_isotonic
 from calibrant.stats.metrics import Metric, catalogue
 from calibrant.stats.rates import critical_normal
 
-# A stream's tally is pooled, so these are summed from each chunk's own tally instead.
-EXACT_MEANS: dict[str, Callable[[Tally], float]] = {
-    "brier": scores.brier,
-    "log_loss": scores.log_loss,
-    "mean_score": scores.mean_score,
+# A stream's tally is pooled, so these are summed from each chunk's own rows instead.
+EXACT_MEANS: dict[str, Callable[[Sample], float]] = {
+    "brier": scores.brier.over_rows,
+    "log_loss": scores.log_loss.over_rows,
+    "mean_score": scores.mean_score_over_rows,
 }
 
 

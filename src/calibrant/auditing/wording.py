@@ -21,14 +21,24 @@ def figure(value: float, digits: int = 3) -> str:
     return f"{rounded:,.0f}" if 10**digits <= abs(rounded) < 1e15 else f"{rounded:.{digits}g}"
 
 
+def _digits_for(estimate: Estimate, digits: int) -> int:
+    """More digits than usual, where an interval is too narrow to show in those."""
+    width, size = estimate.high - estimate.low, max(abs(estimate.low), abs(estimate.high))
+    if not 0 < width < math.inf:
+        return digits
+    return min(max(digits, math.ceil(math.log10(size / width) + 0.7)), 12)
+
+
 def interval_note(estimate: Estimate, digits: int = 3) -> str:
     if not estimate.has_interval:
         return f"(no interval: {estimate.reason})"
+    digits = _digits_for(estimate, digits)
     return f"({figure(estimate.low, digits)} to {figure(estimate.high, digits)})"
 
 
 def with_interval(estimate: Estimate, digits: int = 3) -> str:
-    return f"{figure(estimate.value, digits)} {interval_note(estimate, digits)}"
+    value = figure(estimate.value, _digits_for(estimate, digits))
+    return f"{value} {interval_note(estimate, digits)}"
 
 
 def some_of(names: list[str], most: int = 3) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibrant.evidence.sample import Sample, require_rows
-from calibrant.evidence.tally import Indices, Tally
+from calibrant.evidence.tally import Indices, Tally, run_means, run_starts, run_sums
 from calibrant.policy.scales import Floats, Scale
 
 _PACKING_PAYS_FROM = 4096
@@ -22,6 +22,18 @@ def count(sample: Sample) -> Tally:
         return _count_unweighted(sample)
     needed = Sample(sample.events, sample.scores, sample.scale, sample.counts, sample.weights)
     return unsorted_tally(needed.take(sorting_order(sample.scores))).with_ties_merged()
+
+
+def count_pooled(sample: Sample, edges: Floats) -> Tally:
+    """`count(sample).pooled(edges)`, where possible without building the exact tally first."""
+    if sample.mass is not None or sample.scale != "probability":
+        return count(sample).pooled(edges)
+    ordered, is_event = _in_order(sample.scores, sample.events, sample.scale)
+    starts = run_starts(ordered, edges)
+    sizes = np.diff(starts, append=len(ordered))
+    events = np.add.reduceat(is_event, starts, dtype=np.float64)
+    means = run_means(ordered, run_sums(ordered, starts) / sizes, starts)
+    return Tally(means, ordered[starts], events, sizes - events, sample.scale)
 
 
 def unsorted_tally(sample: Sample) -> Tally:
@@ -71,11 +83,17 @@ def outcomes_of(keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
     return lowest_bytes.view(np.bool_)
 
 
-def _count_magnitudes(scores: Floats, is_event: NDArray[np.bool_], scale: Scale) -> Tally:
+def _in_order(
+    scores: Floats, is_event: NDArray[np.bool_], scale: Scale
+) -> tuple[Floats, NDArray[np.bool_]]:
     keys = sorted_keys(scores, is_event, scale)
     is_event = outcomes_of(keys)
     keys >>= np.uint64(1)
-    ordered = keys.view(np.float64)
+    return keys.view(np.float64), is_event
+
+
+def _count_magnitudes(scores: Floats, is_event: NDArray[np.bool_], scale: Scale) -> Tally:
+    ordered, is_event = _in_order(scores, is_event, scale)
     is_last = np.ones(len(ordered), np.bool_)
     np.not_equal(ordered[1:], ordered[:-1], out=is_last[:-1])
     if is_last.all():

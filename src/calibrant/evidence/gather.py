@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster, count_table
-from calibrant.evidence.counting import count
+from calibrant.evidence.counting import count, count_pooled
 from calibrant.evidence.grids import adaptive_edges, coarse, quantile_cuts, streaming_edges
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.sample import Sample, one_non_event, require_rows
@@ -34,7 +34,7 @@ class Request:
     resampling: Resampling = field(default_factory=Resampling)
     edges: Floats = field(default_factory=lambda: np.empty(0))
     more_edges: Callable[[Tally], Floats] | None = None
-    means: Mapping[str, Callable[[Tally], float]] = field(default_factory=dict)
+    means: Mapping[str, Callable[[Sample], float]] = field(default_factory=dict)
     resolution: int = 0
 
     def cells(self, tally: Tally) -> Tally:
@@ -139,15 +139,15 @@ def _shared_grid(source: Source, request: Request, split: Split) -> Floats:
 
 
 def _summarise(
-    split: Split, grid: Floats | None, means: Mapping[str, Callable[[Tally], float]], chunk: Sample
+    split: Split, grid: Floats | None, means: Mapping[str, Callable[[Sample], float]], chunk: Sample
 ) -> tuple[dict[Hashable, _Summary], int, Hashable]:
     summaries = {}
     for key, part in split(chunk).items():
         if len(part):
-            tally = count(part)
+            tally = count(part) if grid is None else count_pooled(part, grid)
             summaries[key] = _Summary(
-                tally if grid is None else tally.pooled(grid),
-                np.array([mean(tally) * tally.total for mean in means.values()]),
+                tally,
+                np.array([mean(part) * tally.total for mean in means.values()]),
                 None if part.clusters is None else ClusterRoster.of(part.clusters),
             )
     return summaries, chunk.dropped, chunk.non_event

@@ -123,8 +123,7 @@ class Tally:
 
     def starts(self, edges: ArrayLike) -> Indices:
         """The first cell of each non-empty run between these edges."""
-        found = np.unique(np.append(self.first_at_or_above(edges), 0))
-        return found[found < len(self)]
+        return run_starts(self.cuts, edges)
 
     def pooled(self, edges: ArrayLike) -> "Tally":
         """Merge the cells between neighbouring edges. A cell on an edge goes with those above."""
@@ -133,8 +132,7 @@ class Tally:
             return self
         events, non_events = run_sums(self.events, starts), run_sums(self.non_events, starts)
         means = run_sums(self.weights * self.scores, starts) / (events + non_events)
-        # Rounding must not carry a mean out of its run, or move a lone score at all.
-        means = np.clip(means, self.scores[starts], self.scores[np.append(starts[1:], 0) - 1])
+        means = run_means(self.scores, means, starts)
         moments = None if self.moments is None else run_sums(self.moments, starts)
         return Tally(
             means, self.cuts[starts], events, non_events, self.scale, moments, self.design_effect
@@ -195,6 +193,19 @@ def stacked(tallies: Sequence[Tally], grid: Floats | None = None) -> Tally:
         return together.with_ties_merged()
     # Means and lowest scores sort alike between cells of the grid, if not within one.
     return replace(together, cuts=np.sort(cuts, kind="stable")).pooled(grid)
+
+
+def run_starts(ordered: Floats, edges: ArrayLike) -> Indices:
+    found = np.sort(np.append(np.searchsorted(ordered, edges), [0, len(ordered)]), kind="stable")
+    starts: Indices = found[:-1][found[:-1] < found[1:]]
+    return starts
+
+
+def run_means(ordered: Floats, means: Floats, starts: Indices) -> Floats:
+    """Rounding must not carry a mean out of its run, or move a lone score at all."""
+    lowest, highest = ordered[starts], ordered[np.append(starts[1:], 0) - 1]
+    held: Floats = np.minimum(np.maximum(means, lowest), highest)
+    return held
 
 
 def run_sums(values: Floats, starts: Indices) -> Floats:

@@ -1,5 +1,6 @@
 """How the values of a document are written in a table. A missing one is a dash."""
 
+import math
 from typing import Any
 
 from calibrant.documents import Document
@@ -25,9 +26,13 @@ def count(value: Any) -> str:
 
 
 def span(estimate: Document, digits: int = 4) -> str:
+    """With more decimals, where an interval is too narrow to show in these."""
     if estimate.get("low") is None:
         return DASH
-    return f"{number(estimate['low'], digits)} to {number(estimate['high'], digits)}"
+    low, high = estimate["low"], estimate["high"]
+    if isinstance(low, float) and isinstance(high, float) and high - low > 1e-9:
+        digits = max(digits, math.ceil(0.5 - math.log10(high - low)))
+    return f"{number(low, digits)} to {number(high, digits)}"
 
 
 def with_span(estimate: Document | None, digits: int = 4) -> str:

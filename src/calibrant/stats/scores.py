@@ -71,7 +71,7 @@ def _blocks(length: int) -> Iterator[slice]:
 def _charged(weights: Floats, losses: Floats) -> Any:
     """Weights times losses, where an infinite loss costs nothing if no row incurs it."""
     if losses[0] + losses[-1] < np.inf:
-        return weights @ losses
+        return np.einsum("...i,i", weights, losses)
     infinite = np.isinf(losses)
     finite_part = weights @ np.where(infinite, 0, losses)
     return np.where(weights[..., infinite].any(axis=-1), np.inf, finite_part)
@@ -129,6 +129,10 @@ def expected_events(tally: Tally) -> Any:
 
 def mean_score(tally: Tally) -> Any:
     return expected_events(tally) / tally.total
+
+
+def mean_score_over_rows(sample: Sample) -> float:
+    return float(np.average(as_probabilities(sample.scores, sample.scale), weights=sample.mass))
 
 
 def observed_expected(tally: Tally) -> Any:

@@ -38,7 +38,8 @@ def metric_notes(audit: Document, keys: Sequence[str]) -> Iterator[str]:
         streamed = audit["data"]["streamed"]
         yield (
             f"Streamed: sums and counts are exact; ranks and fits use {streamed['cells']:,} cells, "
-            f"which moves the AUC by at most {number(streamed['auc_error_bound'])}."
+            f"which moves the AUC by about {number(streamed['auc_error'])} (at most "
+            f"{number(streamed['auc_error_bound'])})."
         )
 
 
