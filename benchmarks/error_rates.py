@@ -15,6 +15,7 @@ from benchmarks.designs import DESIGNS, one_economy
 from benchmarks.reporting import print_table, run_all, seeded
 from benchmarks.worlds import world_with_error
 from calibrant.auditing import verdict
+from calibrant.auditing.findings import find
 from calibrant.auditing.segments import Judge
 from calibrant.evidence.reading import read_sample
 from calibrant.evidence.resampling import Resampling
@@ -31,7 +32,7 @@ def verdict_shares(design, rows, rate, kind, error, runs):
     judge, seen = Judge(Resampling(), TOLERANCE, verdict.significance_for(0.95)), Counter()
     for _ in range(runs):
         events, scores, options = DESIGNS[design](world, rows, random)
-        found = verdict.find(judge.evidence(read_sample(events, scores, **options)))
+        found = find(judge.evidence(read_sample(events, scores, **options)))
         seen[verdict.status_of(found, TOLERANCE, judge.significance)] += 1 / runs
     return seen
 

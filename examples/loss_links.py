@@ -8,8 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from calibrant import InputError
-from calibrant.api.loss import analyze_loss
+from calibrant import InputError, analyze_loss
 
 LOSSES = {
     "focal(gamma=2)": lambda margin: -(expit(-margin) ** 2) * log_expit(margin),

@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from calibrant.policy.maps import CalibrationMap as CalibrationMap
     from calibrant.policy.multiclass import MulticlassPolicy as MulticlassPolicy
     from calibrant.policy.policy import Policy as Policy
-    from calibrant.stats.choice import ThresholdChoice as ThresholdChoice
+    from calibrant.stats.decisions.choice import ThresholdChoice as ThresholdChoice
 
 _NAMES_BY_MODULE = {
     "api.audit": ["Audit", "audit"],
@@ -98,7 +98,7 @@ _NAMES_BY_MODULE = {
     "policy.maps": ["CalibrationMap"],
     "policy.multiclass": ["MulticlassPolicy"],
     "policy.policy": ["Policy"],
-    "stats.choice": ["ThresholdChoice"],
+    "stats.decisions.choice": ["ThresholdChoice"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = list(_MODULE_BY_NAME)

@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 import calibrant as cb
 from calibrant.auditing import verdict
+from calibrant.auditing.findings import stored
 from tests.samples import draw
 
 
@@ -26,9 +27,9 @@ def test_the_verdict_gives_direction_and_size(truth, pattern):
     judged = found["verdict"]
     assert (judged["status"], judged["pattern"]) == ("miscalibrated", pattern)
     true_error = np.abs(truth(logit(p)) - p).mean() / y.mean()
-    assert verdict.stored(judged).size == approx(true_error, rel=0.15)
+    assert stored(judged).size == approx(true_error, rel=0.15)
     assert found["recalibration"]["recommended"] == "auto"
-    assert verdict.status_of(verdict.stored(judged), 0.9, judged["significance"]) == "calibrated"
+    assert verdict.status_of(stored(judged), 0.9, judged["significance"]) == "calibrated"
 
 
 def test_an_inconclusive_verdict_says_how_many_rows_would_do():
@@ -45,9 +46,9 @@ def test_an_error_at_the_tolerance_is_called_that():
 
 
 def test_an_error_that_cancels_in_spiegelhalters_test_is_found():
-    y, p = draw(20_000, lambda x: expit(x + 0.4), centre=0)
-    y, p = np.append(y, y), np.append(p, p)
-    assert cb.calibration_test(y, p).p_value < 1e-100 < cb.spiegelhalter_test(y, p).p_value
+    table = {"y_true": [400, 800], "y_score": [0.3, 0.7], "rows": [1000, 1000]}
+    assert cb.spiegelhalter_test(**table).p_value == approx(1)
+    assert cb.calibration_test(**table).p_value < 1e-15
 
 
 def test_few_events_get_a_reason_instead_of_an_interval():

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -142,3 +143,35 @@ def test_help_loads_no_numerics():
     program = "import sys, calibrant.cli as cli; cli.build_parser('audit');"
     program += "print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "False"
+
+
+def test_an_interrupted_apply_leaves_the_old_output(run, tmp_path, monkeypatch):
+    run("fit loans.csv --label default --score pd --out p.json")
+    (tmp_path / "out.csv").write_text("earlier")
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(cb.Policy, "decide", interrupt)
+    run("apply p.json loans.csv --out out.csv", 130)
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert {path.name for path in tmp_path.iterdir()} == {"loans.csv", "p.json", "out.csv"}
+
+
+def test_a_class_named_like_a_formula_stays_text(run, tmp_path):
+    (tmp_path / "m.csv").write_text("y,a,b,c\n=1+1,0.8,0.1,0.1\nb,0.1,0.8,0.1\nc,0.1,0.1,0.8\n")
+    run("fit m.csv --label y --score a --score b --score c --classes =1+1,b,c --out p.json")
+    run("apply p.json m.csv --out out.csv")
+    assert pd.read_csv("out.csv").decision.tolist() == ["'=1+1", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted(Path(__file__).with_name("stored").glob("result-*.json")),
+    ids=lambda path: path.name,
+)
+def test_stored_results_still_make_reports(path, tmp_path):
+    assert main(["report", str(path), "--out", str(tmp_path / "page.html")]) == 0
+    stored = json.loads(path.read_text())
+    sentence = stored.get("verdict", stored)["sentence"]
+    assert sentence[-25:] in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -28,6 +28,12 @@ def test_verdicts_on_wrong_models(kind):
     assert error_rates.verdict_shares("plain", 20_000, 0.2, kind, 0.2, 30)["miscalibrated"] >= 0.9
 
 
+@pytest.mark.parametrize("kind", ["shifted", "shifted down"])
+def test_the_upper_bound_holds_at_the_tolerance_itself(kind):
+    passed = error_rates.verdict_shares("plain", 6_000, 0.2, kind, 0.1, 400)["calibrated"]
+    assert is_consistent_with(passed, 400, at_most=0.05)
+
+
 def test_a_perfect_model_passes_with_enough_rows():
     assert error_rates.verdict_shares("plain", 20_000, 0.2, "perfect", 0, 60)["calibrated"] >= 0.9
     assert error_rates.verdict_shares("plain", 1_000_000, 0.005, "perfect", 0, 2)["calibrated"] == 1

@@ -13,7 +13,7 @@ from pytest import approx
 from scipy.special import expit, logit
 
 import calibrant as cb
-from calibrant.stats.calibrators import CALIBRATORS
+from calibrant.stats.recalibration.calibrators import CALIBRATORS
 from tests.samples import draw
 
 Y, P = draw(1500, lambda x: expit(0.7 * x + 0.3 * np.sin(2 * x)))

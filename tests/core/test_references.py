@@ -14,8 +14,8 @@ from sklearn.linear_model import LogisticRegression
 
 import calibrant as cb
 from calibrant.evidence.counting import sorting_order
-from calibrant.stats import grades
-from calibrant.stats.significance import holm
+from calibrant.stats.reliability import grades
+from calibrant.stats.reliability.significance import holm
 from tests import samples
 
 
@@ -42,6 +42,13 @@ def test_scores(data):
         assert ours(y, p, sample_weight=w) == expected
         assert ours(y, logit(p), sample_weight=w, scale="logit") == expected
         assert cb.interval(ours, y, p, sample_weight=w).value == expected
+
+
+@given(samples.rows(least=2).filter(lambda rows: 0 < rows[0].mean() < 1))
+def test_auc_under_any_ties(rows):
+    expected = approx(metrics.roc_auc_score(*rows), abs=1e-12)
+    assert cb.roc_auc(*rows) == expected
+    assert cb.roc_auc(*rows, scale="raw") == expected
 
 
 def test_ks(data):

@@ -14,7 +14,7 @@ from calibrant.api.inputs import (
     goal_in,
     open_rows,
 )
-from calibrant.api.result import Result
+from calibrant.api.result import FinishedResult
 from calibrant.api.training import TrainingOptions, known_map
 from calibrant.auditing.audit import run_audit
 from calibrant.auditing.goal import goal_of_policy
@@ -28,7 +28,7 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.policy.multiclass import MulticlassPolicy, checked_cost_matrix
 from calibrant.policy.policy import Policy
 from calibrant.policy.stored import StoredPolicy
-from calibrant.report.terminal_audit import audit_text
+from calibrant.report.terminal.audit import audit_text
 
 _SHARED_WITH_VALIDATION = ("scale", "pos_label", "drop_missing", "classes")
 
@@ -37,15 +37,8 @@ class AuditOptions(DecisionOptions, GroupOptions, TrainingOptions, total=False):
     """The options of `DataOptions`, `GoalOptions`, `GroupOptions` and `TrainingOptions`."""
 
 
-class Audit(Result):
+class Audit(FinishedResult):
     """An audit's findings. Print it, or take `to_dict()`, `to_json()` or `to_html()`."""
-
-    def __init__(self, document: Document) -> None:
-        self._findings = document
-
-    @property
-    def _document(self) -> Document:
-        return self._findings
 
     @property
     def verdict(self) -> str:

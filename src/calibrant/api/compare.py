@@ -6,27 +6,19 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from calibrant.api.inputs import DataOptions, check_options, goal_in, open_rows
-from calibrant.api.result import Result
+from calibrant.api.result import FinishedResult
 from calibrant.auditing.comparison import Terms, run_comparison
-from calibrant.documents import Document
 from calibrant.errors import InputError
 from calibrant.evidence.groupings import named_columns
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.policy import checked_threshold
-from calibrant.report.terminal_comparison import comparison_text
-from calibrant.stats.bins import Binning
-from calibrant.stats.objectives import Cost
+from calibrant.report.terminal.comparison import comparison_text
+from calibrant.stats.decisions.objectives import Cost
+from calibrant.stats.reliability.bins import Binning
 
 
-class Comparison(Result):
+class Comparison(FinishedResult):
     """A comparison's findings. Print it, or take `to_dict()`, `to_json()` or `to_html()`."""
-
-    def __init__(self, document: Document) -> None:
-        self._findings = document
-
-    @property
-    def _document(self) -> Document:
-        return self._findings
 
     @property
     def winner(self) -> str | None:

@@ -13,9 +13,10 @@ from calibrant.evidence.grids import scores_at
 from calibrant.evidence.reading import RowOptions
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.policy.scores import read_scores
-from calibrant.stats import decisions, significance
-from calibrant.stats.bins import Binning, Bins, adaptive_bin_edges
-from calibrant.stats.significance import Significance
+from calibrant.stats.decisions import worth
+from calibrant.stats.reliability import significance
+from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bin_edges
+from calibrant.stats.reliability.significance import Significance
 
 _MAX_THRESHOLDS = 2000
 
@@ -84,8 +85,8 @@ def decision_curve(
         raise InputError(f"thresholds takes up to {_MAX_THRESHOLDS:,} values; got {len(given):,}.")
 
     def edges(tally: Any) -> Any:
-        return scores_at(decisions.risk_thresholds(tally) if given is None else given, tally.scale)
+        return scores_at(worth.risk_thresholds(tally) if given is None else given, tally.scale)
 
     evidence = gather(sample, Request(Resampling(confidence=confidence), more_edges=edges))
-    risks = decisions.risk_thresholds(evidence.tally) if given is None else given
-    return decisions.decision_curve(evidence, risks, harm)
+    risks = worth.risk_thresholds(evidence.tally) if given is None else given
+    return worth.decision_curve(evidence, risks, harm)

@@ -14,7 +14,7 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, checked_cost_matrix
 from calibrant.policy.policy import Policy
-from calibrant.stats.choice import ThresholdChoice
+from calibrant.stats.decisions.choice import ThresholdChoice
 
 
 class MapOptions(DataOptions, TrainingOptions, total=False):

@@ -18,7 +18,7 @@ from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import Number, read_number
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Scale
-from calibrant.report import terminal_loss
+from calibrant.report.terminal import loss as terminal
 
 _OVERVIEW_ETAS = tuple(map(Fraction, ("0.6", "0.75", "0.9", "0.99")))
 
@@ -75,7 +75,7 @@ class ConditionalRisk(Result):
         return new_document("conditional_risk", self._findings)
 
     def __str__(self) -> str:
-        return terminal_loss.draw_eta(self._document)
+        return terminal.draw_eta(self._document)
 
 
 class CostAnalysis(Result):
@@ -93,7 +93,7 @@ class CostAnalysis(Result):
         return new_document("loss_costs", self._findings)
 
     def __str__(self) -> str:
-        return terminal_loss.draw_costs(self._document)
+        return terminal.draw_costs(self._document)
 
 
 class LossAnalysis(Result):
@@ -199,7 +199,7 @@ class LossAnalysis(Result):
         return new_document("loss", self.summary() | {"psi": psi, "curves": analysis.curves})
 
     def __str__(self) -> str:
-        return terminal_loss.draw(self.summary())
+        return terminal.draw(self.summary())
 
     def _at(self, eta: object, score: Number | None) -> Document:
         exact = _unit_number("eta", eta)

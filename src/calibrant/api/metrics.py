@@ -20,9 +20,9 @@ from calibrant.evidence.multiclass import ClassSample, is_multiclass, read_class
 from calibrant.evidence.reading import RowOptions, read_sample
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample
-from calibrant.stats.bins import Binning
 from calibrant.stats.metrics import BINNED, UNBINNED, Metric, delong_interval
 from calibrant.stats.multiclass import losses
+from calibrant.stats.reliability.bins import Binning
 
 Classes = Sequence[Hashable] | None
 _OF_CLASSES = {"brier": losses.brier_losses, "log_loss": losses.log_losses}

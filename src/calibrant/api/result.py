@@ -58,3 +58,14 @@ class Result(ABC):
         from calibrant.report.page import KINDS, framed
 
         return framed(self.to_html()) if self._document["kind"] in KINDS else None
+
+
+class FinishedResult(Result):
+    """A result whose findings are all in hand."""
+
+    def __init__(self, document: Document) -> None:
+        self._findings = document
+
+    @property
+    def _document(self) -> Document:
+        return self._findings

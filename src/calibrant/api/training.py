@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 from calibrant.errors import require_choice
 from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.scales import SCALES, Scale
-from calibrant.stats.calibrators import prior_correction
+from calibrant.stats.recalibration.calibrators import prior_correction
 
 
 class TrainingOptions(TypedDict, total=False):

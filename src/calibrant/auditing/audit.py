@@ -16,10 +16,12 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, through
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats
-from calibrant.stats import curve, decisions, scores
-from calibrant.stats.calibrators import face_value
-from calibrant.stats.confusion import confusion
+from calibrant.stats import scores
+from calibrant.stats.decisions import worth
+from calibrant.stats.decisions.confusion import confusion
 from calibrant.stats.held_out import Trial, cross_fitting
+from calibrant.stats.recalibration.calibrators import face_value
+from calibrant.stats.reliability import curve
 
 
 def run_audit(
@@ -55,7 +57,7 @@ def run_audit(
     if scored.tally.has_both_outcomes and trial.training.tally.has_both_outcomes:
         choose = chooser(plan.goal, trial, request, source, validation)
         findings["best_threshold"] = best_threshold(choose, grid)
-        findings["cost_curve"] = decisions.cost_curve(scored.tally, plan.threshold, plan.reading)
+        findings["cost_curve"] = worth.cost_curve(scored.tally, plan.threshold, plan.reading)
     return new_document("audit", findings)
 
 

@@ -9,7 +9,7 @@ from calibrant.documents import Document
 from calibrant.errors import InputError
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source
-from calibrant.stats import decisions
+from calibrant.stats.decisions import worth
 
 
 def judge_of_parts(plan: Plan, source: Source, words: verdict.Words) -> Judge:
@@ -57,7 +57,5 @@ def calibration_findings(
         "verdict": verdict.headline(overall, [problem for problem in problems if problem]),
         **reliability.table_findings(evidence, plan.n_bins),
         "curves": reliability.curve_findings(evidence),
-        "decision_curve": decisions.decision_curve(
-            evidence, decisions.risk_thresholds(evidence.tally)
-        ),
+        "decision_curve": worth.decision_curve(evidence, worth.risk_thresholds(evidence.tally)),
     }

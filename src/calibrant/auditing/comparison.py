@@ -9,6 +9,7 @@ import numpy as np
 
 from calibrant.auditing import verdict
 from calibrant.auditing.description import describe
+from calibrant.auditing.findings import find
 from calibrant.auditing.reliability import EXACT_MEANS, bin_rows
 from calibrant.auditing.wording import some_of, with_interval
 from calibrant.documents import Document, new_document
@@ -19,10 +20,10 @@ from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats
-from calibrant.stats.bins import Binning, adaptive_bin_edges, adaptive_bins
+from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.metrics import catalogue
-from calibrant.stats.objectives import Cost
 from calibrant.stats.paired import Pairing, by_model
+from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges, adaptive_bins
 
 MAX_MODELS = 20
 TITLES = {
@@ -106,7 +107,7 @@ def _alone(
     if evidence.tally.scale == "raw":
         return {"metrics": metrics, "verdict": verdict.raw_verdict(terms.tolerance), "bins": []}
     judged = verdict.verdict(
-        verdict.find(evidence), terms.tolerance, verdict.significance_for(evidence.confidence)
+        find(evidence), terms.tolerance, verdict.significance_for(evidence.confidence)
     )
     return {"metrics": metrics, "verdict": judged, "bins": bin_rows(adaptive_bins(evidence))}
 

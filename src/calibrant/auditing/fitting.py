@@ -16,11 +16,11 @@ from calibrant.evidence.source import Source, through
 from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.policy import Policy
-from calibrant.stats.calibrators import CALIBRATORS
-from calibrant.stats.choice import ThresholdChoice
+from calibrant.stats.decisions.choice import ThresholdChoice
+from calibrant.stats.decisions.objectives import Cost
+from calibrant.stats.decisions.thresholds import METHODS
 from calibrant.stats.held_out import cross_fitting
-from calibrant.stats.objectives import Cost
-from calibrant.stats.thresholds import METHODS
+from calibrant.stats.recalibration.calibrators import CALIBRATORS
 
 
 def tally_of(source: Source) -> Tally:

@@ -16,10 +16,10 @@ from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, viewed, weighted_by_cost
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import as_floats
-from calibrant.stats.choice import ThresholdChoice
+from calibrant.stats.decisions.choice import ThresholdChoice
+from calibrant.stats.decisions.objectives import Constraint, Cost, FBeta, Objective, Youden
+from calibrant.stats.decisions.thresholds import Rule
 from calibrant.stats.held_out import Trial, cross_fitting
-from calibrant.stats.objectives import Constraint, Cost, FBeta, Objective, Youden
-from calibrant.stats.thresholds import Rule
 
 OBJECTIVES = ("f1", "fbeta", "youden", "cost")
 MAX_GRID = 2000

@@ -11,9 +11,9 @@ from calibrant.documents import Document
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import ratio
-from calibrant.stats import grades
-from calibrant.stats.bins import Bins
-from calibrant.stats.significance import SMALLEST_P, Significance
+from calibrant.stats.reliability import grades
+from calibrant.stats.reliability.bins import Bins
+from calibrant.stats.reliability.significance import SMALLEST_P, Significance
 
 _TESTS = {"jeffreys": grades.jeffreys_test, "binomial": grades.binomial_test}
 

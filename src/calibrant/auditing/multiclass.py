@@ -19,11 +19,11 @@ from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, least_cost
 from calibrant.policy.scales import Floats
-from calibrant.stats.bins import Binning
-from calibrant.stats.calibration_error import ece
 from calibrant.stats.metrics import BINNED
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import SCALERS
+from calibrant.stats.reliability.bins import Binning
+from calibrant.stats.reliability.calibration_error import ece
 from calibrant.stats.scores import CLIP
 
 _CANDIDATES = ("auto", "temperature")

@@ -16,8 +16,8 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, only_groups, through, viewed
 from calibrant.evidence.tally import running_total
 from calibrant.policy.scales import Floats
-from calibrant.stats.bins import adaptive_bins
-from calibrant.stats.parametric import fit_shift
+from calibrant.stats.recalibration.parametric import fit_shift
+from calibrant.stats.reliability.bins import adaptive_bins
 
 
 def period_findings(judge: Judge, source: Source, overall: Evidence, period: str) -> Document:

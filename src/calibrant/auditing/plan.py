@@ -15,9 +15,9 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Floats, Scale
-from calibrant.stats import decisions
-from calibrant.stats.bins import Binning, adaptive_bin_edges
-from calibrant.stats.objectives import FBeta
+from calibrant.stats.decisions import worth
+from calibrant.stats.decisions.objectives import FBeta
+from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +60,6 @@ class Plan:
 
 
 def _data_edges(n_bins: int, tally: Tally) -> Floats:
-    risks = scores_at(decisions.risk_thresholds(tally), tally.scale)
+    risks = scores_at(worth.risk_thresholds(tally), tally.scale)
     quantiles = Binning(n_bins, "quantile").edges(tally)
     return np.concatenate([adaptive_bin_edges(tally), quantiles, risks])

@@ -14,10 +14,10 @@ from calibrant.evidence.tally import Tally, stacked
 from calibrant.policy.maps import CalibrationMap, LogisticMap
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
-from calibrant.stats.bins import Binning
-from calibrant.stats.calibration_error import ece
-from calibrant.stats.calibrators import CALIBRATORS, face_value
 from calibrant.stats.held_out import Maps, Trial, event_rate_map
+from calibrant.stats.recalibration.calibrators import CALIBRATORS, face_value
+from calibrant.stats.reliability.bins import Binning
+from calibrant.stats.reliability.calibration_error import ece
 
 CANDIDATES = ("auto", "platt", "isotonic")
 _MEANS: dict[str, Callable[[Tally], float]] = {

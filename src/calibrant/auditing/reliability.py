@@ -11,13 +11,14 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally, as_probabilities
 from calibrant.policy.scales import Floats, logit, sigmoid
-from calibrant.stats import curve, scores, significance
-from calibrant.stats.bins import Binning, Bins, adaptive_bins
-from calibrant.stats.calibration_error import perfect_model_ece, rate_bounds
-from calibrant.stats.corp import consistency_band
-from calibrant.stats.isotonic import fit_isotonic
+from calibrant.stats import scores
 from calibrant.stats.metrics import Metric, catalogue
 from calibrant.stats.rates import critical_normal
+from calibrant.stats.recalibration.isotonic import fit_isotonic
+from calibrant.stats.reliability import curve, significance
+from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bins
+from calibrant.stats.reliability.calibration_error import perfect_model_ece, rate_bounds
+from calibrant.stats.reliability.corp import consistency_band
 
 # A stream's tally is pooled, so these are summed from each chunk's own rows instead.
 EXACT_MEANS: dict[str, Callable[[Sample], float]] = {

@@ -10,7 +10,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from calibrant.auditing import verdict
-from calibrant.auditing.verdict import CALIBRATED, INCONCLUSIVE, MISCALIBRATED, Findings
+from calibrant.auditing.findings import Findings, find, stored
+from calibrant.auditing.verdict import CALIBRATED, INCONCLUSIVE, MISCALIBRATED
 from calibrant.auditing.wording import percent, some_of
 from calibrant.documents import Document
 from calibrant.evidence.estimate import Estimate
@@ -18,8 +19,8 @@ from calibrant.evidence.gather import Request, gather, gather_parts
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.source import Source, by_group
 from calibrant.stats import scores
-from calibrant.stats.bins import adaptive_bin_edges
-from calibrant.stats.significance import SMALLEST_P, holm
+from calibrant.stats.reliability.bins import adaptive_bin_edges
+from calibrant.stats.reliability.significance import SMALLEST_P, holm
 
 Examined = tuple[Document, Findings]
 MIN_SEGMENT_ROWS = 30
@@ -43,7 +44,7 @@ class Judge:
         return gather(source, self._request)
 
     def find(self, evidence: Evidence, level: float | None = None) -> Findings:
-        return verdict.find(evidence, self.asset_correlation, level)
+        return find(evidence, self.asset_correlation, level)
 
     def groups(self, source: Source, grouping: str) -> dict[Any, Evidence]:
         parts: dict[Any, Evidence] = gather_parts(
@@ -114,7 +115,7 @@ def segment_findings(judge: Judge, source: Source, columns: tuple[str, ...]) -> 
         excess = together["relative_error"] - together["noise_level"]
         if excess > judge.tolerance and together["p_value"] <= judge.significance:
             problem = (
-                f"taken together the segments are off by at least {percent(excess)} of "
+                f"taken together the segments are off by about {percent(excess)} of "
                 "their event rates, though no single one stands out"
             )
     return {
@@ -156,9 +157,7 @@ def flagged_phrase(rows: list[Document], noun: str) -> str | None:
     if not flagged:
         return None
     worst = max(flagged, key=lambda row: row["relative_error"] - row["noise_level"])
-    phrase = (
-        f"in {noun} {worst['name']} the scores are {verdict.error_phrase(verdict.stored(worst))}"
-    )
+    phrase = f"in {noun} {worst['name']} the scores are {verdict.error_phrase(stored(worst))}"
     others = [row["name"] for row in flagged if row is not worst]
     return phrase + (f", and they also fail in {some_of(others)}" if others else "")
 

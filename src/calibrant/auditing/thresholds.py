@@ -11,12 +11,12 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Floats
-from calibrant.stats import curve
-from calibrant.stats.choice import ThresholdChoice
-from calibrant.stats.confusion import RATES, confusion
-from calibrant.stats.decisions import rate_estimate, resampled_confusion
-from calibrant.stats.objectives import Constraint, FBeta
-from calibrant.stats.thresholds import expected_tally
+from calibrant.stats.decisions.choice import ThresholdChoice
+from calibrant.stats.decisions.confusion import RATES, confusion
+from calibrant.stats.decisions.objectives import Constraint, FBeta
+from calibrant.stats.decisions.thresholds import expected_tally
+from calibrant.stats.decisions.worth import rate_estimate, resampled_confusion
+from calibrant.stats.reliability import curve
 
 
 def current_threshold(

@@ -1,20 +1,14 @@
-"""The three-way verdict: findings from the evidence, then a pure function of those findings."""
+"""The three-way verdict and its sentence: a pure function of stored findings."""
 
 import math
-from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
 
+from calibrant.auditing.findings import Findings
 from calibrant.auditing.wording import percent, rounded_count
 from calibrant.documents import Document
-from calibrant.evidence.resampling import MIN_EVENTS, Evidence
-from calibrant.evidence.tally import ratio, running_total
-from calibrant.stats import scores
-from calibrant.stats.bins import Bins, adaptive_bins
-from calibrant.stats.calibration_error import chi_square_bound, error_of_ece, perfect_model_ece
-from calibrant.stats.grades import p_value_under_economy
-from calibrant.stats.significance import calibration_test
+from calibrant.evidence.resampling import MIN_EVENTS
 
 CALIBRATED, MISCALIBRATED, INCONCLUSIVE = "calibrated", "miscalibrated", "inconclusive"
 TOLERANCES = (1e-4, 1)
@@ -36,85 +30,12 @@ class Words(NamedTuple):
     rate: str
     other_rate: str
 
-    def rarer(self, found: "Findings") -> str:
+    def rarer(self, found: Findings) -> str:
         return self.rate if found.event_rate <= 0.5 else self.other_rate
 
 
 BINARY = Words("the scores", "event rate", "non-event rate")
 TOP_LABEL = Words("the top-label scores", "accuracy", "error rate")
-
-
-@dataclass(frozen=True)
-class Findings:
-    """Errors are relative: divided by `rarer_rate`, the rate of the rarer outcome."""
-
-    relative_error: float
-    noise_level: float
-    margin: float
-    upper_bound: float
-    p_value: float
-    pattern: str
-    rarer_rate: float
-    mean_score: float
-    event_rate: float
-    rows: int
-    n_bins: int
-    reason: str | None
-
-    @property
-    def size(self) -> float:
-        """The best guess at the true error: noise and error add roughly in squares."""
-        return math.sqrt(max(self.relative_error**2 - self.noise_level**2, 0))
-
-
-def find(evidence: Evidence, correlation: float = 0.0, level: float | None = None) -> Findings:
-    """`correlation` is the asset correlation, and `level` the upper bound's confidence."""
-    tally, cells, bins = evidence.tally, evidence.cells, adaptive_bins(evidence)
-    rate, mean = float(scores.event_rate(tally)), float(bins.expected.sum() / tally.total)
-    rows = int(cells.rows.sum())
-    rarer = min(rate, 1 - rate) or max(min(mean, 1 - mean), 0.5 / rows)
-    error = float(np.abs(bins.residuals).sum() / tally.total) / rarer
-
-    # The denominator is estimated too: fewer events than usual raise the ratio twice over.
-    signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
-    on_events = signs * (1 - cells.probabilities) - error * (1 if rate < 0.5 else -1)
-    with_rate = evidence.error_of_sum(on_events, -signs * cells.probabilities) / cells.total
-    plain_error, level = error_of_ece(bins), level or evidence.confidence
-    widening = max(float(np.nan_to_num(ratio(with_rate, plain_error), posinf=1)), 1)
-    margin = evidence.critical_value(level) * plain_error * widening / rarer
-    bound = error + margin
-    if len(bins) > 2 and level >= 0.9:
-        bound = min(bound, chi_square_bound(bins, level) * widening / rarer)
-    p_value = (
-        p_value_under_economy(evidence, correlation)
-        if correlation
-        else calibration_test(evidence).p_value
-    )
-    return Findings(
-        relative_error=error,
-        noise_level=perfect_model_ece(bins) / rarer,
-        margin=margin,
-        upper_bound=math.nan if evidence.shortage else bound,
-        p_value=math.nan if evidence.cluster_shortage else p_value,
-        pattern=_pattern(bins),
-        rarer_rate=rarer,
-        mean_score=mean,
-        event_rate=rate,
-        rows=rows,
-        n_bins=len(bins),
-        reason=evidence.cluster_shortage or evidence.shortage,
-    )
-
-
-def _pattern(bins: Bins) -> str:
-    """The simplest description that accounts for most of the error."""
-    below = running_total(bins.residuals)
-    in_all = np.abs(bins.residuals).sum()
-    if abs(below[-1]) >= 0.8 * in_all:
-        return "too_low" if below[-1] > 0 else "too_high"
-    low_less_high = ratio(2 * below - below[-1], in_all)
-    best = low_less_high[np.argmax(np.abs(low_less_high))]
-    return "uneven" if abs(best) < 0.8 else "too_extreme" if best > 0 else "too_timid"
 
 
 def significance_for(confidence: float) -> float:
@@ -209,10 +130,6 @@ def raw_verdict(tolerance: float) -> Document:
         f"Inconclusive: {reason}, so there is no calibration to judge; fit a map to get some."
     )
     return {"status": INCONCLUSIVE, "sentence": sentence, "tolerance": tolerance, "reason": reason}
-
-
-def stored(document: Document) -> Findings:
-    return Findings(**{item.name: document[item.name] for item in fields(Findings)})
 
 
 def headline(overall: Document, problems: list[str]) -> Document:

@@ -7,7 +7,7 @@ from calibrant.cli import options
 from calibrant.cli.cluster import connected
 from calibrant.cli.output import refuse_overwriting
 from calibrant.errors import InputError
-from calibrant.report.terminal_policy import policy_text
+from calibrant.report.terminal.policy import policy_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from calibrant.cli.output import add_output, deliver
 from calibrant.documents import Document
 from calibrant.losses.catalogue import CATALOGUE
 from calibrant.losses.wording import read_number
-from calibrant.report import terminal_loss
+from calibrant.report.terminal import loss as terminal
 
 _COST_OPTIONS = {
     "fp_cost": "the cost of a false positive",
@@ -32,7 +32,7 @@ class _Answered(Result):
         return self._loss.to_dict() | self._asked
 
     def __str__(self) -> str:
-        return terminal_loss.draw(self._loss.summary() | self._asked)
+        return terminal.draw(self._loss.summary() | self._asked)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -98,17 +98,22 @@ class Tally:
             return np.stack([self.events, self.non_events])
         return self.moments[line : line + 2]
 
-    @cached_property
+    @property
     def unit(self) -> float:
         """The weight that carries as much information as one independent, unweighted row."""
+        return self.row_unit * self.design_effect
+
+    @cached_property
+    def row_unit(self) -> float:
+        """The same, were the rows independent."""
         if self.moments is None:
-            return self.design_effect
+            return 1.0
         squares = self.squares.sum(axis=1)
         if not self.has_both_outcomes:
-            return float(squares.sum() / self.total) * self.design_effect
+            return float(squares.sum() / self.total)
         typical = squares / (self.total_events, self.total_non_events)
         rate = self.total_events / self.total
-        return float((1 - rate) * typical[0] + rate * typical[1]) * self.design_effect
+        return float((1 - rate) * typical[0] + rate * typical[1])
 
     @cached_property
     def effective_counts(self) -> tuple[float, float]:

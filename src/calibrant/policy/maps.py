@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from calibrant.documents import Document, plain
 from calibrant.errors import InputError, require_choice
 from calibrant.policy import sql
+from calibrant.policy.inversion import first_reaching
 from calibrant.policy.scales import SCALES, Floats, Scale, logit, margins, sigmoid
 from calibrant.policy.scores import read_scores, score_range
 
@@ -61,28 +62,11 @@ class CalibrationMap(ABC):
 
     def lowest_scores(self, probabilities: ArrayLike) -> Floats:
         """The lowest score that reaches each probability, or infinity if none does."""
-        wanted = np.atleast_1d(np.asarray(probabilities, dtype=np.float64))[:, None]
-        # Floats in order are integers in order, so a 256-way search ends after 8 rounds.
-        bottom, top = _flip_negatives(np.array(score_range(self.scale)).view(np.int64))
-        short = np.full(len(wanted), bottom - 1)
-        for shift in range(56, -1, -8):
-            strides = np.arange(1, 256, dtype=np.uint64) << np.uint64(shift)
-            room = (top - short).view(np.uint64)[:, None]
-            tried = short[:, None] + np.minimum(strides, room).view(np.int64)
-            scores = _flip_negatives(np.maximum(tried, bottom)).view(np.float64)
-            falls_short = self.evaluate(scores) < wanted
-            short = np.where(falls_short, tried, short[:, None]).max(axis=1)
-        lowest: Floats = _flip_negatives(np.minimum(short + 1, top)).view(np.float64)
-        return np.where(short == top, np.inf, lowest)
+        return first_reaching(self.evaluate, probabilities, *score_range(self.scale))
 
     def to_dict(self) -> Document:
         values = {item.name: plain(getattr(self, item.name)) for item in fields(self)}
         return {"form": self.form} | values
-
-
-def _flip_negatives(bits: Any) -> Any:
-    """Turn the bits of floats into integers of the same order, or back."""
-    return bits ^ ((bits >> 63) & np.int64(2**63 - 1))
 
 
 def _ascends(values: Floats, strictly: bool = False) -> bool:

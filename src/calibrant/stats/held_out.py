@@ -14,8 +14,8 @@ from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import CalibrationMap, LogisticMap
 from calibrant.policy.scales import Floats, logit
 from calibrant.stats import scores
-from calibrant.stats.averaged import fit_auto
-from calibrant.stats.isotonic import fit_isotonic
+from calibrant.stats.recalibration.averaged import fit_auto
+from calibrant.stats.recalibration.isotonic import fit_isotonic
 from calibrant.stats.scores import ProperScore
 
 Maps = Sequence[CalibrationMap]

@@ -15,12 +15,13 @@ from calibrant.evidence.resampling import Evidence, Link
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
-from calibrant.stats import calibration_error as errors
-from calibrant.stats import curve, scores, weak_calibration
-from calibrant.stats.bins import Binning
-from calibrant.stats.calibrators import face_value
+from calibrant.stats import scores
 from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
+from calibrant.stats.recalibration.calibrators import face_value
+from calibrant.stats.reliability import calibration_error as errors
+from calibrant.stats.reliability import curve, weak_calibration
+from calibrant.stats.reliability.bins import Binning
 
 ONE_OUTCOME = "only one outcome occurs"
 

@@ -18,10 +18,10 @@ from calibrant.evidence.source import Source
 from calibrant.evidence.tally import as_probabilities
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
-from calibrant.stats.bins import Binning, Bins
-from calibrant.stats.calibration_error import perfect_model_ece
-from calibrant.stats.objectives import Cost
-from calibrant.stats.significance import SMALLEST_P
+from calibrant.stats.decisions.objectives import Cost
+from calibrant.stats.reliability.bins import Binning, Bins
+from calibrant.stats.reliability.calibration_error import perfect_model_ece
+from calibrant.stats.reliability.significance import SMALLEST_P
 
 
 def by_model(sample: Sample) -> dict[Hashable, Sample]:
@@ -117,7 +117,7 @@ class Pairing:
         self._values = means.reshape(len(models), -1)
         self._values[:, self.measures.index("roc_auc")] = [scores.roc_auc(m.tally) for m in models]
         self._flattery = [0.0 if own is None else perfect_model_ece(own) for own in bins]
-        one_row = evidence.tally.unit / evidence.tally.design_effect / totals[-1]
+        one_row = evidence.tally.row_unit / totals[-1]
         self._unseen_cost = math.hypot(costs.fp_cost, costs.fn_cost) * one_row
 
     def _contrast(self, measure: str, signs: dict[int, int]) -> tuple[float, float]:

@@ -10,7 +10,7 @@ from calibrant.evidence.memo import once, remembered
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import Tally, as_probabilities, ratio
 from calibrant.policy.scales import Floats, Scale, logit, softplus
-from calibrant.stats.isotonic import isotonic_steps
+from calibrant.stats.recalibration.isotonic import isotonic_steps
 
 CLIP = 1e-6
 _CACHE_SIZED_ROWS = 1 << 15

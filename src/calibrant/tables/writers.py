@@ -97,7 +97,7 @@ def _delimited_writer(
 
     def cells(values: pa.Array, *, new: bool = False) -> pa.Array:
         texts = _as_text(values)
-        if not pa.types.is_primitive(values.type) and not (was_text or new):
+        if not pa.types.is_primitive(values.type) and (new or not was_text):
             texts = _defused(texts)
         if comma and pa.types.is_floating(values.type):
             texts = pc.replace_substring(texts, ".", ",")

@@ -103,7 +103,7 @@ def _recalibration(audit: Document) -> Section:
         saved = (
             DASH
             if not gain or gain["low"] is None
-            else f"{gain['value']:+z.4f} ± {gain['high'] - gain['value']:.4f}"
+            else f"{gain['value']:+z.6f} ± {gain['high'] - gain['value']:.6f}"
         )
         rows.append(
             [name, *(number(method[key], digits) for key, (_, digits) in columns.items()), saved]

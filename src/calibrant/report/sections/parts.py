@@ -27,12 +27,25 @@ def parts_table(key: str, noun: str, found: Document) -> Section:
     return Section(
         key,
         f"By {name}, {order}; p is adjusted for {len(rows):,} tests",
-        [[noun, "verdict", "rows", "score", "rate", "observed/expected", "error", "at least", "p"], *rows],
+        [
+            [
+                noun,
+                "verdict",
+                "rows",
+                "score",
+                "rate",
+                "observed/expected",
+                "error",
+                "less noise",
+                "p",
+            ],
+            *rows,
+        ],
         text_columns=(0, 1),
         may_be_cut=True,
         latest_matter=key == "periods",
         glossary="Score is the mean score, and rate the event rate. Error is the likeliest "
-        "calibration error, as a share of the rarer outcome's rate. At least is the observed "
+        "calibration error, as a share of the rarer outcome's rate. Less noise is the observed "
         "error less all that noise alone would give, which is what the verdict goes by.",
     )
 

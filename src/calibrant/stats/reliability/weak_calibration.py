@@ -9,7 +9,13 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, sigmoid
-from calibrant.stats.parametric import best_line, condensed, is_separated, regress, uncertain_cells
+from calibrant.stats.recalibration.parametric import (
+    best_line,
+    condensed,
+    is_separated,
+    regress,
+    uncertain_cells,
+)
 
 
 def intercept(tally: Tally) -> float:
@@ -52,7 +58,7 @@ def _sandwich(evidence: Evidence, value: float, features: Floats, log_odds: Floa
     features, fitted = features * takes_part, sigmoid(log_odds)
     inverse = np.linalg.pinv((features * (cells.weights * fitted * (1 - fitted))) @ features.T)
     robust = evidence.error_of_residuals(inverse[0] @ features, fitted)
-    modelled = math.sqrt(inverse[0, 0] * tally.unit / tally.design_effect)
+    modelled = math.sqrt(inverse[0, 0] * tally.row_unit)
     estimate = evidence.around(value, max(robust, modelled))
     left_out = int(cells.rows[:, ~takes_part].sum())
     if left_out and estimate.has_interval:

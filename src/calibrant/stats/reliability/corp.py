@@ -5,7 +5,7 @@ import numpy as np
 from calibrant.evidence.grids import quantile_cuts
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
-from calibrant.stats.isotonic import rising_fit
+from calibrant.stats.recalibration.isotonic import rising_fit
 
 _DRAWS = 200
 

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from calibrant.evidence.resampling import Link
 from calibrant.evidence.tally import Tally
-from calibrant.stats.confusion import Confusion
+from calibrant.stats.decisions.confusion import Confusion
 from calibrant.stats.rates import wilson
 
 

@@ -8,7 +8,7 @@ from calibrant.evidence.grids import coarse
 from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Tally, running_total
 from calibrant.policy.scales import Floats, margins
-from calibrant.stats.parametric import margin_limits
+from calibrant.stats.recalibration.parametric import margin_limits
 
 _LINEAR_UP_TO = 20.0
 

@@ -15,9 +15,9 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import LogitCurveMap
 from calibrant.policy.scales import Floats, logit, margins, sigmoid, softplus
-from calibrant.stats.axis import Axis, axis_of, tamed
-from calibrant.stats.isotonic import rising_fit
-from calibrant.stats.logistic import deviance, fit_logistic
+from calibrant.stats.recalibration.axis import Axis, axis_of, tamed
+from calibrant.stats.recalibration.isotonic import rising_fit
+from calibrant.stats.recalibration.logistic import deviance, fit_logistic
 
 # The least rise of the log-odds from the lowest score to the highest; it keeps the ranking.
 _LEAST_RISE = 0.01

@@ -7,9 +7,9 @@ from calibrant.errors import InputError, require_between
 from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import CalibrationMap, IdentityMap, LogisticMap
 from calibrant.policy.scales import Scale, logit
-from calibrant.stats.averaged import fit_auto, fit_spline
-from calibrant.stats.isotonic import fit_isotonic, fit_venn_abers
-from calibrant.stats.parametric import fit_beta, fit_platt, fit_shift, fit_temperature
+from calibrant.stats.recalibration.averaged import fit_auto, fit_spline
+from calibrant.stats.recalibration.isotonic import fit_isotonic, fit_venn_abers
+from calibrant.stats.recalibration.parametric import fit_beta, fit_platt, fit_shift, fit_temperature
 
 
 def face_value(scale: Scale) -> IdentityMap:

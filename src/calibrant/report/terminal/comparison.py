@@ -2,7 +2,7 @@
 
 from calibrant.documents import Document
 from calibrant.report import sections
-from calibrant.report.terminal_audit import section_text
+from calibrant.report.terminal.audit import section_text
 from calibrant.report.text import paragraph
 
 

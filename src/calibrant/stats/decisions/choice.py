@@ -12,12 +12,12 @@ from calibrant.documents import Document, plain
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
-from calibrant.stats import curve
-from calibrant.stats.confusion import Confusion, confusion
-from calibrant.stats.decisions import rate_estimate
+from calibrant.stats.decisions.confusion import Confusion, confusion
+from calibrant.stats.decisions.objectives import Constraint, Tradeoff
+from calibrant.stats.decisions.thresholds import Rule, expected_tally
+from calibrant.stats.decisions.worth import rate_estimate
 from calibrant.stats.held_out import Trial
-from calibrant.stats.objectives import Constraint, Tradeoff
-from calibrant.stats.thresholds import Rule, expected_tally
+from calibrant.stats.reliability import curve
 
 _PARTS = (
     "threshold", "median", "near_optimal", "in_sample", "out_of_sample", "constrained_rate",
@@ -148,7 +148,7 @@ class ThresholdChoice:
         kept, kept_resampled = self._judged(np.full(len(self.trial.judged_on), current))
         gains = merit(moved_resampled) - merit(kept_resampled)
         # Few rows lie between close thresholds, and resampling cannot show the ones not seen.
-        unit = evidence.tally.unit / evidence.tally.design_effect
+        unit = evidence.tally.row_unit
         unseen = [
             merit(kept + Confusion(*unit * np.array(step))) - merit(kept)
             for step in ((1, 0, -1, 0), (0, 1, 0, -1))

@@ -14,8 +14,8 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally, ratio, run_sums
 from calibrant.policy.scales import Floats
-from calibrant.stats.bins import Binning, Bins, residuals
 from calibrant.stats.rates import wilson
+from calibrant.stats.reliability.bins import Binning, Bins, residuals
 
 _MESH = 2048
 

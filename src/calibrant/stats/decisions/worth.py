@@ -12,9 +12,9 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally, as_probabilities, ratio
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Floats
-from calibrant.stats.confusion import Confusion, confusion
-from calibrant.stats.isotonic import isotonic_steps
+from calibrant.stats.decisions.confusion import Confusion, confusion
 from calibrant.stats.rates import wilson
+from calibrant.stats.recalibration.isotonic import isotonic_steps
 from calibrant.stats.scores import event_rate
 
 
@@ -26,7 +26,7 @@ def rate_estimate(
     if rows == 0:
         return evidence.without_interval(math.nan, "no rows count toward it")
     value, tally = float(hits / rows), evidence.tally
-    effective = rows / (tally.unit / tally.design_effect)
+    effective = rows / tally.row_unit
     if tally.moments is not None or evidence.cluster_table is not None:
         replicates = resampled.rate(name)
         spread = evidence.standard_error(replicates[~np.isnan(replicates)])
@@ -62,14 +62,13 @@ def decision_curve(evidence: Evidence, risks: Floats, harm: float = 0.0) -> dict
     flagged = (cells.cuts >= thresholds[:, None]) / cells.total
     odds = np.where(risks < 1, ratio(risks, 1 - risks), 0)[:, None]
     # Where hardly a row is flagged, allow for one more of each outcome.
-    unseen = np.hypot(1, odds[:, 0]) * tally.unit / tally.design_effect / cells.total
-    errors = np.hypot(evidence.error_of_sum(flagged, -odds * flagged), unseen)
-    reach = math.nan if evidence.shortage else evidence.critical_value() * errors
+    one_row, errors = tally.row_unit / cells.total, evidence.error_of_sum(flagged, -odds * flagged)
+    critical = math.nan if evidence.shortage else evidence.critical_value()
     return {
         "thresholds": risks,
         "net_benefit": benefit,
-        "low": benefit - reach,
-        "high": np.minimum(benefit + reach, np.maximum(benefit, event_rate(tally) + reach)),
+        "low": benefit - critical * np.hypot(errors, one_row * np.hypot(1, odds[:, 0])),
+        "high": benefit + critical * np.hypot(errors, one_row),
         "treat_all": net_benefit(confusion(tally, -np.inf), risks),
         "treat_none": np.zeros(len(risks)),
         "confidence": evidence.confidence,

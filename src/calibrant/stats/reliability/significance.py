@@ -10,8 +10,8 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats
-from calibrant.stats.bins import Bins, adaptive_bins
 from calibrant.stats.rates import at_least, at_most, binomial_z
+from calibrant.stats.reliability.bins import Bins, adaptive_bins
 
 # Tails below this underflow; a p-value is never reported as exactly zero.
 SMALLEST_P = 1e-300
@@ -90,7 +90,7 @@ def spiegelhalter(evidence: Evidence) -> Significance:
     loadings = 1 - 2 * tally.probabilities
     excess = float(loadings @ (tally.events - tally.expected))
     variance = float((loadings * loadings) @ (tally.expected * (1 - tally.probabilities)))
-    error = math.sqrt(variance * tally.unit / tally.design_effect)
+    error = math.sqrt(variance * tally.row_unit)
     if error == 0:
         reason = "every score is 0, ½ or 1"
         return Significance(math.nan, math.nan, method, reason=reason)

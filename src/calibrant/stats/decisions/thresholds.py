@@ -12,10 +12,10 @@ from calibrant.evidence.grids import coarse
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, margins, sigmoid
-from calibrant.stats import curve
-from calibrant.stats.averaged import fit_auto
-from calibrant.stats.confusion import Confusion, all_cuts, confusion
-from calibrant.stats.objectives import Constraint, Objective, Tradeoff
+from calibrant.stats.decisions.confusion import Confusion, all_cuts, confusion
+from calibrant.stats.decisions.objectives import Constraint, Objective, Tradeoff
+from calibrant.stats.recalibration.averaged import fit_auto
+from calibrant.stats.reliability import curve
 
 METHODS = ("smooth", "empirical")
 NEAR_OPTIMAL = 0.01

@@ -14,10 +14,10 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally, running_total
 from calibrant.policy.scales import Floats, margins, sigmoid
-from calibrant.stats.averaged import fit_auto
-from calibrant.stats.axis import axis_of
-from calibrant.stats.calibration_error import gap_sizes
-from calibrant.stats.logistic import fit_logistic
+from calibrant.stats.recalibration.averaged import fit_auto
+from calibrant.stats.recalibration.axis import axis_of
+from calibrant.stats.recalibration.logistic import fit_logistic
+from calibrant.stats.reliability.calibration_error import gap_sizes
 
 METHOD = "local logistic regression"
 # Prior spreads, in log-odds across a window, of its level, slope and bend around the pilot map.
@@ -41,7 +41,7 @@ class LocalFit:
 def fit_locally(tally: Tally, scores: Floats) -> LocalFit:
     axis, pilot = axis_of(tally), fit_auto(tally)
     cells = axis.cells
-    unit = tally.unit / tally.design_effect
+    unit = tally.row_unit
     events, weights = cells.events / unit, cells.weights / unit
     offset = pilot.log_odds(cells.scores)
     variance = sigmoid(offset) * sigmoid(-offset)

@@ -11,7 +11,7 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Tally, run_sums
 from calibrant.policy.maps import BetaMap, LogisticMap
 from calibrant.policy.scales import Floats, logit, softplus
-from calibrant.stats.logistic import deviance, fit_logistic
+from calibrant.stats.recalibration.logistic import deviance, fit_logistic
 
 Terms = Callable[[Floats], list[Floats]]
 

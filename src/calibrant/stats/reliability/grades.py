@@ -9,7 +9,7 @@ from scipy.special import betainc, ndtr, ndtri
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
 from calibrant.stats.rates import at_least, at_most
-from calibrant.stats.significance import SMALLEST_P, calibration_test
+from calibrant.stats.reliability.significance import SMALLEST_P, calibration_test
 
 AMBER_BELOW, RED_BELOW = 0.05, 0.01
 _FACTORS = np.linspace(-7, 7, 2801)

@@ -47,7 +47,7 @@ def adaptive_bin_edges(tally: Tally) -> Floats:
     """
     below = running_total(tally.expected * (1 - tally.probabilities) + 1e-12 * tally.weights)
     information = max(below[-1], min(tally.total_events, tally.total_non_events) / 2)
-    n_bins = int(np.clip(round((information * tally.design_effect / tally.unit) ** (1 / 3)), 2, 40))
+    n_bins = int(np.clip(round((information / tally.row_unit) ** (1 / 3)), 2, 40))
     edges = quantile_cuts(tally, below, np.arange(1, n_bins) / n_bins)
     # When a few rows hold all the variance, the certain ones at each end must still be parted.
     return edges if (edges > tally.cuts[0]).any() else scores_at([0.5], tally.scale)

@@ -1,0 +1,1 @@
+"""Calibration maps, fitted to a tally."""

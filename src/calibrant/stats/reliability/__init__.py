@@ -1,0 +1,1 @@
+"""How far forecasts are from event rates: bins, curves, errors and tests."""
