@@ -45,6 +45,8 @@ def to_json(document: Document) -> str:
 
 def read_document(path: FilePath, *kinds: str) -> Document:
     """Read a document of one of these kinds, refusing damaged and newer files."""
+    if not Path(path).exists():
+        raise InputError(f"{path} does not exist.")
     if Path(path).stat().st_size > MAX_DOCUMENT_BYTES:
         raise InputError(f"{path} is over {MAX_DOCUMENT_BYTES >> 20} MB: not a Calibrant file.")
     try:

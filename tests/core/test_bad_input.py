@@ -14,6 +14,10 @@ Y, P = [0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]
     ("y", "p", "options", "cause"),
     [
         (P, Y, {}, "swapped"),
+        (np.column_stack([P, P]), Y, {}, "swapped"),
+        ("y", "p", {}, "give data="),
+        (Y, P, {"grid": [10, 20]}, "from 0 to 1"),
+        (Y, P, {"policy": "absent.json"}, "does not exist"),
         (Y, P[:3], {}, "4 rows and y_score has 3"),
         ([], [], {}, "no rows"),
         (None, P, {}, "needs outcomes"),

@@ -86,6 +86,25 @@ def test_the_seed_alone_decides_the_resamples():
     first, again, other = (cb.audit(Y, P, random_state=seed).to_dict() for seed in (1, 1, 2))
     assert first == again
     assert first["metrics"]["brier"]["low"] != other["metrics"]["brier"]["low"]
+    drawn = cb.audit(Y, P, random_state=np.random.default_rng(5)).to_dict()
+    assert drawn == cb.audit(Y, P, random_state=drawn["settings"]["random_state"]).to_dict()
+
+
+def test_the_form_of_dates_does_not_matter():
+    days = pd.Series(pd.date_range("2024-01-01", periods=len(Y)))
+    forms = (
+        days,
+        days.dt.date,
+        days.astype(str),
+        days.dt.to_period("M"),
+        days.dt.tz_localize("Asia/Tokyo"),
+        pl.Series(days),
+    )
+    first, *others = (
+        cb.audit(Y, P, date=form, period="quarter").to_dict()["periods"] for form in forms
+    )
+    assert first["rows"][0]["rows"] == 91
+    assert all(other == first for other in others)
 
 
 @given(samples.rows(least=2), st.booleans())

@@ -67,7 +67,8 @@ def compare(
     costs, scale = goal_in(priced).objective, options.get("scale") or "probability"
     thresholds = None
     if threshold is not None:
-        by_name = threshold if isinstance(threshold, Mapping) else dict.fromkeys(models, threshold)
+        given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(models, threshold)
+        by_name = {str(name): each for name, each in given.items()}
         thresholds = [checked_threshold(by_name.get(name), scale) for name in models]
     elif isinstance(costs, Cost) and (costs.by_row or scale == "raw"):
         raise InputError("With costs by row, or with raw scores, costs need a threshold.")

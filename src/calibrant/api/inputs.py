@@ -89,6 +89,8 @@ def goal_in(
         stated |= fallback
     by_row = [key for key in ("fp_cost", "fn_cost") if _varies_by_row(stated[key])]
     goal = read_goal(stated | dict.fromkeys(by_row), has_row_costs=bool(by_row))
+    for end in () if goal.grid is None else goal.grid[[0, -1]].tolist():
+        checked_threshold(end, options.get("scale") or "probability")
     if current is None:
         return goal
     return replace(goal, current=checked_threshold(current, options.get("scale") or "probability"))

@@ -36,6 +36,8 @@ class Categories:
 
 def spell(level: Hashable) -> str:
     """One spelling for a label, whether its column was read as integers or as floats."""
+    if isinstance(level, np.datetime64):
+        return str(np.datetime_as_string(level, unit="auto"))
     return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
 
 

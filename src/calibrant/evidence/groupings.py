@@ -62,7 +62,7 @@ def _periods(dates: Any, name_of: Callable[[datetime.date], str]) -> Categories:
 
 
 def _day(value: Hashable) -> datetime.date:
-    day = value.item() if isinstance(value, np.datetime64) else value
+    day = value.item() if isinstance(value, np.datetime64) else getattr(value, "start_time", value)
     if isinstance(day, str):
         try:
             return datetime.datetime.fromisoformat(day + "-01" * (len(day) == 7))

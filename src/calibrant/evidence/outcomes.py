@@ -36,6 +36,13 @@ def meaning(label: Hashable) -> Hashable:
 
 
 def read_outcomes(values: Any, pos_label: Hashable | None, name: str, where: Locator) -> Outcomes:
+    if isinstance(values, str):
+        raise InputError(f"{name} is the text {values!r}. To name columns, also give data=.")
+    if getattr(values, "ndim", 1) == 2 and values.shape[1] > 1:
+        raise InputError(
+            f"{name} must be one label a row; got shape {values.shape}. Are outcomes and scores "
+            "swapped? Outcomes come first."
+        )
     if pos_label is None and not isinstance(values, Categories):
         array = as_array(values, name)
         if array.ndim == 1 and array.dtype.kind == "b":

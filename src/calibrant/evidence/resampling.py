@@ -44,6 +44,11 @@ class Resampling:
     def __post_init__(self) -> None:
         require_between("n_resamples", self.n_resamples, 20, MAX_RESAMPLES, whole=True)
         require_between("confidence", self.confidence, 0.5, 0.9999)
+        seed: object = self.random_state
+        if seed is None or isinstance(seed, np.random.Generator | np.random.RandomState):
+            # Results record the seed that was drawn, so that they can still be repeated.
+            drawn = int.from_bytes((seed or np.random.default_rng()).bytes(4))
+            object.__setattr__(self, "random_state", drawn)
         if not isinstance(self.random_state, Integral) or self.random_state < 0:
             raise InputError(
                 f"random_state must be a whole number from 0 up; got {self.random_state!r}."
