@@ -99,6 +99,11 @@ def test_small_segments_that_err_together_reach_the_headline():
     assert cb.audit(y, p, by=segment).verdict == "miscalibrated"
 
 
+def test_a_segment_is_one_however_its_number_is_spelled():
+    rows = cb.audit(*draw(300), by=["2", "2.0", 2.0] * 100).to_dict()["segments"]["rows"]
+    assert [(row["name"], row["rows"]) for row in rows] == [("2", 300)]
+
+
 def test_segments_cross_columns_and_match_their_own_audits():
     y, p = draw(4000)
     first, second = np.arange(4000) % 2, np.where(np.arange(4000) % 3, "x", None)

@@ -38,7 +38,9 @@ def spell(level: Hashable) -> str:
     """One spelling for a label, whether its column was read as integers or as floats."""
     if isinstance(level, np.datetime64):
         return str(np.datetime_as_string(level, unit="auto"))
-    return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
+    text = str(level)
+    is_whole = text.endswith(".0") and text[:-2].removeprefix("-").isdecimal()
+    return text[:-2] if is_whole else text
 
 
 def categorise(values: Any, name: str) -> Categories:
