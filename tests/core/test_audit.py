@@ -179,6 +179,7 @@ def test_the_link_of_the_training_loss_is_audited_and_credited():
     ).to_dict()
     assert (found["verdict"]["status"], found["reading"]["helped"]) == ("calibrated", True)
     assert found["metrics"]["brier"]["value"] == approx(cb.brier_score(y, p))
+    assert found["settings"]["trained_with"] == "exponential"
     with pytest.raises(ValueError, match="no probabilities"):
         cb.audit(y, logit(p), scale="raw", trained_with="hinge")
 

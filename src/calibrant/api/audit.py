@@ -15,7 +15,7 @@ from calibrant.api.inputs import (
     open_rows,
 )
 from calibrant.api.result import FinishedResult
-from calibrant.api.training import TrainingOptions, known_map
+from calibrant.api.training import TrainingOptions, known_map, recorded
 from calibrant.auditing.audit import run_audit
 from calibrant.auditing.goal import goal_of_policy
 from calibrant.auditing.multiclass import rescaled, run_multiclass_audit
@@ -120,6 +120,7 @@ def audit(
             rows.segment_columns,
             period,
             asset_correlation,
+            recorded(given),
         )
         about = rows.about | ({"policy": deployed.checksum} if deployed else {})
         if other and "name" in other.about:

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from calibrant.api.inputs import DataOptions, DecisionOptions, check_options, goal_in, open_rows
-from calibrant.api.training import TrainingOptions, known_map
+from calibrant.api.training import TrainingOptions, known_map, recorded
 from calibrant.auditing import fitting
 from calibrant.auditing.multiclass import fit_multiclass_policy, fit_scaling
 from calibrant.errors import InputError
@@ -126,8 +126,7 @@ def fit_policy(
         goal_in(options, threshold, {"cost_ratio": 1.0} if y_true is None else None),
         Resampling(n_resamples, confidence, random_state),
     )
-    told = {key: options.get(key) for key in TrainingOptions.__annotations__}
-    about = {key: _spelled(value) for key, value in told.items() if value is not None}
+    about = recorded(options)
     if y_true is None:
         if isinstance(y_score, list) and y_score and isinstance(y_score[0], str):
             about["columns"] = {"scores": y_score}
@@ -139,9 +138,3 @@ def fit_policy(
         if cost_matrix is not None:
             raise InputError("cost_matrix is for many classes, and takes no threshold.")
         return fitting.fit_policy(rows.binary, recipe, rows.about | about)
-
-
-def _spelled(option: Any) -> Any:
-    if isinstance(option, dict):
-        return {str(int(key)): value for key, value in option.items()}
-    return getattr(option, "__name__", "a callable") if callable(option) else option

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypedDict
 
+from calibrant.documents import Document
 from calibrant.errors import require_choice
 from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.scales import SCALES, Scale
@@ -35,3 +36,17 @@ def known_map(options: Mapping[str, Any]) -> CalibrationMap | None:
     corrections = (options.get(key) for key in ("prevalence", "negatives_kept", "class_weight"))
     shift = prior_correction("probability" if link else scale, *corrections)
     return compose(link, shift) if link and shift else link or shift
+
+
+def recorded(options: Mapping[str, Any]) -> Document:
+    """How the scores and labels were read, as a document can hold it."""
+    told = {key: options.get(key) for key in (*TrainingOptions.__annotations__, "pos_label")}
+    return {key: _spelled(value) for key, value in told.items() if value is not None}
+
+
+def _spelled(option: Any) -> Any:
+    if isinstance(option, Mapping):
+        return {str(int(key)): value for key, value in option.items()}
+    if isinstance(option, float | list | tuple):
+        return option
+    return getattr(option, "__name__", "a callable") if callable(option) else str(option)

@@ -32,6 +32,7 @@ class Plan:
     segment_columns: tuple[str, ...] = ()
     period: str = "month"
     asset_correlation: float = 0.0
+    reading_options: Document = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require_between("tolerance", self.tolerance, *verdict.TOLERANCES)
@@ -56,7 +57,8 @@ class Plan:
 
     def settings(self) -> Document:
         shown = ("threshold", "tolerance", "n_bins", "asset_correlation")
-        return {name: getattr(self, name) for name in shown} | vars(self.resampling)
+        chosen = {name: getattr(self, name) for name in shown} | {"grid": self.goal.grid}
+        return chosen | vars(self.resampling) | self.reading_options
 
 
 def _data_edges(n_bins: int, tally: Tally) -> Floats:
