@@ -1,4 +1,4 @@
-"""Time the margin-loss engine on the reference losses: python benchmarks/losses.py"""
+"""Time the margin-loss engine on the reference losses: python -m benchmarks.losses"""
 
 import json
 import statistics

@@ -27,7 +27,7 @@ from benchmarks.reporting import print_table
 from calibrant.evidence.buckets import multipliers
 
 INPUTS = ("continuous", "tied", "float32", "weighted")
-PEER_BUDGET = 12.0
+PEER_BUDGET = 4.0
 CALIBRANT = [str(Path(sys.executable).with_name("calibrant"))]
 
 
