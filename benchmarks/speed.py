@@ -198,16 +198,19 @@ def report_targets(_):
     print_table("Targets", ["operation", "ours", "theirs", "times faster", "target"], lines)
 
 
+# A child inherits its parent's peak memory, so a small launcher starts and measures the command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+
 def run(command):
     """The wall time and peak memory in MB of a command."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+    measured = subprocess.check_output([sys.executable, "-c", LAUNCHER, *map(str, command)])
+    return tuple(map(float, measured.split()))
 
 
 def best_run(command, repeats=3):

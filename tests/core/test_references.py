@@ -109,6 +109,15 @@ def test_bins():
         assert cb.maximum_ece(y, p, strategy=strategy) == approx(np.abs(gaps).max())
 
 
+@given(st.integers(1, 1000), st.integers(0, 100))
+def test_scores_on_and_beside_every_bin_edge(n_bins, seed):
+    edges = np.arange(n_bins + 1) / n_bins
+    p = np.concatenate([edges, np.nextafter(edges, 0), np.nextafter(edges, 1)])
+    y = np.random.default_rng(seed).integers(2, size=len(p))
+    bins = np.searchsorted(edges[1:-1], p, side="right")
+    assert cb.ece(y, p, n_bins=n_bins) == approx(np.abs(np.bincount(bins, y - p)).sum() / len(p))
+
+
 def test_debiased_ece():
     y, p = samples.draw(3000, lambda x: expit(x + 0.5))
     rates, means = calibration_curve(y, p, n_bins=10, strategy="quantile")

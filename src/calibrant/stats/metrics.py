@@ -206,6 +206,7 @@ def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric
         partial(formula, binning=binning),
         interval=partial(interval, binning=binning),
         batched=formula is errors.ece and binning.strategy == "uniform",
+        over_rows=partial(errors.ece_over_rows, binning=binning) if formula is errors.ece else None,
         edges=binning.edges,
         needs_design=formula is errors.debiased_ece,
     )
@@ -271,7 +272,11 @@ UNBINNED = {
     **_decomposition("", "Brier", scores.brier),
     **_decomposition("log_loss_", "log loss", scores.log_loss),
     "smooth_ece": Metric(
-        "Smooth ECE", errors.smooth_ece, interval=errors.smooth_ece_interval, batched=False
+        "Smooth ECE",
+        errors.smooth_ece,
+        interval=errors.smooth_ece_interval,
+        over_rows=errors.smooth_ece_over_rows,
+        batched=False,
     ),
     "ici": _gap_summary("ICI", None),
     "e50": _gap_summary("E50", 0.5),

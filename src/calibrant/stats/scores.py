@@ -29,7 +29,7 @@ class ProperScore:
 
     def _total(self, tally: Tally) -> Any:
         total = 0.0
-        for cells in _blocks(len(tally)):
+        for cells in cache_sized(len(tally)):
             on_events, on_non_events = self.losses(tally.scores[cells], tally.scale)
             total = total + _charged(tally.events[..., cells], on_events)
             total = total + _charged(tally.non_events[..., cells], on_non_events)
@@ -42,7 +42,7 @@ class ProperScore:
         """The same mean straight from the rows, which for this need no sorting."""
         require_rows(len(sample), sample.dropped)
         mass, total = sample.mass, 0.0
-        for rows in _blocks(len(sample)):
+        for rows in cache_sized(len(sample)):
             losses = self.loss(sample.scores[rows], sample.scale, sample.events[rows])
             total += losses.sum() if mass is None else np.einsum("i,i", losses, mass[rows])
         return float(total / (len(sample) if mass is None else mass.sum()))
@@ -64,7 +64,7 @@ class ProperScore:
         return max(float(self.uncertainty(tally) - self(isotonic_steps(tally))), 0.0)
 
 
-def _blocks(length: int) -> Iterator[slice]:
+def cache_sized(length: int) -> Iterator[slice]:
     return (slice(at, at + _CACHE_SIZED_ROWS) for at in range(0, length, _CACHE_SIZED_ROWS))
 
 

@@ -54,7 +54,11 @@ class Rule:
             return math.nan if index is None else float(self.candidates(tally)[index])
         if self.method == "smooth" and self.grid is None:
             return _plainest_score_at(tally, self.break_even(tally))
-        return float(self.candidates(tally)[np.argmax(objective.merit(self.counts(tally, tally)))])
+        if self.grid is None:
+            # Flagging non-events alone never helps, so the best cut is at an event, or above all.
+            cuts = np.append(tally.cuts[tally.events > 0], np.inf)
+            return float(cuts[np.argmax(objective.merit(confusion(tally, cuts)))])
+        return float(self.grid[np.argmax(objective.merit(self.counts(tally, tally)))])
 
     def break_even(self, tally: Tally) -> float:
         assert isinstance(self.objective, Tradeoff)

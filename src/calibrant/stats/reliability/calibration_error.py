@@ -12,16 +12,23 @@ from scipy.special import chndtrinc, gammaln, xlog1py, xlogy
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally, ratio, run_sums
 from calibrant.policy.scales import Floats
 from calibrant.stats.rates import wilson
-from calibrant.stats.reliability.bins import Binning, Bins, residuals
+from calibrant.stats.reliability.bins import Binning, Bins, residuals, uniform_residuals
 
 _MESH = 2048
 
 
 def ece(tally: Tally, binning: Binning) -> Any:
     return np.abs(residuals(tally, binning.edges(tally))).sum(axis=-1) / tally.total
+
+
+def ece_over_rows(sample: Sample, binning: Binning) -> float | None:
+    if binning.strategy != "uniform":
+        return None
+    return float(np.abs(uniform_residuals(sample, binning.n_bins)).sum())
 
 
 def bin_gaps(tally: Tally, binning: Binning) -> tuple[Floats, Floats]:
@@ -129,14 +136,19 @@ def debiased_ece_interval(evidence: Evidence, value: float, binning: Binning) ->
     return evidence.between(value, low, high, "simultaneous bounds on the bins")
 
 
-def _meshed_spectrum(tally: Tally, mesh: int) -> Any:
-    """The residuals on an even mesh over [0, 1], mirrored at its ends, as a Fourier series."""
+def _meshed(tally: Tally, mesh: int) -> Floats:
+    """The residuals on an even mesh over [0, 1]."""
     places = np.arange(mesh) / mesh
     bounds = np.append(np.searchsorted(tally.probabilities, places), len(tally))
     occupied = np.diff(bounds) > 0
     meshed = np.zeros((*tally.events.shape[:-1], mesh))
     starts = bounds[:-1][occupied]
     meshed[..., occupied] = run_sums(tally.events, starts) - run_sums(tally.expected, starts)
+    return meshed
+
+
+def _spectrum(meshed: Floats) -> Any:
+    """Mirrored at the ends, so that smoothing loses nothing over them."""
     return np.fft.rfft(np.concatenate([meshed, meshed[..., ::-1]], axis=-1))
 
 
@@ -148,7 +160,15 @@ def _smoothed(spectrum: Any, bandwidth: float) -> Floats:
 
 def smooth_ece(tally: Tally) -> float:
     """The kernel-smoothed error that equals its own bandwidth (Błasiok and Nakkiran 2023)."""
-    spectrum = _meshed_spectrum(tally, _MESH) / tally.total
+    return _own_bandwidth(_meshed(tally, _MESH) / tally.total)
+
+
+def smooth_ece_over_rows(sample: Sample) -> float:
+    return _own_bandwidth(uniform_residuals(sample, _MESH))
+
+
+def _own_bandwidth(meshed: Floats) -> float:
+    spectrum = _spectrum(meshed)
 
     def error(bandwidth: float) -> float:
         return float(np.abs(_smoothed(spectrum, bandwidth)).sum())
@@ -168,7 +188,7 @@ def smooth_ece(tally: Tally) -> float:
 def smooth_ece_interval(evidence: Evidence, value: float) -> Estimate:
     cells = evidence.cells
     mesh = int(np.clip(2 ** np.ceil(-np.log2(value + 1e-12)), 64, _MESH))
-    by_bucket = _smoothed(_meshed_spectrum(evidence.buckets, mesh), value)
+    by_bucket = _smoothed(_spectrum(_meshed(evidence.buckets, mesh)), value)
     sizes = np.abs(by_bucket).sum(axis=0)
     by_bucket = by_bucket[:, sizes >= 1e-4 * sizes.max()]
     error = error_of_ece(Bins(evidence, cells.cuts[:1]))
