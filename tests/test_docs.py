@@ -26,7 +26,7 @@ def blocks(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, capsys):
     for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
         assert (page.parent / target).exists(), target
     monkeypatch.chdir(tmp_path)
@@ -36,7 +36,11 @@ def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
             exec(compile(text, page.name, "exec"), names)
         for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
             if line.startswith("calibrant "):
-                assert main(shlex.split(line, comments=True)[1:]) == 0, line
+                command, _, redirected = line.partition(" > ")
+                capsys.readouterr()
+                assert main(shlex.split(command, comments=True)[1:]) == 0, line
+                if redirected:
+                    Path(redirected).write_text(capsys.readouterr().out, encoding="utf-8")
 
 
 @pytest.mark.parametrize("command", ["demo", "audit", "compare", "fit", "apply"])
