@@ -58,7 +58,7 @@ def run_comparison(source: Source, terms: Terms, about: Document | None = None) 
         request = Request(
             terms.resampling, more_edges=partial(_edges, terms.binning), means=EXACT_MEANS
         )
-        cut = float(scores_at([costs.fp_cost / (costs.fp_cost + costs.fn_cost)], scale)[0])
+        cut = float(scores_at([costs.break_even_risk], scale)[0])
     thresholds: Sequence[float | None] = terms.thresholds or [cut] * len(terms.names)
     gathered = gather_parts(source, request, by_model)
     models = [gathered[place] for place in range(len(terms.names))]

@@ -97,6 +97,6 @@ def policy_without_outcomes(reading: CalibrationMap, recipe: Recipe, about: Docu
     if threshold is None:
         if not isinstance(costs, Cost) or costs.by_row:
             raise InputError(f"Without outcomes, {costs.name} cannot set a threshold; give costs.")
-        risk = np.array([costs.fp_cost / (costs.fp_cost + costs.fn_cost)])
+        risk = np.array([costs.break_even_risk])
         threshold = float(reading.lowest_scores(risk)[0])
     return Policy(reading, threshold, costs.to_dict(), plain({"data": about}))

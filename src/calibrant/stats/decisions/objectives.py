@@ -60,8 +60,12 @@ class Cost(Tradeoff):
     def value(self, counts: Confusion) -> Any:
         return (self.fp_cost * counts.fp + self.fn_cost * counts.fn) / counts.total
 
-    def break_even(self, best: Confusion) -> float:
+    @property
+    def break_even_risk(self) -> float:
         return self.fp_cost / (self.fp_cost + self.fn_cost)
+
+    def break_even(self, best: Confusion) -> float:
+        return self.break_even_risk
 
 
 @dataclass(frozen=True)
