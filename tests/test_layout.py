@@ -9,10 +9,15 @@ import calibrant
 
 PACKAGE = Path(calibrant.__file__).parent
 LAYERS = [
-    "errors", "documents", "policy", "evidence", "stats", "losses", "tables", "auditing", "report",
-    "api", "estimators", "cli", "__main__",
+    "errors", "documents", "saving", "policy", "evidence", "columns", "stats", "losses", "tables",
+    "auditing", "report", "api", "estimators", "cli", "__main__",
 ]  # fmt: skip
-ONLY_USER = {"pyarrow": "tables", "sklearn": "estimators", "flint": "losses", "distributed": "cli"}
+ONLY_USERS = {
+    "pyarrow": ["columns", "tables"],
+    "sklearn": ["estimators"],
+    "flint": ["losses"],
+    "distributed": ["cli"],
+}
 
 
 def imports(layer):
@@ -34,9 +39,9 @@ def test_every_module_has_a_layer():
 def test_imports_go_one_way(layer):
     allowed = {*LAYERS[: LAYERS.index(layer) + 1], "__version__"}
     if layer == "report":
-        allowed = {"errors", "documents", "report", "__version__"}
+        allowed = {"errors", "documents", "saving", "report", "__version__"}
     for package, *inner in imports(layer):
-        assert ONLY_USER.get(package, layer) == layer
+        assert layer in ONLY_USERS.get(package, LAYERS)
         if package == "calibrant" and inner:
             assert inner[0] in allowed
 

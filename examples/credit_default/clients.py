@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from calibrant import InputError
-from calibrant.documents import replacing
+from calibrant.saving import replacing
 
 URL = "https://archive.ics.uci.edu/static/public/350/data.csv"
 OUTCOME = "default"

@@ -11,7 +11,7 @@ from clients import AMOUNTS, CATEGORIES, DELAYS, OUTCOME
 from numpy.typing import NDArray
 
 from calibrant import InputError
-from calibrant.documents import write_text
+from calibrant.saving import write_text
 
 SEED = 42
 _STANDARDISED = ["LIMIT_BAL", "AGE", *AMOUNTS]

@@ -11,9 +11,10 @@ from model import SEED, Model
 from sklearn.model_selection import train_test_split
 
 import calibrant as cb
-from calibrant.documents import Document, write_text
+from calibrant.documents import Document
 from calibrant.report.numbers import number, p_value, with_span
 from calibrant.report.text import table
+from calibrant.saving import write_text
 
 PUBLISHED_THRESHOLD = 0.24
 THRESHOLDS = np.arange(5, 91) / 100

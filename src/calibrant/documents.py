@@ -1,10 +1,9 @@
-"""Results and policies as strict, versioned JSON, and files written whole or not at all."""
+"""Results and policies as strict, versioned JSON."""
 
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +13,13 @@ from calibrant.errors import InputError
 Document = dict[str, Any]
 FilePath = str | os.PathLike[str]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_DOCUMENT_BYTES = 256 * 2**20
 
 
-def new_document(kind: str, content: Mapping[str, Any]) -> Document:
+def new_document(kind: str, content: Mapping[str, Any], version: int = FORMAT_VERSION) -> Document:
     """Stamp `content` with its kind and versions, and reduce it to what strict JSON holds."""
-    header = {"kind": kind, "format_version": FORMAT_VERSION, "calibrant_version": __version__}
+    header = {"kind": kind, "format_version": version, "calibrant_version": __version__}
     return header | {key: plain(value) for key, value in content.items()}
 
 
@@ -68,26 +67,3 @@ def checked_document(document: object, name: str, *kinds: str) -> Document:
             f"{FORMAT_VERSION}. Upgrade Calibrant to open this newer file."
         )
     return document
-
-
-@contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block finishes."""
-    target = Path(path).resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: its folder does not exist.")
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write {path}: it is not a regular file.")
-    scratch = target.with_name(f".{os.urandom(4).hex()}-{target.name}")
-    try:
-        yield scratch
-        if target.exists():
-            scratch.chmod(target.stat().st_mode)
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write_text(path: FilePath, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")

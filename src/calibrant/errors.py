@@ -1,4 +1,4 @@
-"""The one error for input that Calibrant cannot use."""
+"""The one error for input that Calibrant cannot use, and the checks and wording that raise it."""
 
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
@@ -18,6 +18,26 @@ def require_between(name: str, value: object, low: float, high: float, whole: bo
     if not (is_number and low <= value <= high):  # type: ignore[operator]
         kind = "a whole number" if whole else "a number"
         raise InputError(f"{name} must be {kind} from {low:g} to {high:g}; got {value!r}.")
+
+
+def refuse_unused(reason: str, /, **options: object) -> None:
+    """Refuse whichever of these options were given. `reason` completes "... does not apply"."""
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if given:
+        names = ", ".join(f"{name} (--{name.replace('_', '-')})" for name in given)
+        verb, pronoun = ("does", "it") if len(given) == 1 else ("do", "them")
+        raise InputError(f"{names} {verb} not apply {reason}. Leave {pronoun} out.")
+
+
+def quoted(text: object, limit: int = 60) -> str:
+    shown = str(text)
+    return repr(shown if len(shown) <= limit else shown[:limit] + "…")
+
+
+def listed(values: Iterable[object], most: int = 40) -> str:
+    every = list(values)
+    shown = (quoted(value) if isinstance(value, str) else repr(value) for value in every[:most])
+    return ", ".join(shown) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 def require_known(function: str, options: Iterable[str], known: Collection[str]) -> None:

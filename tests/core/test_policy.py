@@ -93,7 +93,7 @@ def test_one_score_gives_plain_values_and_a_bad_one_an_error():
         (lambda text: text[:200], "damaged or is not JSON"),
         (lambda text: "[]", "not a Calibrant policy"),
         (
-            lambda text: text.replace('"format_version": 1', '"format_version": 2'),
+            lambda text: text.replace('"format_version": 2', '"format_version": 3'),
             "Upgrade Calibrant",
         ),
         (lambda text: text.replace('"threshold": 0.24', '"threshold": 0.25'), "checksum"),

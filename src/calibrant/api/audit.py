@@ -189,7 +189,7 @@ def _audit_classes(
         or (isinstance(training, ClassSample) and training.classes == sample.classes)
     ):
         raise InputError("The validation rows must have a score for each of the same classes.")
-    costs = checked_cost_matrix(cost_matrix, len(sample.classes))
+    costs = checked_cost_matrix(cost_matrix, sample.classes)
     if isinstance(policy, MulticlassPolicy):
         sample, training = rescaled(sample, policy.map), training and rescaled(training, policy.map)
         costs = policy.cost_matrix if costs is None else costs

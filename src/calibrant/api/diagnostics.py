@@ -12,7 +12,7 @@ from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.grids import scores_at
 from calibrant.evidence.reading import RowOptions
 from calibrant.evidence.resampling import Evidence, Resampling
-from calibrant.policy.scores import read_scores
+from calibrant.policy.intake import Intake
 from calibrant.stats.decisions import worth
 from calibrant.stats.reliability import significance
 from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bin_edges
@@ -79,7 +79,7 @@ def decision_curve(
     given = (
         None
         if thresholds is None
-        else np.atleast_1d(read_scores(thresholds, "probability", "thresholds"))
+        else np.atleast_1d(Intake().read(thresholds, "probability", "thresholds")[0])
     )
     if given is not None and len(given) > _MAX_THRESHOLDS:
         raise InputError(f"thresholds takes up to {_MAX_THRESHOLDS:,} values; got {len(given):,}.")

@@ -1,5 +1,6 @@
 """`recalibrate`, `choose_threshold` and `fit_policy`: the fixes, apart and as one policy."""
 
+from dataclasses import replace
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from calibrant.auditing.multiclass import fit_multiclass_policy, fit_scaling
 from calibrant.errors import InputError
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
+from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, checked_cost_matrix
 from calibrant.policy.policy import Policy
@@ -130,11 +132,19 @@ def fit_policy(
     if y_true is None:
         if isinstance(y_score, list) and y_score and isinstance(y_score[0], str):
             about["columns"] = {"scores": y_score}
-        return fitting.policy_without_outcomes(_without_outcomes(reading, method), recipe, about)
+        return _named(
+            fitting.policy_without_outcomes(_without_outcomes(reading, method), recipe, about)
+        )
     with open_rows(y_true, y_score, options) as rows:
         if isinstance(rows.source, ClassSample) and reading is None and threshold is None:
-            costs = checked_cost_matrix(cost_matrix, len(rows.source.classes))
-            return fit_multiclass_policy(rows.source, method, costs, rows.about)
+            costs = checked_cost_matrix(cost_matrix, rows.source.classes)
+            return _named(fit_multiclass_policy(rows.source, method, costs, rows.about))
         if cost_matrix is not None:
             raise InputError("cost_matrix is for many classes, and takes no threshold.")
-        return fitting.fit_policy(rows.binary, recipe, rows.about | about)
+        return _named(fitting.fit_policy(rows.binary, recipe, rows.about | about))
+
+
+def _named(policy: Any) -> Policy | MulticlassPolicy:
+    columns = policy.provenance["data"].get("columns", {}).get("scores", ())
+    named: Policy = replace(policy, map=replace(policy.map, intake=Intake(tuple(columns))))
+    return named

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from calibrant import documents
 from calibrant.documents import Document, FilePath
+from calibrant.saving import require_suffix, write_text
 
 if TYPE_CHECKING:
     from calibrant.report.drawing.chart import Chart
@@ -37,7 +38,8 @@ class Result(ABC):
 
         page = page_of(self._document)
         if path is not None:
-            documents.write_text(path, page)
+            require_suffix(path, "HTML")
+            write_text(path, page)
         return page
 
     @property

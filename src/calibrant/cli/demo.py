@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from calibrant.cli.output import add_output, deliver
-from calibrant.documents import write_text
+from calibrant.saving import write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

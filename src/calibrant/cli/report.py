@@ -5,9 +5,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from calibrant.cli.output import refuse_overwriting
-from calibrant.documents import read_document, write_text
+from calibrant.documents import read_document
 from calibrant.errors import InputError
 from calibrant.report.text import printable
+from calibrant.saving import write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:

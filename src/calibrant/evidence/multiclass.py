@@ -14,7 +14,8 @@ from calibrant.evidence.outcomes import listing, meaning
 from calibrant.evidence.reading import read_sample
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import Indices
-from calibrant.policy.multiclass import check_class_scores, log_probabilities
+from calibrant.policy.intake import Intake
+from calibrant.policy.multiclass import log_probabilities
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import Locator, as_floats, position, refuse_rows
 
@@ -113,7 +114,9 @@ def read_class_sample(
     require_rows(len(rows), rows.dropped)
     kept = rows.scores.astype(np.intp)
     scores = scores if len(kept) == len(scores) else scores[kept]
-    check_class_scores(scores, scale, name("y_score"), lambda index: where(int(kept[index])))
+    scores = Intake().read_classes(
+        scores, scale, order, name("y_score"), lambda index: where(int(kept[index]))
+    )
     rows = replace(rows, scale="probability", non_event=None)
     return ClassSample(known[labels.codes[kept]], scores, scale, order, rows)
 

@@ -16,8 +16,9 @@ from calibrant.policy.scales import SCALES, Floats, Scale
 from calibrant.policy.scores import (
     Locator,
     as_floats,
-    check_scores,
-    event_column,
+    checked_scores,
+    count_rounded_rows,
+    event_scores,
     position,
     refuse_rows,
 )
@@ -138,16 +139,18 @@ def _score_column(values: Any, scale: Scale, name: str, outcomes: Outcomes) -> F
         raise InputError(
             f"The labels do not show which column of {name} is the event's; pass it alone."
         )
-    return event_column(scores, scale, name, int(outcomes.event_column != 0))
+    if scores.shape[1:] == (2,) and scale == "probability":
+        count_rounded_rows(scores, name, position)
+    return event_scores(scores, scale, name, int(outcomes.event_column != 0))[0]
 
 
 def _unscored(scores: Floats, scale: Scale, name: str, where: Locator) -> NDArray[np.bool_] | None:
     """The rows without a score, if any. Any other bad score is refused."""
     try:
-        check_scores(scores, scale, name, where)
+        checked_scores(scores, scale, name, where)
     except InputError:
         unscored = np.isnan(scores)
-        check_scores(np.where(unscored, 0, scores), scale, name, where)
+        checked_scores(np.where(unscored, 0, scores), scale, name, where)
         return unscored
     return None
 

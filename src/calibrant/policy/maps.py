@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, fields
+from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from calibrant.documents import Document, plain
 from calibrant.errors import InputError, require_choice
 from calibrant.policy import sql
+from calibrant.policy.intake import Intake
 from calibrant.policy.inversion import first_reaching
 from calibrant.policy.scales import SCALES, Floats, Scale, logit, margins, sigmoid
-from calibrant.policy.scores import read_scores, score_range
+from calibrant.policy.scores import score_range
 
 # The sigmoid of anything larger rounds to 1.
 LARGEST_LOGIT = 36.0
@@ -21,12 +22,17 @@ LARGEST_LOGIT = 36.0
 
 @dataclass(frozen=True, eq=False)
 class CalibrationMap(ABC):
-    """Call it on scores to get probabilities. `note` says if the fit had to depart from plan."""
+    """Call it on scores to get probabilities. `note` says if the fit had to depart from plan.
+
+    Its parameters and its other methods are about rising scores: where low means risky, a call
+    first negates the scores, or takes probabilities from 1.
+    """
 
     form: ClassVar[str]
     method: str
     scale: Scale
     note: str | None = field(default=None, kw_only=True)
+    intake: Intake = field(default=Intake(), kw_only=True, repr=False)
 
     def __post_init__(self) -> None:
         require_choice("scale", self.scale, SCALES)
@@ -34,7 +40,12 @@ class CalibrationMap(ABC):
             raise InputError(f"These values do not make a non-decreasing {self.form} map.")
 
     def __call__(self, scores: ArrayLike) -> Floats:
-        return self.evaluate(read_scores(scores, self.scale))
+        return self.evaluate(self._rising(scores))
+
+    def _rising(self, scores: ArrayLike) -> Floats:
+        given, form = self.intake.read(scores, self.scale)
+        rising: Floats = form.mirrored(given)
+        return rising
 
     @abstractmethod
     def evaluate(self, scores: Floats) -> Floats:
@@ -65,8 +76,13 @@ class CalibrationMap(ABC):
         return first_reaching(self.evaluate, probabilities, *score_range(self.scale))
 
     def to_dict(self) -> Document:
-        values = {item.name: plain(getattr(self, item.name)) for item in fields(self)}
+        values = {item.name: plain(getattr(self, item.name)) for item in _stored_fields(self)}
         return {"form": self.form} | values
+
+
+def _stored_fields(kind: CalibrationMap | type[CalibrationMap]) -> list[Field[Any]]:
+    """The intake is stored once, by the policy."""
+    return [item for item in fields(kind) if item.name != "intake"]
 
 
 def _ascends(values: Floats, strictly: bool = False) -> bool:
@@ -251,7 +267,7 @@ class VennAbersMap(CalibrationMap):
 
     def bounds(self, scores: ArrayLike) -> tuple[Floats, Floats]:
         """The lower and the upper probability of each score."""
-        step = self._step(read_scores(scores, self.scale))
+        step = self._step(self._rising(scores))
         return self.lower[step], self.upper[step]
 
     def evaluate(self, scores: Floats) -> Floats:
@@ -321,6 +337,6 @@ def map_from_dict(stored: Document) -> CalibrationMap:
     }
     values = {
         item.name: readers.get(item.type, lambda value: value)(stored[item.name])
-        for item in fields(kind)
+        for item in _stored_fields(kind)
     }
     return kind(**values)

@@ -1,32 +1,21 @@
 """Many classes: the map that rescales their scores, and the policy that decides at least cost."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from calibrant.documents import Document, plain
-from calibrant.errors import InputError, require_choice
+from calibrant.documents import FORMAT_VERSION, Document, plain
+from calibrant.errors import InputError, listed, require_choice
+from calibrant.policy.intake import Intake
+from calibrant.policy.labels import places_of
+from calibrant.policy.names import are_placeholders, frame_columns
 from calibrant.policy.scales import SCALES, Floats, Scale
-from calibrant.policy.scores import Locator, as_floats, check_scores, position, refuse_rows
+from calibrant.policy.scores import as_floats
 from calibrant.policy.stored import StoredPolicy
-
-# Probabilities printed to two decimals can be this far from adding up to 1.
-_SUM_TOLERANCE = 0.0101
-
-
-def check_class_scores(scores: Floats, scale: Scale, name: str, where: Locator = position) -> None:
-    check_scores(scores, scale, name, lambda index: where(index // scores.shape[1]))
-    if scale == "probability":
-        refuse_rows(
-            np.abs(scores.sum(axis=1) - 1) > _SUM_TOLERANCE,
-            f"{name} does not add up to 1",
-            where,
-            "Give every class a column, or set the scale to 'logit'.",
-        )
 
 
 def log_softmax(logits: Floats) -> Floats:
@@ -56,6 +45,7 @@ class SoftmaxMap:
     bias: Floats = field(repr=False)
     floor: float = -math.inf
     note: str | None = None
+    intake: Intake = field(default=Intake(), repr=False)
 
     def __post_init__(self) -> None:
         require_choice("scale", self.scale, SCALES)
@@ -72,14 +62,8 @@ class SoftmaxMap:
 
     def __call__(self, scores: ArrayLike) -> Floats:
         """Probabilities, a column for each class."""
-        values = as_floats(scores, "scores")
-        if values.ndim not in (1, 2) or values.shape[-1] != len(self.classes):
-            raise InputError(
-                f"scores must have a column for each of the {len(self.classes)} classes; got "
-                f"shape {values.shape}."
-            )
-        check_class_scores(np.atleast_2d(values), self.scale, "scores")
-        return np.exp(self.log_probabilities(values))
+        checked = self.intake.read_classes(scores, self.scale, self.classes)
+        return np.exp(self.log_probabilities(checked))
 
     def log_probabilities(self, scores: Floats) -> Floats:
         held = np.maximum(log_probabilities(scores, self.scale), self.floor)
@@ -87,20 +71,43 @@ class SoftmaxMap:
         return log_softmax(scaled + self.bias)
 
     def to_dict(self) -> Document:
-        document: Document = plain({"form": "softmax"} | vars(self))
+        values = {name: value for name, value in vars(self).items() if name != "intake"}
+        document: Document = plain({"form": "softmax"} | values)
         return document
 
 
-def checked_cost_matrix(values: ArrayLike | None, size: int) -> Floats | None:
+def checked_cost_matrix(values: Any, classes: Sequence[Hashable]) -> Floats | None:
+    """In the order of the classes. A frame's columns and index are read by their names."""
     if values is None:
         return None
-    costs = as_floats(values, "cost_matrix")
+    columns, size = frame_columns(values), len(classes)
+    costs = as_floats([each for _, each in columns] if columns else values, "cost_matrix")
     if costs.shape != (size, size) or not np.isfinite(costs).all():
         raise InputError(
             f"cost_matrix must be {size} x {size} finite numbers, a row for each true class and a "
             f"column for each decision; got shape {costs.shape}."
         )
-    return costs
+    if not columns:
+        return costs
+    decisions = [name for name, _ in columns]
+    truths = list(map(str, values.index)) if hasattr(values, "iloc") else decisions
+    if are_placeholders(values, truths):
+        truths = decisions
+    by_name: Floats = costs.T[
+        np.ix_(*(_order(values, each, classes) for each in (truths, decisions)))
+    ]
+    return by_name
+
+
+def _order(frame: Any, names: list[str], classes: Sequence[Hashable]) -> list[int]:
+    if are_placeholders(frame, names):
+        return list(range(len(classes)))
+    places = [place for place in places_of(classes, names) if place is not None]
+    if len(set(places)) < len(classes):
+        raise InputError(
+            f"cost_matrix is labelled {listed(names, 6)}, and the classes are {listed(classes, 6)}."
+        )
+    return places
 
 
 def least_cost(probabilities: Floats, cost_matrix: Floats | None) -> NDArray[np.intp]:
@@ -116,6 +123,11 @@ class MulticlassPolicy(StoredPolicy):
     map: SoftmaxMap
     cost_matrix: Floats | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    format_version: int = field(default=FORMAT_VERSION, repr=False)
+
+    @property
+    def intake(self) -> Intake:
+        return self.map.intake
 
     @property
     def scale(self) -> Scale:
@@ -138,7 +150,7 @@ class MulticlassPolicy(StoredPolicy):
         return {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}
 
     @staticmethod
-    def restored(stored: Document) -> "MulticlassPolicy":
+    def restored(stored: Document, intake: Intake) -> "MulticlassPolicy":
         saved, classes = stored["map"], tuple(stored["classes"])
         weights, bias = (np.array(saved[name], dtype=np.float64) for name in ("weights", "bias"))
         calibration = SoftmaxMap(
@@ -149,6 +161,8 @@ class MulticlassPolicy(StoredPolicy):
             bias,
             float(saved["floor"]),
             saved["note"],
+            intake,
         )
-        costs = checked_cost_matrix(stored["cost_matrix"], len(classes))
-        return MulticlassPolicy(calibration, costs, dict(stored["provenance"]))
+        costs = checked_cost_matrix(stored["cost_matrix"], classes)
+        provenance = dict(stored["provenance"])
+        return MulticlassPolicy(calibration, costs, provenance, stored["format_version"])

@@ -2,25 +2,27 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from calibrant import documents
-from calibrant.documents import Document, FilePath
+from calibrant.documents import FORMAT_VERSION, Document, FilePath
 from calibrant.errors import InputError
 from calibrant.policy import sql
+from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap, map_from_dict
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.scales import Scale
-from calibrant.policy.scores import read_scores, score_range
-from calibrant.policy.stored import StoredPolicy
+from calibrant.policy.scores import score_range
+from calibrant.policy.stored import StoredPolicy, stored_intake
 
 
 @dataclass(frozen=True, eq=False)
 class Policy(StoredPolicy):
     """Turns a model's scores into probabilities and decisions.
 
-    The threshold is on the scores' own scale, so a plateau of the map cannot move a decision.
+    The threshold is on the scores' own scale, so a plateau of the map cannot move a decision. A
+    row is flagged when its score is at least the threshold or, with `reverse`, at most.
 
     >>> from calibrant.policy.maps import IdentityMap
     >>> policy = Policy(IdentityMap("none", "probability"), threshold=0.24)
@@ -32,6 +34,7 @@ class Policy(StoredPolicy):
     threshold: float
     objective: Mapping[str, Any] = field(default_factory=dict)
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    format_version: int = field(default=FORMAT_VERSION, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "threshold", checked_threshold(self.threshold, self.scale))
@@ -39,6 +42,15 @@ class Policy(StoredPolicy):
     @property
     def scale(self) -> Scale:
         return self.map.scale
+
+    @property
+    def intake(self) -> Intake:
+        return self.map.intake
+
+    @property
+    def reverse(self) -> bool:
+        """Whether low scores are the risky ones."""
+        return self.map.intake.reverse
 
     def probability(self, scores: Any) -> Any:
         """A float for one score, an array for many."""
@@ -50,8 +62,9 @@ class Policy(StoredPolicy):
         if isinstance(scores, float):
             low, high = score_range(self.map.scale)
             if low <= scores <= high:
-                return bool(scores >= self.threshold)
-        flags = read_scores(scores, self.scale) >= self.threshold
+                return bool(scores <= self.threshold if self.reverse else scores >= self.threshold)
+        given, form = self.intake.read(scores, self.scale)
+        flags = form.flags(given, self.threshold)
         return flags if flags.ndim else bool(flags)
 
     def to_sql(self, column: str = "score") -> str:
@@ -92,11 +105,17 @@ class Policy(StoredPolicy):
         documents.checked_document(stored, name, "policy")
         try:
             policy: Policy | MulticlassPolicy
+            intake = stored_intake(stored)
             if "classes" in stored:
-                policy = MulticlassPolicy.restored(stored)
+                policy = MulticlassPolicy.restored(stored, intake)
             else:
-                notes = dict(stored["objective"]), dict(stored["provenance"])
-                policy = Policy(map_from_dict(stored["map"]), float(stored["threshold"]), *notes)
+                policy = Policy(
+                    replace(map_from_dict(stored["map"]), intake=intake),
+                    float(stored["threshold"]),
+                    dict(stored["objective"]),
+                    dict(stored["provenance"]),
+                    stored["format_version"],
+                )
             is_intact = stored["checksum"] == policy.checksum
             is_intact &= "classes" in stored or stored["threshold_scale"] == policy.scale
         except KeyError as error:
@@ -106,7 +125,7 @@ class Policy(StoredPolicy):
         if not is_intact:
             raise InputError(
                 f"{name} is damaged or was edited: its checksum does not match. To change a "
-                "threshold, fit again with that threshold."
+                "threshold or a column, fit again with it."
             )
         return policy
 
@@ -118,7 +137,7 @@ def _as_double(column: str) -> str:
 def checked_threshold(threshold: Any, scale: Scale) -> float:
     try:
         value = float(threshold)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         value = math.nan
     low, high = score_range(scale)
     if not (low <= value <= high or math.isinf(value)):

@@ -8,34 +8,57 @@ from typing import Any
 
 from calibrant import documents
 from calibrant.documents import Document, FilePath
+from calibrant.policy.intake import Intake
+from calibrant.saving import require_suffix, write_text
 
 
 class StoredPolicy(ABC):
+    """A loaded policy keeps its `format_version`, and with it the checksum that it is known by."""
+
     provenance: Mapping[str, Any]
+    format_version: int
+
+    @property
+    @abstractmethod
+    def intake(self) -> Intake: ...
 
     @abstractmethod
     def _rules(self) -> Document:
-        """All that bears on a probability or a decision."""
+        """What turns scores into a probability and a decision."""
 
     def _notes(self) -> Document:
         return {"provenance": dict(self.provenance)}
 
+    def _guarded(self) -> Document:
+        """All that decides. Version 1 kept the columns among its notes."""
+        return self._rules() | ({"intake": vars(self.intake)} if self.format_version > 1 else {})
+
     @property
     def score_columns(self) -> list[str]:
-        """The columns that it was fitted on, if it was fitted on a file."""
-        try:
-            return [str(name) for name in self.provenance["data"]["columns"]["scores"]]
-        except (KeyError, TypeError):
-            return []
+        """The columns that it was fitted on, if they had names."""
+        return list(self.intake.columns)
 
     @property
     def checksum(self) -> str:
-        text = json.dumps(documents.plain(self._rules()), sort_keys=True)
+        text = json.dumps(documents.plain(self._guarded()), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def to_dict(self) -> Document:
-        content = self._rules() | {"checksum": self.checksum} | self._notes()
-        return documents.new_document("policy", content)
+        content = self._guarded() | {"checksum": self.checksum} | self._notes()
+        return documents.new_document("policy", content, self.format_version)
 
     def save(self, path: FilePath) -> None:
-        documents.write_text(path, documents.to_json(self.to_dict()) + "\n")
+        require_suffix(path, "JSON")
+        write_text(path, documents.to_json(self.to_dict()) + "\n")
+
+
+def stored_intake(stored: Document) -> Intake:
+    """Damage raises a LookupError, TypeError or ValueError."""
+    if stored["format_version"] == 1:
+        try:
+            return Intake(tuple(map(str, stored["provenance"]["data"]["columns"]["scores"])))
+        except (KeyError, TypeError):
+            return Intake()
+    saved = stored["intake"]
+    columns = tuple(map(str, saved["columns"]))
+    return Intake(columns, int(saved["event_column"] != 0), bool(saved["reverse"]))

@@ -10,15 +10,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibrant.documents import FilePath, replacing
-from calibrant.errors import InputError
-from calibrant.tables.arrays import from_numpy, from_strings
+from calibrant.columns.arrow import from_numpy, from_strings
+from calibrant.documents import FilePath
+from calibrant.errors import InputError, quoted
+from calibrant.policy.labels import fold
+from calibrant.saving import replacing
 from calibrant.tables.delimited import Delimited
-from calibrant.tables.header import fold
 from calibrant.tables.jsonlines import JsonLines
 from calibrant.tables.request import Column, ReadOptions
 from calibrant.tables.shards import Chunk, Shard
-from calibrant.tables.source import Batch, Source, quoted
+from calibrant.tables.source import Batch, Source
 from calibrant.tables.table import NO_OPTIONS, make_shards, open_sources
 from calibrant.tables.writers import copies_records, format_of, writing
 

@@ -9,11 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from calibrant.columns.arrow import distinct, is_text, to_numpy
+from calibrant.columns.column import BadValue
 from calibrant.evidence.categories import MISSING
-from calibrant.tables.arrays import distinct, is_text, to_numpy
-from calibrant.tables.header import fold
-from calibrant.tables.numbers import NO_VALUE
-from calibrant.tables.source import BadValue
+from calibrant.policy.labels import NO_VALUE, fold
 
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

@@ -15,12 +15,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from calibrant.errors import InputError
-from calibrant.tables.arrays import from_strings, is_blank
-from calibrant.tables.header import HEADER_ROWS, find_header, fold, header_rank, refuse_total
-from calibrant.tables.numbers import UNSETTLED, evident_mark, tidy
+from calibrant.columns.arrow import from_strings, is_blank
+from calibrant.columns.number_text import UNSETTLED, evident_mark, tidy
+from calibrant.errors import InputError, quoted
+from calibrant.policy.labels import fold
+from calibrant.tables.header import HEADER_ROWS, find_header, header_rank, refuse_total
 from calibrant.tables.request import ReadOptions
-from calibrant.tables.source import Batch, File, Source, quoted
+from calibrant.tables.source import Batch, File, Source
 from calibrant.tables.text import (
     LENIENT,
     MAX_ROW_CHARS,

@@ -12,10 +12,10 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.json
 
-from calibrant.errors import InputError
-from calibrant.tables.arrays import from_strings
+from calibrant.columns.arrow import from_strings
+from calibrant.errors import InputError, quoted
 from calibrant.tables.header import HEADER_ROWS
-from calibrant.tables.source import Batch, File, Source, quoted
+from calibrant.tables.source import Batch, File, Source
 from calibrant.tables.text import LENIENT, Head, blocks, count_lines, encoding_error, split_lines
 
 MAX_KEYS = 20_000

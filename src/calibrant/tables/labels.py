@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibrant.columns.arrow import distinct, to_numpy
 from calibrant.evidence.categories import MISSING, Categories
-from calibrant.tables.arrays import distinct, to_numpy
-from calibrant.tables.header import fold
-from calibrant.tables.numbers import EITHER_WAY, NO_VALUE
+from calibrant.policy.labels import EITHER_WAY, NO_VALUE, fold
 
 MAX_SPELLINGS = 2**20
 TRUTH = {"true": True, "false": False}

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from calibrant.columns.arrow import scalar
 from calibrant.errors import InputError
-from calibrant.tables.arrays import scalar
-from calibrant.tables.header import find_column
+from calibrant.policy.names import find_column
 from calibrant.tables.source import CHUNK_ROWS, Batch, File, Source
 
 SHARD_ROWS = 2_000_000

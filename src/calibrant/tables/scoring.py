@@ -7,10 +7,10 @@ import numpy as np
 
 from calibrant.documents import FilePath
 from calibrant.errors import InputError
-from calibrant.policy.multiclass import MulticlassPolicy, check_class_scores
+from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Floats
-from calibrant.policy.scores import check_scores, event_column, refuse_rows
+from calibrant.policy.scores import refuse_rows
 from calibrant.tables.appending import append_columns
 from calibrant.tables.progress import row_progress
 from calibrant.tables.request import Column, ReadOptions
@@ -43,12 +43,11 @@ def score_file(
         unscored += int(missing.sum())
         scores[missing] = 1 / len(columns)
         if isinstance(policy, Policy):
-            single = event_column(scores, policy.scale, name)
-            check_scores(single, policy.scale, name, chunk.where)
+            single, _ = policy.intake.read(scores, policy.scale, name, chunk.where)
             added = {"probability": policy.map.evaluate(single)}
             added["decision"] = policy.decide(single).astype(np.int8)
         else:
-            check_class_scores(scores, policy.scale, name, chunk.where)
+            policy.intake.read_classes(scores, policy.scale, policy.classes, name, chunk.where)
             by_class = zip(policy.classes, policy.probability(scores).T, strict=True)
             added = {f"probability_{label}": values for label, values in by_class}
             added["decision"] = policy.decide(scores)

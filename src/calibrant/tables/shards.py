@@ -7,13 +7,14 @@ from typing import Any
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from calibrant.errors import InputError
+from calibrant.columns.column import BadValue
+from calibrant.columns.number_text import read_numbers
+from calibrant.errors import InputError, quoted
 from calibrant.evidence.categories import Categories
 from calibrant.tables.dates import read_dates
 from calibrant.tables.labels import Spellings, read_labels, read_texts
-from calibrant.tables.numbers import read_numbers
 from calibrant.tables.request import Column
-from calibrant.tables.source import BadValue, Batch, Source, quoted
+from calibrant.tables.source import Batch, Source
 
 Values = NDArray[Any] | Categories
 

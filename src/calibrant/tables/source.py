@@ -71,17 +71,3 @@ class Source(ABC):
 
     def where(self, number: int) -> str:
         return f"{self.file.name}, {self.unit} {number}"
-
-
-class BadValue(Exception):
-    """The value at `index` cannot be read. The reason completes a sentence that starts with it."""
-
-    def __init__(self, index: int, reason: str) -> None:
-        super().__init__(index, reason)
-        self.index = index
-        self.reason = reason
-
-
-def quoted(text: object, limit: int = 60) -> str:
-    shown = str(text)
-    return repr(shown if len(shown) <= limit else shown[:limit] + "…")

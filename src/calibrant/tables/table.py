@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
+from calibrant.columns.arrow import is_text
 from calibrant.documents import FilePath
 from calibrant.errors import InputError
-from calibrant.tables.arrays import is_text
+from calibrant.policy.labels import fold
+from calibrant.policy.names import find_column
 from calibrant.tables.dates import evident_order
 from calibrant.tables.files import find_files, open_source
-from calibrant.tables.header import find_column, fold
 from calibrant.tables.labels import Spellings, read_texts
 from calibrant.tables.request import Column, ReadOptions
 from calibrant.tables.shards import Conventions, Shard

@@ -15,17 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from calibrant.errors import InputError
-from calibrant.tables.arrays import from_numpy, is_blank, matches, scalar, to_numpy
-from calibrant.tables.header import (
-    HEADER_ROWS,
-    find_header,
-    fold,
-    header_rank,
-    listed,
-    refuse_total,
-)
-from calibrant.tables.source import Batch, File, Source, quoted
+from calibrant.columns.arrow import from_numpy, is_blank, matches, scalar, to_numpy
+from calibrant.errors import InputError, listed, quoted
+from calibrant.policy.labels import fold
+from calibrant.tables.header import HEADER_ROWS, find_header, header_rank, refuse_total
+from calibrant.tables.source import Batch, File, Source
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_CELLS = 10**8

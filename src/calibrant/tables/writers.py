@@ -10,11 +10,11 @@ from typing import TextIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from calibrant.columns.arrow import from_numpy, from_strings, matches, scalar
+from calibrant.columns.number_text import number_pattern
 from calibrant.errors import InputError
-from calibrant.tables.arrays import from_numpy, from_strings, matches, scalar
 from calibrant.tables.delimited import Delimited
 from calibrant.tables.jsonlines import JsonLines
-from calibrant.tables.numbers import number_pattern
 from calibrant.tables.source import Batch, Source
 from calibrant.tables.text import LENIENT
 

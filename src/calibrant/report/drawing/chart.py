@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from calibrant.documents import FilePath, replacing
+from calibrant.documents import FilePath
 from calibrant.errors import InputError, require_between
 from calibrant.report.drawing.panel import Panel
 from calibrant.report.drawing.styles import FONT, FONT_SIZE, INK, fitted, lettering, text_width
 from calibrant.report.markup import Content, Markup, tag
+from calibrant.saving import replacing
 
 Rows = Sequence[Sequence[Panel]]
 

@@ -8,14 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from calibrant.tables.arrays import from_numpy, matches, scalar, to_numpy
-from calibrant.tables.source import BadValue
+from calibrant.columns.arrow import from_numpy, matches, scalar, to_numpy
+from calibrant.columns.column import BadValue
+from calibrant.policy.labels import EITHER_WAY, NO_VALUE
 
-NO_VALUE = r"|na|n/a|#n/a|<na>|[+-]?nan|null|\\n|\."
 UNSETTLED = "?"  # the decimal mark of a file in which either is likely
 OTHER_MARK = {".": ",", ",": "."}
-# 1,234 or 1.234: a fraction in one country and a thousand in another.
-EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
 
 
 def number_pattern(mark: str) -> str:

@@ -1,0 +1,1 @@
+"""The one way in: named, typed columns from any source, given their roles and checked."""

@@ -1,0 +1,130 @@
+"""Columns of scores are read by their names: which column belongs to which class."""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from itertools import product, takewhile
+from typing import Any
+
+from calibrant.errors import InputError, listed, quoted
+from calibrant.policy.labels import fold, meaning, places_of
+
+_LONGEST_AFFIX = 60
+
+
+def frame_columns(frame: Any) -> list[tuple[str, Any]] | None:
+    """The name and values of each column of a frame, mapping or record array; else None."""
+    if isinstance(frame, Mapping) or (hasattr(frame, "iloc") and frame.ndim == 2):
+        return [(str(name), values) for name, values in frame.items()]
+    if hasattr(frame, "get_columns"):
+        return [(values.name, values) for values in frame.get_columns()]
+    if hasattr(frame, "column_names"):
+        return list(zip(frame.column_names, frame.columns, strict=True))
+    fields = getattr(getattr(frame, "dtype", None), "names", None)
+    return [(name, frame[name]) for name in fields] if isinstance(fields, tuple) else None
+
+
+def are_placeholders(frame: Any, names: Sequence[str]) -> bool:
+    """Whether these are the names that pandas or Polars give to columns that have none."""
+    form = "column_{}" if hasattr(frame, "get_columns") else "{}"
+    return all(name == form.format(place) for place, name in enumerate(names))
+
+
+def find_column(name: str, names: Sequence[str], table: str) -> int:
+    """The position of `name`: its exact spelling, or else the same but for case and spaces."""
+    found = [at for at, other in enumerate(names) if other == name] or [
+        at for at, other in enumerate(names) if fold(other) == fold(name)
+    ]
+    if not found:
+        known = listed(other for other in names if other.strip())
+        raise InputError(f"{table} has no column {quoted(name)}. Its columns are {known}.")
+    if len(found) > 1:
+        places = " and ".join(str(at + 1) for at in found[:2])
+        raise InputError(
+            f"{table} has more than one column named {quoted(name)} (columns {places}). Rename one."
+        )
+    return found[0]
+
+
+def stems(names: Sequence[str]) -> Iterator[list[str]]:
+    """The names less some of what they all start and end with, as `prob_` is; shortest first."""
+    head, tail = _shared_letters(names), _shared_letters([name[::-1] for name in names])
+    for start, end in sorted(product(range(head + 1), range(tail + 1)), key=sum, reverse=True):
+        yield [name[start : len(name) - end] for name in names]
+
+
+def _shared_letters(names: Sequence[str]) -> int:
+    starts = zip(*(name[:_LONGEST_AFFIX] for name in names), strict=False)
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, starts)))
+
+
+def _as_in_a_name(label: Hashable) -> Hashable:
+    """In a column's name, "high risk" becomes high_risk or high.risk."""
+    said = meaning(label)
+    return re.sub(r"[\W_]+", " ", said).strip() if isinstance(said, str) else said
+
+
+def named_places(labels: Sequence[Hashable], stem: Sequence[str]) -> list[int | None]:
+    return places_of(labels, stem, _as_in_a_name)
+
+
+def match(names: Sequence[str], labels: Sequence[Hashable]) -> tuple[list[str], list[int]] | None:
+    """The stems of the names, and each label's place among them, if every label has one."""
+    for stem in stems(names):
+        places = [place for place in named_places(labels, stem) if place is not None]
+        if len(places) == len(labels):
+            return stem, places
+    return None
+
+
+def are_numbered(names: Sequence[str]) -> bool:
+    """Whether they count 0, 1, 2 and so on, which may say no more than their places do."""
+    found = match(names, range(len(names)))
+    return found is not None and found[1] == list(range(len(names)))
+
+
+def misplaced(names: Sequence[str], expected: Mapping[Hashable, int]) -> str | None:
+    """A name that mentions a label which is expected in another column."""
+    for stem in stems(names):
+        for place, own in zip(named_places(list(expected), stem), expected.values(), strict=True):
+            if place not in (None, own):
+                return names[place]
+    return None
+
+
+def columns_of_classes(names: Sequence[str], classes: Sequence[Hashable]) -> list[int] | None:
+    """Each class's column by its name; None if the names say nothing against the order."""
+    found, in_order = match(names, classes), list(range(len(classes)))
+    if found and len(set(found[1])) == len(classes):
+        if found[1] != in_order and are_numbered(names):
+            raise InputError(
+                f"The columns {listed(names, 6)} may be numbered by their place or by their class, "
+                f"and the classes are in the order {listed(classes, 6)}. Give the columns the "
+                "same order as the classes, or rename them."
+            )
+        return found[1]
+    worded = {label: at for at, label in enumerate(classes) if isinstance(meaning(label), str)}
+    if name := misplaced(names, worded):
+        raise InputError(
+            f"The column {quoted(name)} is named for another class than the one at its place in "
+            f"{listed(classes, 6)}. Name every column after its class, or put them in that order."
+        )
+    return None
+
+
+def columns_to_take(
+    names: Sequence[str], fitted_on: Sequence[str], classes: Sequence[Hashable]
+) -> list[int] | None:
+    """Which of these columns a map takes, in its order; None if their names do not say."""
+    present = set(map(fold, names))
+    if fitted_on and all(fold(name) in present for name in fitted_on):
+        return [find_column(name, names, "scores") for name in fitted_on]
+    if len(names) != len(classes):
+        return None
+    if found := columns_of_classes(names, classes):
+        return found
+    if any(fold(old) in present - {fold(new)} for old, new in zip(fitted_on, names, strict=False)):
+        raise InputError(
+            f"The columns {listed(names, 6)} are partly those that were fitted on, "
+            f"{listed(fitted_on, 6)}, in another order. Give them all the same names."
+        )
+    return None
