@@ -1,0 +1,6 @@
+"""Calibrant inside scikit-learn: a classifier wrapper, and scorers for its metrics."""
+
+from calibrant.estimators.classifier import CalibratedClassifier
+from calibrant.estimators.scoring import scorer
+
+__all__ = ["CalibratedClassifier", "scorer"]
