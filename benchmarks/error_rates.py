@@ -14,10 +14,10 @@ from benchmarks import truths
 from benchmarks.designs import DESIGNS, one_economy
 from benchmarks.reporting import print_table, run_all, seeded
 from benchmarks.worlds import world_with_error
+from calibrant.api.metrics import binary_sample
 from calibrant.auditing import verdict
 from calibrant.auditing.findings import find
 from calibrant.auditing.segments import Judge
-from calibrant.evidence.reading import read_sample
 from calibrant.evidence.resampling import Resampling
 
 ROWS = (300, 2_000, 6_000, 20_000, 1_000_000)
@@ -32,7 +32,9 @@ def verdict_shares(design, rows, rate, kind, error, runs):
     judge, seen = Judge(Resampling(), TOLERANCE, verdict.significance_for(0.95)), Counter()
     for _ in range(runs):
         events, scores, options = DESIGNS[design](world, rows, random)
-        found = find(judge.evidence(read_sample(events, scores, **options)))
+        found = find(
+            judge.evidence(binary_sample({"y_true": events, "y_score": scores, **options}))
+        )
         seen[verdict.status_of(found, TOLERANCE, judge.significance)] += 1 / runs
     return seen
 

@@ -1,9 +1,14 @@
 """Small seeded samples, and ways to compare documents."""
 
+from contextlib import contextmanager
+
 import numpy as np
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit
+
+from calibrant.api.metrics import binary_sample
+from calibrant.tables import open_files
 
 
 def draw(rows=2000, truth=expit, seed=0, centre=-1.5):
@@ -38,3 +43,13 @@ def alike(document, rel=1e-7):
         return approx(value, rel=rel, abs=1e-9) if isinstance(value, float) else value
 
     return {path: near(value) for path, value in leaves(document).items()}
+
+
+def read_sample(y_true, y_score, **options):
+    return binary_sample({"y_true": y_true, "y_score": y_score, **options})
+
+
+@contextmanager
+def open_table(paths, names):
+    with open_files(paths, names) as files:
+        yield files.table(names)

@@ -38,14 +38,3 @@ def listed(values: Iterable[object], most: int = 40) -> str:
     every = list(values)
     shown = (quoted(value) if isinstance(value, str) else repr(value) for value in every[:most])
     return ", ".join(shown) + (f" and {len(every) - most:,} more" if len(every) > most else "")
-
-
-def require_known(function: str, options: Iterable[str], known: Collection[str]) -> None:
-    for option in options:
-        if option not in known:
-            from difflib import get_close_matches
-
-            guess = "".join(
-                f" Did you mean {name}?" for name in get_close_matches(option, known, 1)
-            )
-            raise TypeError(f"{function} has no option {option!r}.{guess}")

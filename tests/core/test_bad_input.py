@@ -43,7 +43,7 @@ Y, P = [0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]
         ([3, 0, 0, 0], P, {"rows": [2, 2, 2, 2]}, "exceeds rows"),
         (Y, P, {"cluster": [1, None, 2, 2]}, "cluster is missing"),
         (Y, P, {"by": ["a", "b"]}, "lengths must match"),
-        (Y, P, {"date": [202401] * 4}, "ISO text"),
+        (Y, P, {"date": [202413] * 4}, "is not a date"),
         (Y, P, {"threshold": 24}, "threshold must be a number from 0 to 1"),
         (Y, P, {"confidence": 95}, "confidence must be"),
         (Y, P, {"n_bins": 0}, "n_bins must be"),
@@ -56,7 +56,7 @@ Y, P = [0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]
         (Y, P, {"objective": "cost"}, "needs fp_cost"),
         (Y, P, {"assurance": 0.9}, "assurance goes with"),
         (Y, P, {"validation": (Y, P[:2])}, "In the validation rows"),
-        ("y", "q", {"data": {"y": Y, "p": P}}, "no column 'q'; it has y, p"),
+        ("y", "q", {"data": {"y": Y, "p": P}}, "no column 'q'. Its columns are 'y', 'p'"),
         (Y * 600, P * 600, {"by": range(2400)}, "over 2,000 segments"),
     ],
 )

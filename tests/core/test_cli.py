@@ -103,7 +103,9 @@ def test_fit_apply_and_audit_again(run, out):
     assert np.array_equal(scored["probability"], policy.probability(loans["pd"]))
     assert np.array_equal(scored["decision"], policy.decide(loans["pd"]))
     assert run("apply p.json --sql").strip() == policy.to_sql("pd")
-    assert "Calibrated" in run("audit loans.csv --label default --score pd --policy p.json --gate")
+    pd.DataFrame(cb.simulated_portfolio(60_000, random_state=1)).to_parquet("later.parquet")
+    later = "audit later.parquet --label default --score pd --policy p.json --tolerance 0.2 --gate"
+    assert "Calibrated" in run(later)
 
 
 def test_apply_refuses_missing_scores_unless_told(run, tmp_path):

@@ -10,8 +10,8 @@ from pytest import approx
 
 import calibrant as cb
 from calibrant.evidence.counting import count
-from calibrant.evidence.reading import read_sample
 from calibrant.stats.scores import delong_variance
+from tests.samples import read_sample
 
 CASES = {
     case["id"]: case

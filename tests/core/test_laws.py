@@ -16,11 +16,11 @@ import calibrant as cb
 from calibrant.api import metrics
 from calibrant.evidence.counting import count, count_pooled
 from calibrant.evidence.gather import Request, gather
-from calibrant.evidence.reading import read_sample
 from calibrant.evidence.tally import stacked
 from calibrant.stats.metrics import catalogue
 from calibrant.stats.recalibration.calibrators import CALIBRATORS
 from tests import samples
+from tests.samples import read_sample
 
 METRICS = [getattr(cb, name) for name in metrics._KEYS]
 Y, P = samples.draw(600, lambda x: expit(x + 0.3))

@@ -1,7 +1,12 @@
 import pytest
 
+from calibrant.columns.dates import evident_order, read_days
+from calibrant.columns.groups import read_names
+from calibrant.columns.numbers import read_numbers
+from calibrant.columns.outcomes import read_labels
 from calibrant.evidence.categories import MISSING, Categories
-from calibrant.tables import Column, ReadOptions, open_table
+from calibrant.policy.labels import meaning
+from calibrant.tables import ReadOptions, open_files
 
 
 def as_list(values):
@@ -27,12 +32,24 @@ def read():
     """Read columns, given as name=kind, into lists with None for what is missing."""
 
     def read(*paths, options=None, **kinds):
-        columns = [Column(name, kind) for name, kind in kinds.items()]
-        with open_table(paths, columns, ReadOptions(**options or {})) as table:
-            chunks = [chunk for shard in table.shards for chunk in shard.chunks()]
-        return {
-            column.name: [value for chunk in chunks for value in as_list(chunk[column])]
-            for column in columns
-        }
+        options = dict(options or {})
+        stated_order, origin = options.pop("date_order", None), options.pop("date_origin", None)
+
+        def values(table, name):
+            order = kinds[name] == "date" and (
+                stated_order or evident_order(table.column_in_chunks(name))
+            )
+            reader = {
+                "number": lambda column: read_numbers(column, options.get("decimal")),
+                "label": lambda column: read_labels(column).renamed(meaning),
+                "text": read_names,
+                "date": lambda column: read_days(column, order, origin)[0],
+            }[kinds[name]]
+            return [value for chunk in chunks for value in as_list(reader(chunk[name]))]
+
+        with open_files(paths, list(kinds), ReadOptions(**options)) as files:
+            table = files.table(list(kinds))
+            chunks = list(table.chunks())
+            return {name: values(table, name) for name in kinds}
 
     return read

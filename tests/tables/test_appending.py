@@ -11,14 +11,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from calibrant.columns.numbers import read_numbers
 from calibrant.errors import InputError
-from calibrant.tables import Column, append_columns, text
+from calibrant.tables import append_columns, text
 
-P = Column("p", "number")
+P = "p"
 
 
 def decide(chunk):
-    scores = chunk[P]
+    scores = read_numbers(chunk[P])
     return {"q": scores, "flag": np.ma.masked_array(scores >= 0.5, np.isnan(scores)).astype("i1")}
 
 
@@ -60,8 +61,8 @@ def test_rows_survive_any_format(save, rows, name):
     notes, scores = ["x" + note for note, _ in rows], [score for _, score in rows]
     pq.write_table(pa.table({"note": notes, "p": scores}), path := save("", "t.parquet"))
     back = path.with_name("back.parquet")
-    q = Column("q", "number")
-    append_columns(applied(path, name), back, [q], lambda chunk: {"r": chunk[q]})
+    q = "q"
+    append_columns(applied(path, name), back, [q], lambda chunk: {"r": read_numbers(chunk[q])})
     assert pq.read_table(back, columns=["note", "r"]).to_pydict() == {"note": notes, "r": scores}
 
 

@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from calibrant.errors import InputError
-from calibrant.tables import Column, open_table, parquet
+from calibrant.tables import parquet
+from tests.samples import open_table
 
-P = Column("p", "number")
+P = "p"
 
 
 def test_shards_cover_the_rows_in_order_from_any_thread(tmp_path, monkeypatch):
@@ -23,7 +24,9 @@ def test_shards_cover_the_rows_in_order_from_any_thread(tmp_path, monkeypatch):
         shards = pickle.loads(pickle.dumps(table.shards))
         parts = list(pool.map(lambda shard: list(shard.chunks()), shards * 2))
     assert [shard.estimated_rows for shard in shards] == [30, 30, 30, 10]
-    assert [value for part in parts for chunk in part for value in chunk[P]] == [*range(100)] * 2
+    assert [value for part in parts for chunk in part for value in chunk[P].values] == [
+        *range(100)
+    ] * 2
     assert parts[1][0].where(0) == "t.parquet, row 31"
 
 
@@ -71,7 +74,10 @@ def test_standard_input_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"p\n0.5\n")))
     with open_table(["-"], [P]) as table:
-        assert [next(table.shards[0].chunks())[P][0] for _ in range(2)] == [0.5, 0.5]
+        assert [next(table.shards[0].chunks())[P].values[0].as_py() for _ in range(2)] == [
+            "0.5",
+            "0.5",
+        ]
         assert table.name == "standard input"
     assert not list(tmp_path.iterdir())
 
@@ -80,10 +86,14 @@ def test_pandas_is_never_imported(save):
     path = save("y;p;d\nTRUE;12,5 %;13/01/2024\n\nfalse;;\n")
     script = """
 import sys
-from calibrant.tables import Column, append_columns
-columns = [Column("y", "label"), Column("y", "text"), Column("p", "number"), Column("d", "date")]
+from calibrant.tables import append_columns
+from calibrant import audit
+from calibrant.columns.numbers import read_numbers
+columns = ["y", "p", "d"]
 for step, (old, new) in enumerate([("csv", "parquet"), ("parquet", "jsonl"), ("jsonl", "tsv")]):
-    append_columns(f"t.{old}", f"t.{new}", columns, lambda rows: {f"n{step}": rows[columns[2]]})
+    copy = lambda rows: {f"n{step}": read_numbers(rows["p"])}
+    append_columns(f"t.{old}", f"t.{new}", columns, copy)
+    audit("y", "p", data=f"t.{new}", date="d", by="y", drop_missing=True)
 assert "pandas" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], cwd=path.parent, check=True)

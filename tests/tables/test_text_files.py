@@ -8,8 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from calibrant.columns.numbers import read_numbers
 from calibrant.errors import InputError
-from calibrant.tables import Column, open_table, text
+from calibrant.tables import text
+from tests.samples import open_table
 
 CLEAN = "y,p,city\n1,0.5,Zürich\n0,0.25,São Paulo\n"
 KINDS = {"y": "label", "p": "number", "city": "text"}
@@ -83,13 +85,17 @@ def test_rows_keep_their_line_numbers_however_blocks_fall(save, notes, separator
         else:
             lines.append(len(stream.getvalue().encode().splitlines()) + 1)
             writer.writerow([lines[-1], note])
-    n = Column("n", "number")
+    n = "n"
     with (
         patch.object(text, "BLOCK_CHARS", block_chars),
         open_table([save(stream.getvalue())], [n]) as table,
     ):
         chunks = list(table.shards[0].chunks())
-    found = [(value, chunk.where(at)) for chunk in chunks for at, value in enumerate(chunk[n])]
+    found = [
+        (value, chunk.where(at))
+        for chunk in chunks
+        for at, value in enumerate(read_numbers(chunk[n]))
+    ]
     assert found == [(line, f"t.csv, line {line}") for line in lines]
 
 

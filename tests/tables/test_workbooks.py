@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from calibrant.errors import InputError
-from calibrant.tables import Column, append_columns, workbook
+from calibrant.tables import append_columns, workbook
 
 
 @pytest.fixture
@@ -82,6 +82,8 @@ def test_damaged_and_oversized_workbooks(book, read, monkeypatch):
 
 def test_cells_keep_their_types_when_copied(book, tmp_path):
     row = {"id": "007", "n": 12, "p": 0.1234567890123, "d": date(2024, 1, 2), "ok": True}
-    p, out = Column("p", "number"), tmp_path / "out.parquet"
-    append_columns(book(data=[list(row), list(row.values())]), out, [p], lambda c: {"q": c[p]})
+    p, out = "p", tmp_path / "out.parquet"
+    append_columns(
+        book(data=[list(row), list(row.values())]), out, [p], lambda c: {"q": c[p].values}
+    )
     assert repr(pq.read_table(out).to_pylist()) == repr([row | {"q": row["p"]}])

@@ -1,17 +1,32 @@
 """`compare`: which of several models is better on the same rows."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from concurrent.futures import Executor
+from typing import Any
 
-from numpy.typing import ArrayLike
-
-from calibrant.api.inputs import DataOptions, check_options, goal_in, open_rows
+from calibrant.api.arguments import Rivals, names_in
+from calibrant.api.inputs import binary, conventions, open_rows
+from calibrant.api.options import (
+    DATA_OPTIONS,
+    RESAMPLING_OPTIONS,
+    ROW_OPTIONS,
+    TO_RAW_SCORES,
+    Given,
+    Origin,
+    PerRow,
+    Said,
+    changed,
+    picked,
+    public,
+)
 from calibrant.api.result import FinishedResult
 from calibrant.auditing.comparison import Terms, run_comparison
-from calibrant.errors import InputError
-from calibrant.evidence.groupings import named_columns
+from calibrant.auditing.goal import GoalOptions, read_goal
+from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
+from calibrant.policy.names import frame_columns
 from calibrant.policy.policy import checked_threshold
+from calibrant.policy.scales import Scale
 from calibrant.report.terminal.comparison import comparison_text
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.reliability.bins import Binning
@@ -30,20 +45,41 @@ class Comparison(FinishedResult):
         return comparison_text(self._findings)
 
 
+@public(ROW_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS)
 def compare(
-    y_true: Any,
-    y_scores: Mapping[str, Any] | Sequence[str],
+    y_true: PerRow,
+    y_scores: Mapping[str, PerRow] | Sequence[str],
     *,
     threshold: float | Mapping[str, float] | None = None,
-    fp_cost: ArrayLike | None = None,
-    fn_cost: ArrayLike | None = None,
+    fp_cost: float | PerRow = None,
+    fn_cost: float | PerRow = None,
     cost_ratio: float | None = None,
     tolerance: float = 0.1,
     n_bins: int = 10,
+    scale: Scale = "probability",
+    reverse: bool | Collection[str] = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
     n_resamples: int = 1000,
     confidence: float = 0.95,
     random_state: int = 0,
-    **options: Unpack[DataOptions],
+    data: Any = None,
+    outcomes: Any = None,
+    on: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    executor: Executor | None = None,
+    rows_in_memory: int | None = None,
+    progress: bool = False,
 ) -> Comparison:
     """Paired differences in Brier score, log loss, ROC AUC, ECE and cost, and which model wins.
 
@@ -51,34 +87,51 @@ def compare(
 
     y_scores: each model's name and scores; with `data=`, a list of columns will do.
     threshold: one for all, or one for each name; by default, the break-even risk of the costs.
+    fp_cost, fn_cost, cost_ratio: what a false alarm and a miss cost, or the second over the first.
+    tolerance, n_bins: of each model's verdict, and of its ECE.
+    reverse: for all models, or the names of those in which low means risky.
 
     >>> from calibrant import compare, simulated_portfolio
     >>> loans = simulated_portfolio()
     >>> compare("default", ["pd", "challenger_pd"], data=loans).winner
     'challenger_pd'
     """
-    check_options("compare", options, DataOptions)
-    if options.get("data") is not None and isinstance(y_scores, list | tuple):
-        y_scores = {name: name for name in y_scores}
-    if not (isinstance(y_scores, Mapping) or hasattr(y_scores, "columns")):
-        raise InputError("y_scores must map each model's name to its scores.")
-    models = named_columns(y_scores)
-    priced = {"fp_cost": fp_cost, "fn_cost": fn_cost, "cost_ratio": cost_ratio}
-    costs, scale = goal_in(priced).objective, options.get("scale") or "probability"
-    thresholds = None
-    if threshold is not None:
-        given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(models, threshold)
-        by_name = {str(name): each for name, each in given.items()}
-        thresholds = [checked_threshold(by_name.get(name), scale) for name in models]
-    elif isinstance(costs, Cost) and (costs.by_row or scale == "raw"):
+    options = locals()
+    models = _rivals(y_scores, data is not None)
+    given = picked(Given, options | {"y_score": models})
+    told = conventions(given, picked(Said, options), list(models))
+    costs = read_goal(picked(GoalOptions, options), None, told.scale, False).objective
+    if told.scale == "raw":
+        judging = changed(compare, options, "tolerance", "n_bins")
+        refuse_unused(TO_RAW_SCORES, **judging)
+    if threshold is None and isinstance(costs, Cost) and (costs.by_row or told.scale == "raw"):
         raise InputError("With costs by row, or with raw scores, costs need a threshold.")
     terms = Terms(
         list(models),
         costs if isinstance(costs, Cost) else None,
-        thresholds,
+        None if threshold is None else _thresholds(threshold, list(models), told.scale),
         tolerance,
         Binning(n_bins),
         Resampling(n_resamples, confidence, random_state),
     )
-    with open_rows(y_true, models, {**options, **priced}, are_rivals=True) as rows:
-        return Comparison(run_comparison(rows.binary, terms, rows.about))
+    with open_rows(given, told, picked(Origin, options)) as found:
+        return Comparison(run_comparison(binary(found.source), terms, found.about))
+
+
+def _rivals(y_scores: Any, has_data: bool) -> Rivals:
+    models = frame_columns(y_scores)
+    if models is None and has_data:
+        models = [(name, name) for name in names_in(y_scores, "y_scores")]
+    if models is None:
+        raise InputError("y_scores must map each model's name to its scores.")
+    if len(dict(models)) < len(models):
+        raise InputError("Two of the models have the same name.")
+    return Rivals(models)
+
+
+def _thresholds(threshold: Any, names: list[str], scale: Scale) -> list[float]:
+    given = threshold if isinstance(threshold, Mapping) else dict.fromkeys(names, threshold)
+    by_name = {str(name): each for name, each in given.items()}
+    if set(by_name) != set(names):
+        raise InputError(f"threshold must name each of {listed(names)}; got {listed(by_name)}.")
+    return [checked_threshold(by_name[name], scale) for name in names]

@@ -1,18 +1,23 @@
 """Tests of calibration and the decision curve, each alone, without a whole audit."""
 
-from typing import Any, Unpack
+from collections.abc import Hashable
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrant.api.metrics import binary_sample
+from calibrant.api.options import (
+    ROW_OPTIONS,
+    PerRow,
+    public,
+)
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.counting import unsorted_tally
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.grids import scores_at
-from calibrant.evidence.reading import RowOptions
 from calibrant.evidence.resampling import Evidence, Resampling
-from calibrant.policy.intake import Intake
+from calibrant.policy.scales import Scale
+from calibrant.policy.scores import as_floats, checked_scores
 from calibrant.stats.decisions import worth
 from calibrant.stats.reliability import significance
 from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bin_edges
@@ -21,8 +26,21 @@ from calibrant.stats.reliability.significance import Significance
 _MAX_THRESHOLDS = 2000
 
 
+@public(ROW_OPTIONS)
 def calibration_test(
-    y_true: ArrayLike, y_score: ArrayLike, **rows: Unpack[RowOptions]
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> Significance:
     """The test behind the verdict. Errors of opposite sign in different ranges do not cancel in it.
 
@@ -30,33 +48,67 @@ def calibration_test(
     True
     """
     request = Request(more_edges=adaptive_bin_edges)
-    return significance.calibration_test(gather(binary_sample(y_true, y_score, rows), request))
+    return significance.calibration_test(gather(binary_sample(locals()), request))
 
 
+@public(ROW_OPTIONS)
 def spiegelhalter_test(
-    y_true: ArrayLike, y_score: ArrayLike, **rows: Unpack[RowOptions]
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> Significance:
     """Spiegelhalter's z, two-sided. An error that is alike on both sides of 0.5 cancels in it.
 
     >>> round(spiegelhalter_test([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]).statistic, 6)
     -1.0
     """
-    sample = binary_sample(y_true, y_score, rows)
+    sample = binary_sample(locals())
     if sample.clusters is not None:
         return significance.spiegelhalter(gather(sample, Request()))
     tally = unsorted_tally(sample)
     return significance.spiegelhalter(Evidence(tally, tally))
 
 
+@public(ROW_OPTIONS)
 def hosmer_lemeshow_test(
-    y_true: ArrayLike, y_score: ArrayLike, *, n_bins: int = 10, **rows: Unpack[RowOptions]
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    n_bins: int = 10,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> Significance:
-    """On quantile bins, with a degree of freedom for each: the scores were fitted on other rows."""
+    """On quantile bins, with a degree of freedom for each: the scores were fitted on other rows.
+
+    n_bins: how many bins share the rows equally.
+
+    >>> hosmer_lemeshow_test([0, 1, 0, 1], [0.5] * 4).p_value
+    1.0
+    """
     edges = Binning(n_bins, "quantile").edges
-    evidence = gather(binary_sample(y_true, y_score, rows), Request(more_edges=edges))
+    evidence = gather(binary_sample(locals()), Request(more_edges=edges))
     return significance.hosmer_lemeshow(Bins(evidence, edges(evidence.tally)))
 
 
+@public(ROW_OPTIONS)
 def decision_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -64,22 +116,34 @@ def decision_curve(
     *,
     harm: float = 0.0,
     confidence: float = 0.95,
-    **rows: Unpack[RowOptions],
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> dict[str, Any]:
     """Arrays of `thresholds`, `net_benefit`, its `low` and `high`, `treat_all` and `treat_none`.
 
     thresholds: the risks at which to treat; by default 1% to 99%, or finer for rare events.
     harm: what using the score costs for each row, in true positives.
+    confidence: of the pointwise band.
 
     >>> decision_curve([1, 1, 0, 0], [0.9, 0.3, 0.6, 0.1], [0.2])["net_benefit"].tolist()
     [0.4375]
     """
     require_between("harm", harm, 0, 1)
-    sample = binary_sample(y_true, y_score, rows)
+    sample = binary_sample(locals())
     given = (
         None
         if thresholds is None
-        else np.atleast_1d(Intake().read(thresholds, "probability", "thresholds")[0])
+        else checked_scores(
+            as_floats(thresholds, "thresholds").ravel(), "probability", "thresholds"
+        )
     )
     if given is not None and len(given) > _MAX_THRESHOLDS:
         raise InputError(f"thresholds takes up to {_MAX_THRESHOLDS:,} values; got {len(given):,}.")

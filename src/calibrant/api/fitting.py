@@ -1,41 +1,87 @@
 """`recalibrate`, `choose_threshold` and `fit_policy`: the fixes, apart and as one policy."""
 
+from collections.abc import Hashable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 from numpy.typing import ArrayLike
 
-from calibrant.api.inputs import DataOptions, DecisionOptions, check_options, goal_in, open_rows
-from calibrant.api.training import TrainingOptions, known_map, recorded
+from calibrant.api.arguments import names_in
+from calibrant.api.inputs import binary, conventions, open_rows, warn, warn_of
+from calibrant.api.options import (
+    CLASSES_OPTION,
+    DATA_OPTIONS,
+    GOAL_OPTIONS,
+    RESAMPLING_OPTIONS,
+    ROW_OPTIONS,
+    TO_MANY_CLASSES,
+    TO_TWO_CLASSES,
+    TRAINING_OPTIONS,
+    Classes,
+    Given,
+    Origin,
+    PerRow,
+    Said,
+    changed,
+    picked,
+    public,
+)
+from calibrant.api.training import Loss, Training
 from calibrant.auditing import fitting
+from calibrant.auditing.goal import GoalOptions, read_goal, varies_by_row
 from calibrant.auditing.multiclass import fit_multiclass_policy, fit_scaling
-from calibrant.errors import InputError
+from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap
-from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, checked_cost_matrix
+from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap
 from calibrant.policy.policy import Policy
+from calibrant.policy.scales import Scale
 from calibrant.stats.decisions.choice import ThresholdChoice
 
 
-class MapOptions(DataOptions, TrainingOptions, total=False):
-    """The options of `DataOptions` and `TrainingOptions`."""
-
-
-class PolicyOptions(DecisionOptions, TrainingOptions, total=False):
-    """The options of `DataOptions`, `GoalOptions` and `TrainingOptions`."""
-
-
+@public(ROW_OPTIONS, CLASSES_OPTION, TRAINING_OPTIONS, DATA_OPTIONS)
 def recalibrate(
-    y_true: Any = None, y_score: Any = None, method: str = "auto", **options: Unpack[MapOptions]
+    y_true: PerRow = None,
+    y_score: PerRow = None,
+    method: str = "auto",
+    *,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
+    classes: Classes = None,
+    trained_with: Loss | None = None,
+    prevalence: Sequence[float] | None = None,
+    negatives_kept: float | None = None,
+    class_weight: Mapping[int, float] | None = None,
+    data: Any = None,
+    outcomes: Any = None,
+    on: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    executor: Executor | None = None,
+    rows_in_memory: int | None = None,
+    progress: bool = False,
 ) -> CalibrationMap | SoftmaxMap:
     """A map from scores to probabilities; call it on scores.
 
+    What is known of the model's training needs no outcomes; with outcomes, the fit corrects what
+    that leaves.
+
     method: "auto", "none", "shift", "temperature", "platt", "beta", "spline", "isotonic" or
         "venn_abers"; for many classes "auto", "none", "temperature", "vector" or "matrix".
-    options: those of `MapOptions`. `trained_with`, `prevalence`, `negatives_kept` and
-        `class_weight` need no outcomes; with outcomes, the fit corrects what they leave.
 
     >>> from calibrant import recalibrate
     >>> g = recalibrate([0, 0, 0, 1, 0, 1, 1, 1], [0.1] * 4 + [0.9] * 4, method="platt")
@@ -44,17 +90,24 @@ def recalibrate(
     >>> recalibrate(negatives_kept=0.1)([0.5]).round(3).tolist()
     [0.091]
     """
-    check_options("recalibrate", options, MapOptions)
-    reading = known_map(options)
+    options = locals()
+    given, said, origin = picked(Given, options), picked(Said, options), picked(Origin, options)
+    told, training = conventions(given, said), picked(Training, options)
+    reading = training.map(told.scale)
     if y_true is None:
-        return _without_outcomes(reading, method)
-    with open_rows(y_true, y_score, options) as rows:
-        if isinstance(rows.source, ClassSample) and reading is None:
-            return fit_scaling(rows.source, method)
-        return fitting.fit_map(rows.binary, method, reading)
+        return _without_outcomes(reading, method, given, said, origin)
+    with open_rows(given, told, origin) as found:
+        warn_of(found.source)
+        if isinstance(found.source, ClassSample):
+            refuse_unused("to many classes", **training._asdict())
+            return fit_scaling(found.source, method)
+        return fitting.fit_map(found.source, method, reading, warn)
 
 
-def _without_outcomes(reading: CalibrationMap | None, method: str) -> CalibrationMap:
+def _without_outcomes(
+    reading: CalibrationMap | None, method: str, given: Given, said: Said, origin: Origin
+) -> CalibrationMap:
+    """The scores may be named, for `apply` to find them by."""
     if reading is None:
         raise InputError(
             "A map needs outcomes, or else what is known of the model's training: trained_with, "
@@ -62,56 +115,140 @@ def _without_outcomes(reading: CalibrationMap | None, method: str) -> Calibratio
         )
     if method not in ("auto", "none"):
         raise InputError(f"The method {method!r} needs outcomes.")
-    return reading
+    of_rows = (
+        given._asdict() | said._replace(scale=None, reverse=False)._asdict() | origin._asdict()
+    )
+    names = of_rows.pop("y_score")
+    for cost in ("fp_cost", "fn_cost"):
+        of_rows[cost] = varies_by_row(of_rows[cost])
+    is_named = isinstance(names, str) or (isinstance(names, list) and {*map(type, names)} == {str})
+    refuse_unused("without outcomes", y_score=None if is_named else names, **of_rows)
+    columns = names_in(names, "y_score") if is_named else ()
+    if len(columns) > 1:
+        raise InputError("Without outcomes, name the event's column of scores alone.")
+    return replace(reading, intake=Intake(columns, reverse=bool(said.reverse)))
 
 
+@public(GOAL_OPTIONS, ROW_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS)
 def choose_threshold(
-    y_true: Any,
-    y_score: Any,
+    y_true: PerRow,
+    y_score: PerRow,
     *,
     method: str = "smooth",
     current: float | None = None,
+    objective: str | None = None,
+    beta: float | None = None,
+    fp_cost: float | PerRow = None,
+    fn_cost: float | PerRow = None,
+    cost_ratio: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    max_alerts: float | None = None,
+    assurance: float | None = None,
+    grid: ArrayLike | None = None,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
     n_resamples: int = 1000,
     confidence: float = 0.95,
     random_state: int = 0,
-    **options: Unpack[DecisionOptions],
+    data: Any = None,
+    outcomes: Any = None,
+    on: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    executor: Executor | None = None,
+    rows_in_memory: int | None = None,
+    progress: bool = False,
 ) -> ThresholdChoice:
     """The best threshold for an objective, costs or a constraint, and how sure that is.
 
     method: "smooth" optimises the objective that the calibration map expects; "empirical" is the
         plain argmax on these rows.
     current: the threshold in use, for the result's `regret`.
-    options: `objective="f1"`, `fp_cost`, `fn_cost`, `cost_ratio`, `min_recall` and the others of
-        `GoalOptions`, and those of `DataOptions`.
 
     >>> from calibrant import choose_threshold
     >>> choice = choose_threshold([0, 0, 1, 1], [0.1, 0.3, 0.6, 0.8], method="empirical")
     >>> choice.threshold.value, choice.in_sample
     (0.6, 1.0)
     """
-    check_options("choose_threshold", options, DecisionOptions)
-    goal, resampling = goal_in(options, current), Resampling(n_resamples, confidence, random_state)
-    with open_rows(y_true, y_score, options) as rows:
-        return fitting.choose(rows.binary, goal, method, resampling)
+    options = locals()
+    given = picked(Given, options)
+    told = conventions(given, picked(Said, options))
+    goal = read_goal(picked(GoalOptions, options), current, told.scale, reverse)
+    resampling = Resampling(n_resamples, confidence, random_state)
+    with open_rows(given, told, picked(Origin, options)) as found:
+        warn_of(found.source)
+        return fitting.choose(binary(found.source), goal, method, resampling)
 
 
+@public(
+    GOAL_OPTIONS, ROW_OPTIONS, CLASSES_OPTION, TRAINING_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS
+)
 def fit_policy(
-    y_true: Any = None,
-    y_score: Any = None,
+    y_true: PerRow = None,
+    y_score: PerRow = None,
     *,
     method: str = "auto",
     threshold: float | None = None,
     threshold_method: str = "smooth",
+    objective: str | None = None,
+    beta: float | None = None,
+    fp_cost: float | PerRow = None,
+    fn_cost: float | PerRow = None,
+    cost_ratio: float | None = None,
+    min_recall: float | None = None,
+    min_precision: float | None = None,
+    max_alerts: float | None = None,
+    assurance: float | None = None,
+    grid: ArrayLike | None = None,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
+    classes: Classes = None,
     cost_matrix: ArrayLike | None = None,
+    trained_with: Loss | None = None,
+    prevalence: Sequence[float] | None = None,
+    negatives_kept: float | None = None,
+    class_weight: Mapping[int, float] | None = None,
     n_resamples: int = 1000,
     confidence: float = 0.95,
     random_state: int = 0,
-    **options: Unpack[PolicyOptions],
+    data: Any = None,
+    outcomes: Any = None,
+    on: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    executor: Executor | None = None,
+    rows_in_memory: int | None = None,
+    progress: bool = False,
 ) -> Policy | MulticlassPolicy:
     """`recalibrate` and `choose_threshold` in one, as a policy to save and deploy.
 
-    threshold: keep this one instead of choosing. Without outcomes and without it, the threshold
-        is where the map reaches the break-even risk of the costs, which are equal by default.
+    method, threshold_method: the `method` of each of the two.
+    threshold: keep this one instead of choosing; the goal is then kept for audits of the policy.
+        Without outcomes and without it, the threshold is where the map reaches the break-even
+        risk of the costs, which are equal by default.
     cost_matrix: for many classes, the cost of each decision (column) under each truth (row).
 
     >>> from calibrant import fit_policy, simulated_portfolio
@@ -119,32 +256,27 @@ def fit_policy(
     >>> round(policy.probability(policy.threshold), 3)
     0.2
     """
-    check_options("fit_policy", options, PolicyOptions)
-    reading = known_map(options)
-    recipe = fitting.Recipe(
-        method,
-        reading,
-        threshold_method,
-        goal_in(options, threshold, {"cost_ratio": 1.0} if y_true is None else None),
-        Resampling(n_resamples, confidence, random_state),
-    )
-    about = recorded(options)
+    options = locals()
+    given, said, origin = picked(Given, options), picked(Said, options), picked(Origin, options)
+    aim, training = picked(GoalOptions, options), picked(Training, options)
+    told = conventions(given, said)
+    reading, about = training.map(told.scale), training.recorded(pos_label)
+    choosing = changed(fit_policy, options, "threshold_method", "n_resamples", "confidence")
     if y_true is None:
-        if isinstance(y_score, list) and y_score and isinstance(y_score[0], str):
-            about["columns"] = {"scores": y_score}
-        return _named(
-            fitting.policy_without_outcomes(_without_outcomes(reading, method), recipe, about)
-        )
-    with open_rows(y_true, y_score, options) as rows:
-        if isinstance(rows.source, ClassSample) and reading is None and threshold is None:
-            costs = checked_cost_matrix(cost_matrix, rows.source.classes)
-            return _named(fit_multiclass_policy(rows.source, method, costs, rows.about))
-        if cost_matrix is not None:
-            raise InputError("cost_matrix is for many classes, and takes no threshold.")
-        return _named(fitting.fit_policy(rows.binary, recipe, rows.about | about))
-
-
-def _named(policy: Any) -> Policy | MulticlassPolicy:
-    columns = policy.provenance["data"].get("columns", {}).get("scores", ())
-    named: Policy = replace(policy, map=replace(policy.map, intake=Intake(tuple(columns))))
-    return named
+        known = _without_outcomes(reading, method, given, said, origin)
+        refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing)
+        goal = read_goal(aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, told.scale, reverse)
+        return fitting.policy_without_outcomes(known, goal, about)
+    if threshold is not None:
+        refuse_unused("where the threshold is given", grid=grid, **choosing)
+    goal = read_goal(aim, threshold, told.scale, reverse)
+    resampling = Resampling(n_resamples, confidence, random_state)
+    with open_rows(given, told, origin) as found:
+        if isinstance(sample := found.source, ClassSample):
+            binary_only = aim._asdict() | training._asdict() | choosing
+            refuse_unused(TO_MANY_CLASSES, threshold=threshold, **binary_only)
+            costs = sample.checked_costs(cost_matrix)
+            return fit_multiclass_policy(sample, method, costs, found.about)
+        refuse_unused(TO_TWO_CLASSES, cost_matrix=cost_matrix)
+        recipe = fitting.Recipe(method, reading, threshold_method, goal, resampling)
+        return fitting.fit_policy(sample, recipe, found.about | about)

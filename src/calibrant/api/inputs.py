@@ -1,66 +1,31 @@
-"""One way in for arrays, frames and files, shared by every public function that fits or audits."""
+"""The one way in: arrays, frames and files become columns with roles, and those become rows."""
 
-import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
+import inspect
+import math
+import warnings
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, TypeVar
 
-import numpy as np
-
-from calibrant.auditing.goal import Goal, GoalOptions, read_goal
+from calibrant.api.arguments import given_columns, given_names, names_in
+from calibrant.api.holders import Frame, opened, paths_in
+from calibrant.api.options import Given, Origin, Said
+from calibrant.columns.column import Column
+from calibrant.columns.joining import joined
+from calibrant.columns.roles import Conventions, Roles
+from calibrant.columns.rows import read_rows
 from calibrant.documents import Document
-from calibrant.errors import InputError, require_known
-from calibrant.evidence.groupings import named_columns, read_groupings
-from calibrant.evidence.multiclass import ClassSample, is_multiclass, read_class_sample
-from calibrant.evidence.reading import RowOptions, read_sample
+from calibrant.errors import InputError, refuse_unused, require_between
+from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.source import Source
-from calibrant.policy.policy import checked_threshold
+from calibrant.policy.labels import fold
 
-_PER_ROW = ("sample_weight", "counts", "rows", "cluster", "fp_cost", "fn_cost", "date", "grade")
-_FILE_QUIRKS = ("sheet", "decimal", "encoding", "separator", "date_order")
+if TYPE_CHECKING:
+    from calibrant.tables.table import Files
 
-
-class DataOptions(RowOptions, total=False):
-    """Where the rows are. With `data`, every argument that has a value a row names a column.
-
-    data: a frame; or a path, glob, folder of Parquet or list of them.
-    classes: for a score for each class, the class of each column in order; by default 0, 1, 2...
-    executor: a `concurrent.futures.Executor` or a Dask client to read the files' shards on.
-    rows_in_memory: files with more rows than this (4 million) are streamed.
-    progress: show a progress bar, if standard error is a terminal.
-    sheet, decimal, encoding, separator, date_order: settle what a file leaves ambiguous.
-    """
-
-    data: Any
-    classes: Sequence[Hashable] | None
-    executor: Executor | None
-    rows_in_memory: int
-    progress: bool
-    sheet: str | None
-    decimal: str | None
-    encoding: str | None
-    separator: str | None
-    date_order: str | None
-
-
-class GroupOptions(TypedDict, total=False):
-    """Parts of the rows to judge one by one.
-
-    by: a column, or several (a list, mapping or frame), whose combinations are the segments.
-    date, period: dates, and whether to group them by "day", "week", "month", "quarter" or "year".
-    grade: the rating grade, for a backtest of each grade's PD.
-    """
-
-    by: Any
-    date: Any
-    period: str
-    grade: Any
-
-
-class DecisionOptions(DataOptions, GoalOptions, total=False):
-    """The options of `DataOptions` and `GoalOptions` together."""
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -68,144 +33,133 @@ class Rows:
     """`about` is what a document says of where they came from."""
 
     source: Source | ClassSample
-    about: Document
-    segment_columns: tuple[str, ...] = ()
+    segment_columns: tuple[str, ...]
+    about: Document = field(default_factory=dict)
 
-    @property
-    def binary(self) -> Source:
-        if isinstance(self.source, ClassSample):
-            raise InputError(
-                "This takes one score a row, and got a score for each of many classes."
-            )
-        return self.source
+    def __post_init__(self) -> None:
+        _require_some(self.source)
 
 
-def goal_in(
-    options: Mapping[str, Any], current: float | None = None, fallback: GoalOptions | None = None
-) -> Goal:
-    """The `fallback` applies if the options state no goal."""
-    stated: Any = {key: options.get(key) for key in GoalOptions.__annotations__}
-    if fallback and all(value is None for key, value in stated.items() if key != "grid"):
-        stated |= fallback
-    by_row = [key for key in ("fp_cost", "fn_cost") if _varies_by_row(stated[key])]
-    goal = read_goal(stated | dict.fromkeys(by_row), has_row_costs=bool(by_row))
-    for end in () if goal.grid is None else goal.grid[[0, -1]].tolist():
-        checked_threshold(end, options.get("scale") or "probability")
-    if current is None:
-        return goal
-    return replace(goal, current=checked_threshold(current, options.get("scale") or "probability"))
+def binary(rows: T | ClassSample) -> T:
+    if isinstance(rows, ClassSample):
+        raise InputError("This takes one score a row, and got a score for each of many classes.")
+    return rows
 
 
-def _varies_by_row(cost: Any) -> bool:
-    return isinstance(cost, str) or np.ndim(cost) > 0
+def conventions(given: Given, said: Said, models: Sequence[str] = ()) -> Conventions:
+    if given.date is None and (said.period or said.date_order or said.date_origin):
+        dating = {key: getattr(said, key) for key in ("period", "date_order", "date_origin")}
+        refuse_unused("without date", **dating)
+    if said.ignore_case is not None:
+        names = (given.by, given.grade, given.cluster, given.predicted)
+        are_absent = all(each is None for each in names)
+        refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
+    return said.checked(models)
 
 
-def check_options(function: str, options: Mapping[str, Any], *kinds: Any) -> None:
-    require_known(function, options, [key for kind in kinds for key in kind.__annotations__])
+def sample_of(given: Given, said: Said) -> Sample | ClassSample:
+    """For the functions that take arrays alone."""
+    rows = read_rows(given_columns(given), conventions(given, said))
+    _require_some(rows)
+    warn_of(rows)
+    return rows
+
+
+def warn_of(rows: Source | ClassSample) -> None:
+    """What the door noticed, where the result has no place to say it."""
+    first = rows.rows if isinstance(rows, ClassSample) else rows.first_chunk()
+    for sentence in first.remarks.sentences():
+        warn(sentence)
+
+
+def warn(sentence: str) -> None:
+    """At the user's own line."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("calibrant."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(sentence, stacklevel=level)
+
+
+def _require_some(rows: Source | ClassSample) -> None:
+    if isinstance(rows, ClassSample):
+        require_rows(len(rows), rows.rows.dropped)
 
 
 @contextmanager
-def open_rows(
-    y_true: Any, y_score: Any, options: Mapping[str, Any], are_rivals: bool = False
-) -> Iterator[Rows]:
-    """If `are_rivals`, `y_score` maps each model's name to its scores."""
-    given = {key: value for key, value in options.items() if value is not None}
-    for key in ("fp_cost", "fn_cost"):
-        if key in given and not _varies_by_row(given[key]):
-            del given[key]
-    data = given.get("data")
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    if isinstance(paths, list | tuple):
-        with _file_rows(paths, y_true, y_score, given, are_rivals) as rows:
-            yield rows
+def open_rows(given: Given, told: Conventions, origin: Origin) -> Iterator[Rows]:
+    _refuse_idle(origin, told)
+    if origin.data is None:
+        yield _in_memory(given_columns(given), told)
         return
-    if "executor" in given:
-        raise InputError("An executor reads files; name them with data=.")
-    if data is not None:
-        y_true, y_score, given = _from_frame(data, y_true, y_score, given, are_rivals)
-    yield _array_rows(y_true, y_score, given, are_rivals)
+    names = given_names(given)
+    on = None if origin.on is None else names_in(origin.on, "on")
+    sought = [*names.columns(), *(on or ())]
+    with opened("data", origin, sought, told.decimal) as data:
+        if origin.outcomes is not None:
+            with opened("outcomes", origin, sought, told.decimal) as outcomes:
+                yield _joined(names, on, data, outcomes, told)
+        elif isinstance(data, Frame):
+            yield _in_memory(names.each(data.whole(sought).__getitem__), told)
+        else:
+            yield _from_files(names, data, told, origin)
 
 
-def _array_rows(y_true: Any, y_score: Any, given: Mapping[str, Any], are_rivals: bool) -> Rows:
-    by = named_columns(given.get("by"))
-    read = {
-        key: given[key]
-        for key in (*RowOptions.__annotations__, "fp_cost", "fn_cost")
-        if key in given
-    }
-    read["groupings"] = read_groupings(
-        by, given.get("date"), given.get("period", "month"), given.get("grade")
-    )
-    if are_rivals:
-        (first, scores), *others = ((f"Model {name!r}", each) for name, each in y_score.items())
-        read["name"] = lambda argument: first if argument == "y_score" else argument
-        return Rows(read_sample(y_true, scores, rivals=dict(others), **read), {})
-    if is_multiclass(y_score, given.get("classes")):
-        return Rows(read_class_sample(y_true, y_score, given.get("classes"), **read), {}, tuple(by))
-    return Rows(read_sample(y_true, y_score, **read), {}, tuple(by))
-
-
-def _names(columns: Any, argument: str) -> tuple[str, ...]:
-    names = (columns,) if isinstance(columns, str) else columns
-    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise InputError(
-            f"With data=, {argument} must name a column; got {type(columns).__name__}."
-        )
-    return tuple(names)
-
-
-def _from_frame(
-    frame: Any, y_true: Any, y_score: Any, given: Mapping[str, Any], are_rivals: bool
-) -> tuple[Any, Any, dict[str, Any]]:
-    existing = list(
-        frame
-        if isinstance(frame, Mapping)
-        else getattr(frame, "column_names", None) or getattr(frame, "columns", ())
-    )
-
-    def columns(names: Any, argument: str) -> dict[str, Any]:
-        for name in _names(names, argument):
-            if name not in existing:
-                raise InputError(
-                    f"data has no column {name!r}; it has {', '.join(map(str, existing))}."
-                )
-        return {name: frame[name] for name in _names(names, argument)}
-
-    def column(name: Any, argument: str) -> Any:
-        first, *others = columns(name, argument).values()
-        return np.column_stack([first, *others]) if others else first
-
-    looked_up = {key: column(given[key], key) for key in _PER_ROW if key in given}
-    looked_up["by"] = columns(given.get("by", ()), "by")
-    if are_rivals:
-        scores = {name: column(each, "y_scores") for name, each in y_score.items()}
+def _refuse_idle(origin: Origin, told: Conventions) -> None:
+    reading = {key: getattr(origin, key) for key in ("sheet", "encoding", "separator")}
+    streaming = {"executor": origin.executor, "rows_in_memory": origin.rows_in_memory}
+    if origin.data is None:
+        refuse_unused("without data", outcomes=origin.outcomes, decimal=told.decimal)
+    if origin.outcomes is None:
+        refuse_unused("without outcomes", on=origin.on)
     else:
-        scores = column(y_score, "y_score")
-    return column(y_true, "y_true"), scores, {**given, **looked_up}
+        refuse_unused("to a join, which is made in memory", **streaming)
+    if not (paths_in(origin.data) or paths_in(origin.outcomes)):
+        asked = {"header": origin.header is not None, "progress": origin.progress}
+        refuse_unused("unless data names files", **reading, **streaming, **asked)
 
 
-@contextmanager
-def _file_rows(
-    paths: Sequence[Any], y_true: Any, y_score: Any, given: Mapping[str, Any], are_rivals: bool
-) -> Iterator[Rows]:
-    # Arrow is slow to import, and arrays do not need it.
-    from calibrant.tables import ReadOptions
-    from calibrant.tables.samples import Access, Layout, open_samples
+def _in_memory(roles: Roles[Column], told: Conventions) -> Rows:
+    unnamed = [column.title for column in roles.by] if len(roles.by) > 1 else ["segment"]
+    by = (column.name or default for column, default in zip(roles.by, unnamed, strict=False))
+    return Rows(read_rows(roles, told), tuple(by))
 
-    def picked(*keys: str) -> dict[str, Any]:
-        return {key: given[key] for key in keys if key in given}
 
-    layout = Layout(
-        _names(y_true, "y_true")[0],
-        _names(list(y_score.values()) if are_rivals else y_score, "y_score"),
-        {key: _names(given[key], key)[0] for key in _PER_ROW if key in given},
-        _names(given.get("by", ()), "by"),
-        are_rivals=are_rivals,
-        **picked("period", "scale", "pos_label", "drop_missing", "classes"),
+def _from_files(names: Roles[str], files: "Files", told: Conventions, origin: Origin) -> Rows:
+    from calibrant.tables.mapping import ROWS_IN_MEMORY, Access
+    from calibrant.tables.samples import rows_of
+
+    in_memory = ROWS_IN_MEMORY if origin.rows_in_memory is None else origin.rows_in_memory
+    require_between("rows_in_memory", in_memory, 0, math.inf)
+    access = Access(origin.executor, in_memory, origin.progress)
+    source = rows_of(files.table(names.columns()), names, told, access)
+    return Rows(source, names.by, _about(names, [files]))
+
+
+def _joined(
+    names: Roles[str],
+    on: Sequence[str] | None,
+    data: "Frame | Files",
+    outcomes: "Frame | Files",
+    told: Conventions,
+) -> Rows:
+    in_data, in_outcomes = (set(map(fold, each.names)) for each in (data, outcomes))
+    elsewhere = [name for name in names.columns() if fold(name) in in_outcomes - in_data]
+    own = [name for name in names.columns()[1:] if name not in elsewhere]
+    shared = on or [name for name in data.names if name.strip() and fold(name) in in_outcomes]
+    scores, labels, unmatched = joined(
+        data.whole([*own, *shared]),
+        outcomes.whole([names.y_true, *elsewhere, *shared]),
+        on,
+        told.drop_missing,
     )
-    access = Access(
-        ReadOptions(**picked(*_FILE_QUIRKS)), **picked("executor", "rows_in_memory", "progress")
-    )
-    with open_samples(paths, layout, access) as (source, name):
-        columns = {"label": layout.label, "scores": layout.scores, **layout.roles}
-        yield Rows(source, {"name": name, "columns": columns}, layout.by)
+    roles = names.each((labels | scores).__getitem__)._replace(y_true=labels[names.y_true])
+    rows = _in_memory(roles, told._replace(unmatched=unmatched))
+    files = [each for each in (data, outcomes) if not isinstance(each, Frame)]
+    return replace(rows, about=_about(names, files) if files else {})
+
+
+def _about(names: Roles[str], files: Sequence["Files"]) -> Document:
+    roles = names.singles()
+    scores = [name for model in names.models for name in model]
+    columns = {"label": roles.pop("y_true"), "scores": scores, **roles}
+    return {"name": " with ".join(each.name for each in files), "columns": columns}

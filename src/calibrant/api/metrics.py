@@ -1,53 +1,59 @@
 """The metrics as plain functions, and `interval` for any of them.
 
-Each takes outcomes first, then scores, then the options of `RowOptions`. A metric that these rows
-do not define is NaN, with a warning that says why.
+Each takes outcomes first, then scores. A metric that these rows do not define is NaN, with a
+warning that says why.
 """
 
 import math
-import warnings
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping
 from functools import partial
-from typing import Any, Unpack
+from typing import Any, Protocol
 
 from numpy.typing import ArrayLike
 
-from calibrant.api.inputs import check_options
-from calibrant.errors import InputError, require_choice
+from calibrant.api.inputs import binary, sample_of, warn
+from calibrant.api.options import (
+    CLASSES_OPTION,
+    RESAMPLING_OPTIONS,
+    ROW_OPTIONS,
+    Classes,
+    Given,
+    PerRow,
+    Said,
+    changed,
+    picked,
+    public,
+)
+from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
-from calibrant.evidence.multiclass import ClassSample, is_multiclass, read_class_sample
-from calibrant.evidence.reading import RowOptions, read_sample
+from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample
+from calibrant.policy.scales import Scale
 from calibrant.stats.metrics import BINNED, UNBINNED, Metric, delong_interval
 from calibrant.stats.multiclass import losses
 from calibrant.stats.reliability.bins import Binning
 
-Classes = Sequence[Hashable] | None
 _OF_CLASSES = {"brier": losses.brier_losses, "log_loss": losses.log_losses}
+_BINS = """\
+n_bins, strategy: bins are "uniform", [k/K, (k+1)/K), or "quantile", which keep tied scores
+    together. They are of the event's probability; for many classes, of the top label's."""
 
 
-def _read(
-    y_true: Any, y_score: Any, classes: Classes, rows: Mapping[str, Any]
-) -> Sample | ClassSample:
-    if rows:
-        check_options("this function", rows, RowOptions)
-    if is_multiclass(y_score, classes):
-        return read_class_sample(y_true, y_score, classes, **rows)
-    return read_sample(y_true, y_score, **rows)
+def _sample(options: Mapping[str, Any]) -> Sample | ClassSample:
+    return sample_of(picked(Given, options), picked(Said, options))
 
 
-def binary_sample(y_true: Any, y_score: Any, rows: Mapping[str, Any]) -> Sample:
-    if rows:
-        check_options("this function", rows, RowOptions)
-    return read_sample(y_true, y_score, **rows)
+def binary_sample(options: Mapping[str, Any]) -> Sample:
+    """From the `locals()` of a function that takes outcomes, scores and the options of rows."""
+    return binary(_sample(options))
 
 
 def _value(metric: Metric, sample: Sample) -> float:
     value = metric.value(sample)
     if math.isnan(value):
-        warnings.warn(f"{metric.title} is undefined: {metric.undefined_when}.", stacklevel=3)
+        warn(f"{metric.title} is undefined: {metric.undefined_when}.")
     return value
 
 
@@ -61,38 +67,121 @@ def _top_label(sample: Sample | ClassSample) -> Sample:
     return sample.top_label() if isinstance(sample, ClassSample) else sample
 
 
+@public(CLASSES_OPTION, ROW_OPTIONS)
 def brier_score(
-    y_true: ArrayLike, y_score: ArrayLike, *, classes: Classes = None, **rows: Unpack[RowOptions]
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    classes: Classes = None,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> float:
     """The mean of (outcome - score)²; for many classes, summed over them. Lower is better.
 
     >>> brier_score([0, 1], [0.25, 0.75])
     0.0625
     """
-    return _mean_loss("brier", _read(y_true, y_score, classes, rows))
+    return _mean_loss("brier", _sample(locals()))
 
 
+@public(CLASSES_OPTION, ROW_OPTIONS)
 def log_loss(
-    y_true: ArrayLike, y_score: ArrayLike, *, classes: Classes = None, **rows: Unpack[RowOptions]
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    classes: Classes = None,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> float:
     """The mean of -ln(the probability given to what happened). Nothing is clipped.
 
     >>> round(log_loss([0, 1], [0.5, 0.5]), 4), log_loss([1], [0.0])
     (0.6931, inf)
     """
-    return _mean_loss("log_loss", _read(y_true, y_score, classes, rows))
+    return _mean_loss("log_loss", _sample(locals()))
 
 
-def _unbinned(name: str, key: str, meaning: str) -> Callable[..., float]:
-    def metric(y_true: ArrayLike, y_score: ArrayLike, **rows: Unpack[RowOptions]) -> float:
-        return _value(UNBINNED[key], binary_sample(y_true, y_score, rows))
+class UnbinnedMetric(Protocol):
+    def __call__(
+        self,
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        *,
+        scale: Scale = "probability",
+        reverse: bool = False,
+        pos_label: Hashable | None = None,
+        predicted: PerRow = None,
+        sample_weight: PerRow = None,
+        counts: PerRow = None,
+        rows: PerRow = None,
+        cluster: PerRow = None,
+        ignore_case: bool | None = None,
+        drop_missing: bool = False,
+    ) -> float: ...
+
+
+class BinnedMetric(Protocol):
+    def __call__(
+        self,
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        *,
+        n_bins: int = 10,
+        strategy: str = "uniform",
+        classes: Classes = None,
+        scale: Scale = "probability",
+        reverse: bool = False,
+        pos_label: Hashable | None = None,
+        predicted: PerRow = None,
+        sample_weight: PerRow = None,
+        counts: PerRow = None,
+        rows: PerRow = None,
+        cluster: PerRow = None,
+        ignore_case: bool | None = None,
+        drop_missing: bool = False,
+    ) -> float: ...
+
+
+def _unbinned(name: str, key: str, meaning: str) -> UnbinnedMetric:
+    def metric(
+        y_true: ArrayLike,
+        y_score: ArrayLike,
+        *,
+        scale: Scale = "probability",
+        reverse: bool = False,
+        pos_label: Hashable | None = None,
+        predicted: PerRow = None,
+        sample_weight: PerRow = None,
+        counts: PerRow = None,
+        rows: PerRow = None,
+        cluster: PerRow = None,
+        ignore_case: bool | None = None,
+        drop_missing: bool = False,
+    ) -> float:
+        return _value(UNBINNED[key], binary_sample(locals()))
 
     metric.__name__, metric.__qualname__, metric.__doc__ = name, name, meaning
     _KEYS[name] = key
-    return metric
+    return public(ROW_OPTIONS)(metric)
 
 
-def _binned(name: str, meaning: str) -> Callable[..., float]:
+def _binned(name: str, meaning: str) -> BinnedMetric:
     def metric(
         y_true: ArrayLike,
         y_score: ArrayLike,
@@ -100,17 +189,23 @@ def _binned(name: str, meaning: str) -> Callable[..., float]:
         n_bins: int = 10,
         strategy: str = "uniform",
         classes: Classes = None,
-        **rows: Unpack[RowOptions],
+        scale: Scale = "probability",
+        reverse: bool = False,
+        pos_label: Hashable | None = None,
+        predicted: PerRow = None,
+        sample_weight: PerRow = None,
+        counts: PerRow = None,
+        rows: PerRow = None,
+        cluster: PerRow = None,
+        ignore_case: bool | None = None,
+        drop_missing: bool = False,
     ) -> float:
-        sample = _top_label(_read(y_true, y_score, classes, rows))
+        sample = _top_label(_sample(locals()))
         return _value(BINNED[name](Binning(n_bins, strategy)), sample)
 
-    metric.__name__ = metric.__qualname__ = _KEYS[name] = name
-    metric.__doc__ = (
-        f"{meaning}\n\nBins are 'uniform', [k/K, (k+1)/K), or 'quantile', which keep tied scores "
-        "together. It is about the event's probability; for many classes, the top label's."
-    )
-    return metric
+    metric.__name__, metric.__qualname__, metric.__doc__ = name, name, meaning
+    _KEYS[name] = name
+    return public(_BINS, CLASSES_OPTION, ROW_OPTIONS)(metric)
 
 
 _KEYS = {"brier_score": "brier", "log_loss": "log_loss"}
@@ -157,6 +252,7 @@ debiased_ece = _binned(
 maximum_ece = _binned("maximum_ece", "The largest absolute gap of any bin.")
 
 
+@public(RESAMPLING_OPTIONS, _BINS, CLASSES_OPTION, ROW_OPTIONS)
 def interval(
     metric: Callable[..., float] | str,
     y_true: ArrayLike,
@@ -166,13 +262,24 @@ def interval(
     n_resamples: int = 1000,
     confidence: float = 0.95,
     random_state: int = 0,
-    **options: Any,
+    n_bins: int = 10,
+    strategy: str = "uniform",
+    classes: Classes = None,
+    scale: Scale = "probability",
+    reverse: bool = False,
+    pos_label: Hashable | None = None,
+    predicted: PerRow = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
 ) -> Estimate:
     """One of Calibrant's metrics, given as the function or its name, with a confidence interval.
 
     method: "auto" is the one whose coverage has been measured. "percentile" is the plain
         bootstrap, which for a calibration error cannot contain zero. "delong" is for `roc_auc`.
-    options: those of the metric, such as `n_bins` or `cluster`.
 
     >>> from calibrant import simulated_portfolio
     >>> loans = simulated_portfolio()
@@ -180,8 +287,11 @@ def interval(
     >>> auc.low < auc.value < auc.high
     True
     """
+    options = locals()
     if isinstance(metric, partial):
-        options, metric = metric.keywords | options, metric.func
+        defaults = interval.__wrapped__.__kwdefaults__  # type: ignore[attr-defined]
+        own = {key: options[key] for key, usual in defaults.items() if options[key] is not usual}
+        return interval(metric.func, y_true, y_score, **metric.keywords | own)
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric))
     if name not in _KEYS or not (isinstance(metric, str) or metric is globals()[name]):
         raise InputError(
@@ -189,14 +299,14 @@ def interval(
         )
     require_choice("method", method, ("auto", "percentile", *(["delong"] * (name == "roc_auc"))))
     key, resampling = _KEYS[name], Resampling(n_resamples, confidence, random_state)
-    if key in BINNED:
-        chosen = BINNED[key](Binning(options.pop("n_bins", 10), options.pop("strategy", "uniform")))
-    else:
-        chosen = UNBINNED[key]
-    if key in BINNED or key in _OF_CLASSES:
-        sample = _read(y_true, y_score, options.pop("classes", None), options)
-    else:
-        sample = binary_sample(y_true, y_score, options)
+    if key not in BINNED:
+        refuse_unused(
+            f"to {name}, which has no bins", **changed(interval, options, "n_bins", "strategy")
+        )
+    if method == "delong":
+        refuse_unused("to DeLong's interval", **changed(interval, options, "n_resamples"))
+    chosen = BINNED[key](Binning(n_bins, strategy)) if key in BINNED else UNBINNED[key]
+    sample = _sample(options) if key in BINNED or key in _OF_CLASSES else binary_sample(options)
 
     request = Request(resampling, more_edges=chosen.edges, resolution=chosen.resolution)
     evidence = gather(_top_label(sample), request)

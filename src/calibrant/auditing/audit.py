@@ -4,6 +4,13 @@ import numpy as np
 
 from calibrant.auditing import reliability
 from calibrant.auditing.calibration import calibration_findings
+from calibrant.auditing.cautions import (
+    cautions,
+    own_rows,
+    same_validation,
+    withheld,
+    wrong_direction,
+)
 from calibrant.auditing.description import describe
 from calibrant.auditing.goal import chooser
 from calibrant.auditing.plan import Plan
@@ -37,11 +44,19 @@ def run_audit(
     read = through(source, plan.reading)
     evidence = scored if plan.reading is None else gather(read, plan.request("probability"))
     grid = display_thresholds(scored.tally)
-    contest = Contest(trial, plan.reading, plan.threshold, plan.n_bins, grid)
+    rising = scored.tally.form.mirrored
+    cut = None if plan.threshold is None else rising(plan.threshold)
+    contest = Contest(trial, plan.reading, cut, plan.n_bins, grid)
+    own = own_rows(scored, plan.policy.provenance) if plan.policy else None
 
-    findings = {
+    findings: Document = {
+        "cautions": cautions(
+            wrong_direction=wrong_direction(scored.tally),
+            own_rows=own,
+            same_validation=None if validation is None else same_validation(scored, trial.training),
+        ),
         **calibration_findings(read, evidence, plan),
-        "data": _description(scored, trial) | (about or {}),
+        "data": _description(scored, trial, about),
         "settings": plan.settings(),
         "metrics": reliability.metric_findings(evidence, plan.n_bins),
         "reading": contest.reading_findings(),
@@ -57,13 +72,15 @@ def run_audit(
     if scored.tally.has_both_outcomes and trial.training.tally.has_both_outcomes:
         choose = chooser(plan.goal, trial, request, source, validation)
         findings["best_threshold"] = best_threshold(choose, grid)
-        findings["cost_curve"] = worth.cost_curve(scored.tally, plan.threshold, plan.reading)
+        findings["cost_curve"] = worth.cost_curve(scored.tally, cut, plan.reading)
+    if own:
+        findings["verdict"] = withheld(findings["verdict"])
     return new_document("audit", findings)
 
 
-def _description(evidence: Evidence, trial: Trial) -> Document:
+def _description(evidence: Evidence, trial: Trial, about: Document | None) -> Document:
     tally, cells = evidence.tally, evidence.cells
-    description = describe(evidence)
+    description = describe(evidence, about)
     if not trial.is_cross_fitted:
         description["validation"] = describe(trial.training)
     if evidence.streamed:
@@ -81,5 +98,6 @@ def _description(evidence: Evidence, trial: Trial) -> Document:
 
 def _operating_points(evidence: Evidence, grid: Floats, threshold: float | None) -> Document:
     thresholds = grid if threshold is None or np.isinf(threshold) else np.union1d(grid, threshold)
-    counts = confusion(evidence.tally, thresholds).to_dict()
-    return {"thresholds": thresholds, "risk": curve.risks_at(evidence, thresholds)} | counts
+    cuts = evidence.tally.form.mirrored(thresholds)
+    counts = confusion(evidence.tally, cuts).to_dict()
+    return {"thresholds": thresholds, "risk": curve.risks_at(evidence, cuts)} | counts

@@ -12,17 +12,15 @@ from calibrant.evidence.source import Source
 from calibrant.stats.decisions import worth
 
 
-def judge_of_parts(plan: Plan, source: Source, words: verdict.Words) -> Judge:
+def judge_of_parts(plan: Plan, source: Source, has_classes: bool) -> Judge:
     """Each family of parts can turn the headline two ways: by one part, or by several at once."""
-    families = len({"by", "date"} & set(source.first_chunk().groupings)) + (
-        words is verdict.TOP_LABEL
-    )
+    families = len({"by", "date"} & set(source.first_chunk().groupings)) + has_classes
     significance = verdict.significance_for(plan.resampling.confidence) / max(2 * families, 1)
     return Judge(plan.resampling, plan.tolerance, significance, plan.asset_correlation)
 
 
 def calibration_findings(
-    source: Source, evidence: Evidence, plan: Plan, words: verdict.Words = verdict.BINARY
+    source: Source, evidence: Evidence, plan: Plan, has_classes: bool = False
 ) -> Document:
     groupings = source.first_chunk().groupings
     sections: Document = dict.fromkeys(("verdict", "segments", "periods", "grades"))
@@ -41,7 +39,7 @@ def calibration_findings(
         return sections | empty | absent
 
     judge, significance = (
-        judge_of_parts(plan, source, words),
+        judge_of_parts(plan, source, has_classes),
         verdict.significance_for(evidence.confidence),
     )
     found = judge.find(evidence)
@@ -52,7 +50,7 @@ def calibration_findings(
     if "grade" in groupings:
         sections["grades"] = grade_findings(judge, source)
     problems = [part["problem"] for key in ("segments", "periods") if (part := sections[key])]
-    overall = verdict.verdict(found, plan.tolerance, significance, words)
+    overall = verdict.verdict(found, plan.tolerance, significance, plan.words)
     return sections | {
         "verdict": verdict.headline(overall, [problem for problem in problems if problem]),
         **reliability.table_findings(evidence, plan.n_bins),

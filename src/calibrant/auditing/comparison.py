@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from calibrant.auditing import verdict
+from calibrant.auditing.cautions import cautions, wrong_direction
 from calibrant.auditing.description import describe
 from calibrant.auditing.findings import find
 from calibrant.auditing.reliability import EXACT_MEANS, bin_rows
@@ -59,22 +60,35 @@ def run_comparison(source: Source, terms: Terms, about: Document | None = None) 
             terms.resampling, more_edges=partial(_edges, terms.binning), means=EXACT_MEANS
         )
         cut = float(scores_at([costs.break_even_risk], scale)[0])
-    thresholds: Sequence[float | None] = terms.thresholds or [cut] * len(terms.names)
     gathered = gather_parts(source, request, by_model)
     models = [gathered[place] for place in range(len(terms.names))]
+    thresholds: Sequence[float | None] = terms.thresholds or [
+        None if cut is None else float(model.tally.form.stated(cut)) for model in models
+    ]
     pairing = Pairing(source, models, terms.binning, costs, thresholds)
     measures = [name for name in TITLES if name in pairing.measures]
     judged_by = "cost" if terms.costs and "cost" in measures else measures[0]
     winner, sentence = _outcome(terms.names, pairing, judged_by, measures)
     findings = {
+        "cautions": [
+            caution
+            for name, model in zip(terms.names, models, strict=True)
+            for caution in cautions(
+                wrong_direction=wrong_direction(model.tally, f"The scores of {name}")
+            )
+        ],
         "winner": winner,
         "judged_by": judged_by,
         "sentence": sentence,
-        "data": describe(models[0]) | (about or {}),
+        "data": describe(models[0], about),
         "settings": vars(terms.resampling) | {"n_bins": terms.binning.n_bins, "costs": costs},
         "titles": {name: TITLES[name] for name in measures},
         "models": [
-            {"name": name, "threshold": thresholds[place]}
+            {
+                "name": name,
+                "threshold": thresholds[place],
+                "reverse": models[place].tally.form.reverse,
+            }
             | _alone(models[place], place, pairing, measures, terms)
             for place, name in enumerate(terms.names)
         ],

@@ -1,17 +1,19 @@
 """From rows, or from what is known of a model's training, to a policy."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from calibrant.auditing.description import describe
-from calibrant.auditing.goal import SEARCH_RESOLUTION, Goal, chooser
+from calibrant.auditing.cautions import wrong_direction
+from calibrant.auditing.description import identify
+from calibrant.auditing.goal import SEARCH_RESOLUTION, Goal, chooser, settled
 from calibrant.documents import Document, plain
 from calibrant.errors import InputError, require_choice
 from calibrant.evidence.counting import count
 from calibrant.evidence.gather import Request, gather
-from calibrant.evidence.resampling import Evidence, Resampling
+from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.source import Source, through
 from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import CalibrationMap, compose
@@ -33,28 +35,49 @@ def tally_of(source: Source) -> Tally:
     )
 
 
-def fit_map(source: Source, method: str, reading: CalibrationMap | None) -> CalibrationMap:
-    """With a `reading`, the fit starts from its probabilities and corrects what remains."""
+def fit_map(
+    source: Source, method: str, reading: CalibrationMap | None, warn: Callable[[str], None]
+) -> CalibrationMap:
+    """With a `reading`, the fit starts from its probabilities and corrects what remains.
+
+    Probabilities that fall with the outcome have a right map, the flat one. Raw scores that do
+    only lack their direction.
+    """
     require_choice("method", method, CALIBRATORS)
-    if source.first_chunk().event_column == 0:
+    intake = source.first_chunk().intake
+    if intake.event_column == 0 and len(intake.columns) != 2:
         raise InputError(
             "The event is the first of the two score columns, and a map takes the second. Fit it "
             "on the event's column alone, and give it that column later too."
         )
     if reading and method == "none":
-        return reading
-    fitted = CALIBRATORS[method](tally_of(through(source, reading)))
-    return compose(reading, fitted) if reading else fitted
+        return replace(reading, intake=intake)
+    tally = tally_of(through(source, reading))
+    if sentence := wrong_direction(replace(tally, form=source.first_chunk().form)):
+        (refuse_direction if source.first_chunk().scale == "raw" else warn)(sentence)
+    fitted = CALIBRATORS[method](tally)
+    return replace(compose(reading, fitted) if reading else fitted, intake=intake)
 
 
-def choose(source: Source, goal: Goal, method: str, resampling: Resampling) -> ThresholdChoice:
+class WrongDirectionError(InputError):
+    """No threshold on these scores flags the risky rows."""
+
+
+def refuse_direction(sentence: str | None) -> None:
+    if sentence:
+        raise WrongDirectionError(sentence)
+
+
+def choose(
+    source: Source, goal: Goal, method: str, resampling: Resampling, digests: bool = False
+) -> ThresholdChoice:
     require_choice("method", method, METHODS)
-    request = Request(
-        resampling, goal.edges, resolution=SEARCH_RESOLUTION if goal.grid is None else 0
-    )
+    resolution = SEARCH_RESOLUTION if goal.grid is None else 0
+    request = Request(resampling, goal.edges, resolution=resolution, digests=digests)
     evidence = gather(source, request)
     if not evidence.tally.has_both_outcomes:
         raise InputError("Only one outcome occurs, so there is no threshold to choose.")
+    refuse_direction(wrong_direction(evidence.tally))
     choice = chooser(goal, cross_fitting(evidence), request, source)(method)
     if math.isnan(choice.value):
         raise InputError(
@@ -76,27 +99,32 @@ class Recipe:
 
 
 def fit_policy(source: Source, recipe: Recipe, about: Document) -> Policy:
-    calibration = fit_map(source, recipe.method, recipe.reading)
-    if recipe.goal.current is not None:
-        evidence: Evidence = gather(source, Request(recipe.resampling))
-        threshold, objective, chosen = recipe.goal.current, recipe.goal.objective, None
+    calibration, goal = (
+        fit_map(source, recipe.method, recipe.reading, refuse_direction),
+        recipe.goal,
+    )
+    if goal.current is not None:
+        request = Request(recipe.resampling, digests=True)
+        evidence, threshold, chosen = gather(source, request), goal.current, None
+        refuse_direction(wrong_direction(evidence.tally))
+        objective = settled(goal.objective, source, evidence, evidence)
     else:
-        chosen = choose(source, recipe.goal, recipe.threshold_method, recipe.resampling)
+        chosen = choose(source, goal, recipe.threshold_method, recipe.resampling, digests=True)
         evidence, threshold, objective = chosen.rows, chosen.threshold.value, chosen.rule.objective
     provenance = {
-        "data": describe(evidence) | about,
+        "data": identify(evidence, about),
         "settings": vars(recipe.resampling),
         "threshold_choice": chosen,
     }
     return Policy(calibration, threshold, objective.to_dict(), plain(provenance))
 
 
-def policy_without_outcomes(reading: CalibrationMap, recipe: Recipe, about: Document) -> Policy:
+def policy_without_outcomes(reading: CalibrationMap, goal: Goal, about: Document) -> Policy:
     """The threshold is the one given, or where the map reaches the break-even risk of the costs."""
-    costs, threshold = recipe.goal.objective, recipe.goal.current
+    costs, threshold = goal.objective, goal.current
     if threshold is None:
-        if not isinstance(costs, Cost) or costs.by_row:
+        if not isinstance(costs, Cost):
             raise InputError(f"Without outcomes, {costs.name} cannot set a threshold; give costs.")
         risk = np.array([costs.break_even_risk])
-        threshold = float(reading.lowest_scores(risk)[0])
+        threshold = float(goal.form.stated(reading.lowest_scores(risk)[0]))
     return Policy(reading, threshold, costs.to_dict(), plain({"data": about}))

@@ -6,17 +6,18 @@ import numpy as np
 
 from calibrant.auditing import verdict
 from calibrant.auditing.calibration import calibration_findings, judge_of_parts
-from calibrant.auditing.description import describe
+from calibrant.auditing.cautions import cautions, own_rows, withheld
+from calibrant.auditing.description import describe, identify
 from calibrant.auditing.fitting import tally_of
 from calibrant.auditing.plan import Plan
 from calibrant.auditing.segments import Judge, flagged_phrase, summary_sentence, worst_first
 from calibrant.auditing.wording import with_interval
 from calibrant.documents import Document, new_document, plain
 from calibrant.errors import InputError, require_choice
-from calibrant.evidence.categories import spell
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import FOLDS, Evidence
+from calibrant.policy.labels import spell
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, least_cost
 from calibrant.policy.scales import Floats
 from calibrant.stats.metrics import BINNED
@@ -32,14 +33,19 @@ _CANDIDATES = ("auto", "temperature")
 def fit_scaling(sample: ClassSample, method: str) -> SoftmaxMap:
     require_choice("method", method, SCALERS)
     is_plain = sample.rows.weights is None and sample.rows.clusters is None
-    return SCALERS[method](sample, 1.0 if is_plain else tally_of(sample.top_label()).unit)
+    fitted = SCALERS[method](sample, 1.0 if is_plain else tally_of(sample.top_label()).unit)
+    return replace(fitted, intake=sample.rows.intake)
 
 
 def fit_multiclass_policy(
     sample: ClassSample, method: str, cost_matrix: Floats | None, about: Document
 ) -> MulticlassPolicy:
-    data = _description(sample, gather(sample.top_label(), Request())) | about
+    data = _of_classes(sample, identify(_identifying(sample), about))
     return MulticlassPolicy(fit_scaling(sample, method), cost_matrix, plain({"data": data}))
+
+
+def _identifying(sample: ClassSample) -> Evidence:
+    return gather(sample.top_label(), Request(digests=True))
 
 
 def rescaled(sample: ClassSample, scaling: SoftmaxMap) -> ClassSample:
@@ -53,12 +59,17 @@ def run_multiclass_audit(
     validation: ClassSample | None = None,
     about: Document | None = None,
 ) -> Document:
+    """Under the plan's policy, it is the rescaled scores that are judged."""
+    own = None
+    if isinstance(plan.policy, MulticlassPolicy):
+        own, scaling = own_rows(_identifying(sample), plan.policy.provenance), plan.policy.map
+        sample, validation = rescaled(sample, scaling), validation and rescaled(validation, scaling)
     if sample.scale == "raw":
         raise InputError("Scores for many classes must be probabilities or logits.")
     top = sample.top_label()
     evidence = gather(top, plan.request("probability"))
-    sections = calibration_findings(top, evidence, plan, verdict.TOP_LABEL)
-    by_class = _classes(sample, judge_of_parts(plan, top, verdict.TOP_LABEL), plan.n_bins)
+    sections = calibration_findings(top, evidence, plan, has_classes=True)
+    by_class = _classes(sample, judge_of_parts(plan, top, has_classes=True), plan.n_bins)
 
     overall = sections["verdict"]
     if by_class["problem"]:
@@ -78,8 +89,9 @@ def run_multiclass_audit(
         "ece": (f"Top-label {binned.title}", binned.estimate(evidence)),
     }
     findings = sections | {
-        "verdict": overall,
-        "data": _description(sample, evidence) | (about or {}),
+        "cautions": cautions(own_rows=own),
+        "verdict": withheld(overall) if own else overall,
+        "data": _of_classes(sample, describe(evidence, about)),
         "settings": plan.settings(),
         "metrics": {
             key: each.to_dict() | {"title": title} for key, (title, each) in estimates.items()
@@ -92,8 +104,8 @@ def run_multiclass_audit(
     return new_document("multiclass_audit", findings)
 
 
-def _description(sample: ClassSample, evidence: Evidence) -> Document:
-    description = describe(evidence) | {"scale": sample.scale, "classes": sample.classes}
+def _of_classes(sample: ClassSample, of_top_label: Document) -> Document:
+    description = of_top_label | {"scale": sample.scale, "classes": sample.classes}
     description["correct"] = description.pop("events")
     return description
 

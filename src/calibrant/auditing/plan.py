@@ -15,6 +15,7 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.tally import Tally
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Floats, Scale
+from calibrant.policy.stored import StoredPolicy
 from calibrant.stats.decisions import worth
 from calibrant.stats.decisions.objectives import FBeta
 from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
@@ -33,6 +34,8 @@ class Plan:
     period: str = "month"
     asset_correlation: float = 0.0
     reading_options: Document = field(default_factory=dict)
+    words: verdict.Words = verdict.BINARY
+    policy: StoredPolicy | None = None
 
     def __post_init__(self) -> None:
         require_between("tolerance", self.tolerance, *verdict.TOLERANCES)
@@ -45,7 +48,9 @@ class Plan:
 
     def request(self, scale: Scale) -> Request:
         edges = self.goal.edges
-        request = Request(self.resampling, edges, resolution=SEARCH_RESOLUTION)
+        request = Request(
+            self.resampling, edges, resolution=SEARCH_RESOLUTION, digests=self.policy is not None
+        )
         if scale == "raw":
             return request
         return replace(

@@ -30,7 +30,10 @@ _MEANS: dict[str, Callable[[Tally], float]] = {
 
 @dataclass(frozen=True, eq=False)
 class Contest:
-    """`reading` is the map that the scores already go through, if any: the one to beat."""
+    """`reading` is the map that the scores already go through, if any: the one to beat.
+
+    `threshold` is among the rising scores, and `grid` among the user's own.
+    """
 
     trial: Trial
     reading: CalibrationMap | None
@@ -139,7 +142,8 @@ class Contest:
         }
 
     def _row(self, name: str, fitted: CalibrationMap, measured: Document) -> Document:
-        row = {"method": name, **measured, "note": fitted.note, "curve": fitted.evaluate(self.grid)}
+        curve = fitted.evaluate(self.trial.evidence.tally.form.mirrored(self.grid))
+        row = {"method": name, **measured, "note": fitted.note, "curve": curve}
         if isinstance(fitted, LogisticMap) and name != "none":
             row |= {"slope": fitted.slope, "intercept": fitted.intercept}
         row |= {"at_threshold": None, "cost_ratio": None, "decisions_changed": None}

@@ -57,7 +57,7 @@ def _bins(evidence: Evidence, n_bins: int, strategy: str) -> Bins:
 
 def table_findings(evidence: Evidence, n_bins: int) -> Document:
     uniform = _bins(evidence, n_bins, "uniform")
-    places = np.searchsorted(uniform.edges, uniform.cuts, side="right")
+    places = np.searchsorted(evidence.tally.form.cuts(uniform.edges), uniform.cuts, side="right")
     rows = bin_rows(uniform)
     for row, place in zip(rows, places.tolist(), strict=True):
         row |= {"from": place / n_bins, "to": (place + 1) / n_bins}

@@ -50,7 +50,8 @@ class Judge:
         parts: dict[Any, Evidence] = gather_parts(
             source, self._request, partial(by_group, grouping)
         )
-        return dict(sorted(parts.items()))
+        named = {part.remarks.names(grouping, key): part for key, part in parts.items()}
+        return dict(sorted(named.items()))
 
     def examine(self, key: Any, evidence: Evidence, family_size: int) -> Examined:
         """The upper bound is Bonferroni's for a family of this size."""

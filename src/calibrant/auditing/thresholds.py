@@ -22,13 +22,14 @@ from calibrant.stats.reliability import curve
 def current_threshold(
     evidence: Evidence, threshold: float, reading: CalibrationMap | None
 ) -> Document:
-    counts = confusion(evidence.tally, threshold)
-    resampled = resampled_confusion(evidence, threshold)
-    risk = curve.risk_at(evidence, threshold)
+    form = evidence.tally.form
+    counts = confusion(evidence.tally, form.cut(threshold))
+    resampled = resampled_confusion(evidence, form.cut(threshold))
+    risk = curve.risk_at(evidence, form.cut(threshold))
     cost_ratio = curve.implied_cost_ratio(risk)
     stated = None
     if reading is not None and math.isfinite(threshold):
-        stated = float(reading.evaluate(np.array([threshold]))[0])
+        stated = float(reading.evaluate(np.array([form.mirrored(threshold)]))[0])
     face_value = None if stated is None else float(ratio(1 - stated, stated))
 
     face = "" if face_value is None else f"; at face value, {figure(face_value)}"
@@ -57,7 +58,8 @@ def best_threshold(choose: Chooser, grid: Floats) -> Document:
     if choose.goal.grid is not None:
         grid = choose.goal.grid
     regret = smooth.regret
-    cells = training.tally.pooled(np.concatenate([grid, training.cells.cuts]))
+    cuts = training.tally.form.mirrored(grid)
+    cells = training.tally.pooled(np.concatenate([cuts, training.cells.cuts]))
     return {
         "sentence": _sentence(smooth, regret),
         "objective": objective,
@@ -68,8 +70,8 @@ def best_threshold(choose: Chooser, grid: Floats) -> Document:
         "regret": regret,
         "curve": {
             "thresholds": grid,
-            "observed": objective.value(confusion(training.tally, grid)),
-            "expected": objective.value(confusion(expected_tally(training.tally, cells), grid)),
+            "observed": objective.value(confusion(training.tally, cuts)),
+            "expected": objective.value(confusion(expected_tally(training.tally, cells), cuts)),
         },
     }
 
@@ -86,7 +88,8 @@ def _sentence(choice: ThresholdChoice, regret: Document | None) -> str:
         return f"No threshold gives {aim}."
     sentence = f"The best threshold for {aim} is {threshold.value!r} {interval_note(threshold)}"
     if math.isinf(threshold.value):
-        sentence = f"For {aim} it is best to flag {'no' if threshold.value > 0 else 'every'} row"
+        flags_none = choice.rows.tally.form.mirrored(threshold.value) > 0
+        sentence = f"For {aim} it is best to flag {'no' if flags_none else 'every'} row"
     if regret is None or math.isnan(regret["measured"].value):
         return sentence + "."
     if regret["keeps_limit"] is False:

@@ -4,9 +4,13 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
+from typing import Any
 
 from calibrant import __version__
 from calibrant.errors import InputError
@@ -25,6 +29,39 @@ COMMANDS = {
 BAD_INPUT = 2
 INTERRUPTED = 130
 PIPE_CLOSED = 141
+_NO_MEMORY = "This machine ran out of memory. Ask for fewer resamples, bins, thresholds or parts."
+
+
+class _GivenOnce(argparse.Action):
+    """Of an option that is given twice, argparse would use the second without a word."""
+
+    def __call__(
+        self,
+        parser: argparse.ArgumentParser,
+        namespace: argparse.Namespace,
+        values: Any,
+        option_string: str | None = None,
+    ) -> None:
+        if option_string and getattr(namespace, self.dest) not in (self.default, values):
+            parser.error(f"{option_string} is given twice, and takes one value")
+        setattr(namespace, self.dest, values)
+
+
+@contextmanager
+def _ending_tidily() -> Iterator[None]:
+    """A request to stop unwinds as Ctrl-C does, so that scratch files are removed."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stops = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    fatal = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]
+    for stop in fatal:
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for stop in fatal:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 def build_parser(chosen: str | None) -> argparse.ArgumentParser:
@@ -38,6 +75,7 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
+            command.register("action", None, _GivenOnce)
             module = import_module(f"calibrant.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
@@ -54,7 +92,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = build_parser(words[0]).parse_args(words)
-        status: int = arguments.run(arguments)
+        with _ending_tidily():
+            status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has left; keep Python's last flush from complaining about it.
@@ -62,6 +101,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     except (InputError, OSError) as error:
         print(f"calibrant: error: {printable(error)}", file=sys.stderr)
+        return BAD_INPUT
+    except MemoryError:
+        print(f"calibrant: error: {_NO_MEMORY}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:
         print("calibrant: interrupted.", file=sys.stderr)

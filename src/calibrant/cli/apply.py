@@ -2,11 +2,19 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import fields
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
 from calibrant.cli import options
-from calibrant.errors import InputError
+from calibrant.cli.output import refuse_overwriting
+from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.report.text import printable
+
+if TYPE_CHECKING:
+    from calibrant.policy.multiclass import MulticlassPolicy
+    from calibrant.policy.policy import Policy
+
+_OF_FILES = ("sheet", "decimal", "encoding", "separator", "header")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="leave the new columns empty in rows without a score",
     )
     add("--sql", action="store_true", help="print the policy as SQL for a SELECT, instead")
+    add("--dialect", metavar="NAME", help="the engine that the SQL is for")
     options.add_reading(parser)
 
 
@@ -34,32 +43,52 @@ def run(arguments: Namespace) -> int:
     from calibrant.policy.policy import Policy
 
     policy = Policy.load(arguments.policy)
-    scores = arguments.score or policy.score_columns
-    if not scores:
-        raise InputError("The policy does not record a score column; name it with --score.")
+    scores = _score_columns(policy, arguments.score)
+    quirks = {name: getattr(arguments, name) for name in _OF_FILES}
     if arguments.sql:
-        if not isinstance(policy, Policy) or len(scores) > 1:
-            raise InputError("SQL is written for a policy on one score column.")
-        print(policy.to_sql(scores[0]))
+        if arguments.file:
+            raise InputError("--sql prints the policy, and reads no FILE. Leave out one of them.")
+        writing = {
+            "out": arguments.out,
+            "prefix": arguments.prefix or None,
+            "keep_missing": arguments.keep_missing,
+        }
+        refuse_unused("with --sql", **writing, **quirks | {"header": arguments.header is not None})
+        print(policy.to_sql(scores[0]))  # type: ignore[union-attr]
         return 0
+    refuse_unused("without --sql", dialect=arguments.dialect)
     if not (arguments.file and arguments.out):
         raise InputError("Give a FILE to score and --out, or else --sql.")
+    refuse_overwriting(arguments.out, arguments)
 
     from calibrant.tables import ReadOptions
     from calibrant.tables.scoring import score_file
 
-    quirks = ReadOptions(
-        **{each.name: getattr(arguments, each.name) for each in fields(ReadOptions)}
-    )
+    del quirks["header"]
     rows, unscored = score_file(
         policy,
         arguments.file,
         arguments.out,
         scores,
-        quirks,
+        ReadOptions(**quirks),
         arguments.prefix,
         arguments.keep_missing,
     )
     gaps = f", {unscored:,} of them without a score" if unscored else ""
     print(printable(f"Wrote {rows:,} rows to {arguments.out}{gaps}."), file=sys.stderr)
     return 0
+
+
+def _score_columns(policy: "Policy | MulticlassPolicy", given: list[str] | None) -> list[str]:
+    """In the policy's order: by their names where those tell, and else as they were given."""
+    from calibrant.policy.names import columns_to_take
+
+    if not given:
+        if not policy.score_columns:
+            raise InputError("The policy does not record a score column; name it with --score.")
+        return policy.score_columns
+    classes: Sequence[Hashable] = getattr(policy, "classes", policy.intake.outcomes)
+    if len(given) not in (1, len(classes)):
+        raise InputError(f"The policy takes one column or {len(classes)}; got {listed(given)}.")
+    places = columns_to_take(given, policy.score_columns, classes)
+    return given if places is None else [given[place] for place in places]

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import calibrant
 from calibrant.cli import options
 from calibrant.cli.cluster import connected
-from calibrant.cli.output import add_output, deliver
+from calibrant.cli.output import add_output, check_page, deliver
 
 GATE_CODES = {"calibrated": 0, "miscalibrated": 1, "inconclusive": 3}
 
@@ -13,7 +13,12 @@ GATE_CODES = {"calibrated": 0, "miscalibrated": 1, "inconclusive": 3}
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_columns(parser, "the scores; repeat it for a score for each class")
     add = parser.add_argument
-    add("--threshold", type=float, metavar="T", help="the threshold in use: flag when score >= T")
+    add(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="the threshold in use: flag when score >= T, or <= T with --reverse",
+    )
     add(
         "--validation",
         metavar="FILE",
@@ -24,6 +29,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--by", action="append", metavar="COL", help="segments; repeat it to cross columns")
     add("--date", metavar="COL", help="dates, to find when calibration broke")
     add("--period", choices=("day", "week", "month", "quarter", "year"), help="default: month")
+    add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 is in February or January")
+    add(
+        "--date-origin",
+        metavar="NAME|DATE",
+        help="what bare numbers count from: excel, sas, stata, spss, unix or a date",
+    )
     add("--grade", metavar="COL", help="rating grades, for a backtest of each")
     add(
         "--asset-correlation",
@@ -41,6 +52,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    check_page(arguments)
     with connected(arguments.scheduler) as executor:
         given = options.keywords(arguments)
         result = calibrant.audit(arguments.label, arguments.score, executor=executor, **given)

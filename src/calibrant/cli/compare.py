@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 import calibrant
 from calibrant.cli import options
 from calibrant.cli.cluster import connected
-from calibrant.cli.output import add_output, deliver
-from calibrant.errors import InputError
+from calibrant.cli.output import add_output, check_page, deliver
+from calibrant.errors import InputError, refuse_unused
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,6 +18,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         metavar="T",
         help="one for all models, or one for each in order",
+    )
+    parser.add_argument(
+        "--reverse-only", action="append", metavar="COL", help="as --reverse, for this model alone"
     )
     options.add_statistics(parser)
     add_output(parser)
@@ -31,6 +34,10 @@ def run(arguments: Namespace) -> int:
         if len(thresholds) not in (1, len(models)):
             raise InputError(f"Give one --threshold, or one for each of the {len(models)} models.")
         given["threshold"] = dict(zip(models, thresholds * len(models), strict=False))
+    if arguments.reverse_only:
+        refuse_unused("with --reverse", reverse_only=arguments.reverse)
+        given["reverse"] = arguments.reverse_only
+    check_page(arguments)
     with connected(arguments.scheduler) as executor:
         result = calibrant.compare(arguments.label, models, executor=executor, **given)
     deliver(result, arguments)

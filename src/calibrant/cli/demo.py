@@ -3,8 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from calibrant.cli.output import add_output, deliver
-from calibrant.saving import write_text
+from calibrant.cli.output import add_output, check_page, deliver
+from calibrant.saving import require_suffix, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,8 +17,10 @@ def run(arguments: Namespace) -> int:
     from calibrant.api.audit import Audit, audit
     from calibrant.api.demo import simulated_portfolio
 
+    check_page(arguments)
     loans = simulated_portfolio()
     if arguments.out:
+        require_suffix(arguments.out, "CSV")
         lines = (",".join(map(str, row)) for row in (loans, *zip(*loans.values(), strict=True)))
         write_text(arguments.out, "\n".join(lines) + "\n")
     findings = audit("default", "pd", data=loans, threshold=0.2).to_dict()

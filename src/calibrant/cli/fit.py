@@ -8,6 +8,7 @@ from calibrant.cli.cluster import connected
 from calibrant.cli.output import refuse_overwriting
 from calibrant.errors import InputError
 from calibrant.report.terminal.policy import policy_text
+from calibrant.saving import require_suffix
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,7 +32,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.label and not (arguments.data and arguments.score):
         raise InputError("With --label, give a FILE and its --score too.")
+    if arguments.data and not arguments.label:
+        raise InputError("A map from a FILE needs outcomes: name their column with --label.")
     refuse_overwriting(arguments.out, arguments)
+    require_suffix(arguments.out, "JSON")
     with connected(arguments.scheduler) as executor:
         given = options.keywords(arguments)
         policy = calibrant.fit_policy(arguments.label, arguments.score, executor=executor, **given)

@@ -1,12 +1,23 @@
 """Groups of options that several commands share. Each is named as its Python keyword is."""
 
 import json
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from decimal import Decimal
 from typing import Any
 
 _MAX_GRID = 2000
-_NOT_KEYWORDS = ("run", "label", "score", "json", "html", "gate", "full", "out", "scheduler")
+_NOT_KEYWORDS = (
+    "run",
+    "label",
+    "score",
+    "json",
+    "html",
+    "gate",
+    "full",
+    "out",
+    "scheduler",
+    "reverse_only",
+)
 
 
 def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) -> None:
@@ -14,7 +25,7 @@ def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) 
         "data",
         nargs="+" if required else "*",
         metavar="FILE",
-        help="CSV, TSV, JSON Lines, Parquet or xlsx files, a glob, or - for standard input",
+        help="CSV, JSON Lines, Parquet, xlsx, npy, Stata or SAS files, a glob, or - for a pipe",
     )
     add = parser.add_argument_group("columns").add_argument
     add("--label", required=required, metavar="COL", help="the outcomes")
@@ -23,6 +34,17 @@ def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) 
         "--scale",
         choices=("probability", "logit", "raw"),
         help="what the scores are (default: probability)",
+    )
+    add(
+        "--reverse",
+        action="store_const",
+        const=True,
+        help="low scores are the risky ones, as on most scorecards",
+    )
+    add(
+        "--predicted",
+        metavar="COL",
+        help="the predicted class, where --score is the confidence in it",
     )
     add(
         "--pos-label", metavar="LABEL", help="the event, unless labels are 0/1, -1/+1 or true/false"
@@ -42,6 +64,15 @@ def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) 
     )
     add("--cluster", metavar="COL", help="an id shared by rows that are not independent")
     add("--drop-missing", action="store_true", help="leave out rows without an outcome or a score")
+    add(
+        "--ignore-case",
+        action=BooleanOptionalAction,
+        help="whether names that differ only in case are one (default: segments and classes are, "
+        "grades and ids are not)",
+    )
+    add = parser.add_argument_group("outcomes in another file").add_argument
+    add("--outcomes", metavar="FILE", help="the file that has the --label column")
+    add("--on", metavar="COL", help="the id to join it by (default: pair the rows in order)")
     add_reading(parser)
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="read the files on this Dask cluster"
@@ -54,7 +85,11 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--separator", metavar="CHAR", help="what parts the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="such as cp1252")
-    add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 is in February or January")
+    add(
+        "--header",
+        action=BooleanOptionalAction,
+        help="whether the first row names the columns; without one they are 1, 2, 3...",
+    )
 
 
 def add_classes(parser: ArgumentParser) -> None:
@@ -63,7 +98,7 @@ def add_classes(parser: ArgumentParser) -> None:
         "--classes",
         type=_comma_separated,
         metavar="A,B,C",
-        help="the class of each --score, in order (default: 0,1,2...)",
+        help="the class of each --score, in order (default: by their names, else 0,1,2...)",
     )
     add(
         "--cost-matrix",
@@ -174,7 +209,7 @@ def keywords(arguments: Namespace) -> dict[str, Any]:
     }
     if "class_weight" in given:
         given["class_weight"] = dict(enumerate(given["class_weight"]))
-    return given | {"progress": True}
+    return given | {"progress": "data" in given}
 
 
 def _comma_separated(text: str) -> list[str]:

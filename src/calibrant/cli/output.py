@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from calibrant.errors import InputError
 from calibrant.report.text import printable
+from calibrant.saving import require_suffix
 
 if TYPE_CHECKING:
     from calibrant.api.result import Result
@@ -19,9 +20,15 @@ def add_output(parser: ArgumentParser) -> Any:
     return add
 
 
-def deliver(result: "Result", arguments: Namespace, text: str | None = None) -> None:
+def check_page(arguments: Namespace) -> None:
+    """Before the work, and not only when the page is written."""
     if arguments.html:
         refuse_overwriting(arguments.html, arguments)
+        require_suffix(arguments.html, "HTML")
+
+
+def deliver(result: "Result", arguments: Namespace, text: str | None = None) -> None:
+    if arguments.html:
         result.to_html(arguments.html)
     print(result.to_json() if arguments.json else text or result)
     if arguments.html:
@@ -30,7 +37,7 @@ def deliver(result: "Result", arguments: Namespace, text: str | None = None) -> 
 
 def refuse_overwriting(out: str | None, arguments: Namespace) -> None:
     """A slip of the hand must not replace the data with a report on them."""
-    named = (getattr(arguments, key, None) for key in ("validation", "policy"))
+    named = (getattr(arguments, key, None) for key in ("validation", "policy", "outcomes"))
     inputs = [Path(name) for name in (*getattr(arguments, "data", ()), *named) if name]
     if out and Path(out).exists() and any(each.exists() and each.samefile(out) for each in inputs):
         raise InputError(f"{out} is an input of this command; write to another file.")

@@ -8,7 +8,7 @@ from calibrant.cli.output import refuse_overwriting
 from calibrant.documents import read_document
 from calibrant.errors import InputError
 from calibrant.report.text import printable
-from calibrant.saving import write_text
+from calibrant.saving import require_suffix, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,6 +27,7 @@ def run(arguments: Namespace) -> int:
     document = read_document(path, *KINDS)
     out = arguments.out or str(Path(path).with_suffix(".html"))
     refuse_overwriting(out, arguments)
+    require_suffix(out, "HTML")
     try:
         page = page_of(document)
     except KeyError as error:

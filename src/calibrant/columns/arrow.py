@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from calibrant.errors import InputError
 from calibrant.evidence.categories import MISSING
 
 
@@ -42,13 +43,12 @@ def to_numpy(values: pa.Array) -> NDArray[Any]:
     """A view of numbers, or a copy of booleans. Only floats may hold nulls, as NaN."""
     if values.type == pa.bool_():
         return to_numpy(values.cast(pa.uint8())).view(bool)
-    if values.null_count:
-        values = values.fill_null(from_numpy(np.array([np.nan])).cast(values.type)[0])
     letter = "f" if pa.types.is_floating(values.type) else str(values.type)[0]  # int or uint
     dtype = np.dtype(f"{letter}{values.type.byte_width}")
     if not len(values):
         return np.empty(0, dtype)
-    return np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
+    view = np.frombuffer(values.buffers()[1], dtype, len(values), values.offset * dtype.itemsize)
+    return np.where(to_numpy(values.is_null()), np.nan, view) if values.null_count else view
 
 
 def is_blank(values: pa.Array) -> NDArray[np.bool_]:
@@ -63,6 +63,22 @@ def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return to_numpy(pc.and_kleene(found, found.is_valid()))
 
 
+def replaced(values: pa.Array, pattern: str, replacement: str) -> pa.Array:
+    """Text with a pattern replaced, which is sought once in each distinct value."""
+    codes, texts = distinct(values)
+    indices = from_numpy(codes.clip(0), codes == MISSING)
+    return pa.DictionaryArray.from_arrays(
+        indices, pc.replace_substring_regex(texts, pattern, replacement)
+    ).dictionary_decode()
+
+
+def table_of(stream: Any, argument: str) -> pa.Table:
+    try:
+        return pa.RecordBatchReader.from_stream(stream).read_all()
+    except pa.ArrowException as error:
+        raise InputError(f"{argument} is not a table: {error}.") from None
+
+
 def is_text(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         return is_text(kind.value_type)
@@ -72,8 +88,7 @@ def is_text(kind: pa.DataType) -> bool:
 def distinct(values: pa.Array) -> tuple[NDArray[np.intp], pa.Array]:
     """Each row's code, and the values that occur, as text. A null has the code `MISSING`."""
     if not pa.types.is_dictionary(values.type):
-        as_stored = pa.types.is_integer(values.type)
-        values = (values if as_stored else values.cast(pa.string())).dictionary_encode()
+        values = values.cast(pa.string()).dictionary_encode()
     # A stored dictionary may list values that no row holds; encoding its indices drops them.
     used = values.indices.dictionary_encode()
     codes = to_numpy(used.indices.fill_null(from_numpy(np.array([MISSING], np.int32))[0]))

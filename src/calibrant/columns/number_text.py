@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from calibrant.columns.arrow import from_numpy, matches, scalar, to_numpy
 from calibrant.columns.column import BadValue
+from calibrant.columns.stored import rows_of
 from calibrant.policy.labels import EITHER_WAY, NO_VALUE
 
 UNSETTLED = "?"  # the decimal mark of a file in which either is likely
+_IN_A_LIST = r"(-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?|nan)"
 OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -46,13 +48,9 @@ def evident_mark(texts: pa.Array) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
-def read_numbers(values: pa.Array, *, decimal: str | None, usual: str | None) -> NDArray[Any]:
+def parse_numbers(values: pa.Array, *, decimal: str | None, usual: str | None) -> NDArray[Any]:
     """Floats, NaN where missing. `decimal` is the user's word; `usual`, the rest of the file's."""
     kind = values.type
-    if kind in (pa.float32(), pa.float64()):
-        return to_numpy(values)
-    if pa.types.is_integer(kind) or kind in (pa.bool_(), pa.float16()):
-        return to_numpy(values.cast(pa.float64(), safe=False))
     texts = values.cast(pa.string())  # decimals too: their direct cast is not correctly rounded
     mark = "." if pa.types.is_decimal(kind) else decimal or usual or "."
     with suppress(pa.ArrowInvalid):  # most columns need no more than a cast
@@ -60,7 +58,25 @@ def read_numbers(values: pa.Array, *, decimal: str | None, usual: str | None) ->
             return to_numpy(texts.cast(pa.float64()))
         if mark == "," and not pc.match_substring(texts, ".").true_count:
             return to_numpy(pc.replace_substring(texts, ",", ".").cast(pa.float64()))
+    if pc.starts_with(texts, "[").true_count:
+        return _parse_lists(texts)
     return _parse(tidy(texts), decimal, usual)
+
+
+def _parse_lists(texts: pa.Array) -> NDArray[Any]:
+    """Lists as JSON, Python and NumPy print them."""
+    is_list = matches(texts, rf"\s*\[\s*{_IN_A_LIST}((\s*,\s*|\s+){_IN_A_LIST})*\s*\]\s*")
+    if (bad := _unexplained(texts, is_list)) is not None:
+        raise BadValue(bad, "is not a list of numbers, as others in its column are.")
+    inner = pc.utf8_trim(pc.if_else(from_numpy(is_list), texts, scalar(None)), "[] \t\r\n\f")
+    return rows_of(pc.split_pattern_regex(inner, r"[\s,]+").cast(pa.list_(pa.float64())))
+
+
+def _unexplained(texts: pa.Array, understood: NDArray[np.bool_]) -> int | None:
+    """The first text that is neither understood nor a way to write that there is no value."""
+    others = np.flatnonzero(~understood & to_numpy(texts.is_valid()))
+    bad = others[~matches(texts.take(from_numpy(others)), f"{NO_VALUE}|none")]
+    return int(bad[0]) if len(bad) else None
 
 
 def _parse(texts: pa.Array, decimal: str | None, usual: str | None) -> NDArray[Any]:
@@ -75,10 +91,7 @@ def _parse(texts: pa.Array, decimal: str | None, usual: str | None) -> NDArray[A
         mark = "."
 
     is_number = matches(texts, number_pattern(mark))
-    others = np.flatnonzero(~is_number & to_numpy(texts.is_valid()))
-    bad = others[~matches(texts.take(from_numpy(others)), f"{NO_VALUE}|none")]
-    if len(bad):
-        index = int(bad[0])
+    if (index := _unexplained(texts, is_number)) is not None:
         if matches(texts[index : index + 1], number_pattern(OTHER_MARK[mark]))[0]:
             raise BadValue(index, f"does not fit the column's decimal mark, {mark!r}.")
         raise BadValue(index, "is not a number.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -16,6 +17,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from calibrant.api.fitting import fit_policy
+from calibrant.api.inputs import warn
+from calibrant.auditing.fitting import WrongDirectionError
 from calibrant.errors import InputError
 from calibrant.estimators.folds import Folds, Splitting
 from calibrant.estimators.responses import Response, Scores
@@ -133,14 +136,22 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         takes_likelier = response.is_binary and not decision
         if takes_likelier:
             decision = {"threshold": 0.5, "cost_ratio": 1}
-        policy = fit_policy(
+        fit_on = partial(
+            fit_policy,
             outcomes[held_out.rows],
-            held_out.scores,
             method=self.method,
             random_state=self.random_state,
             **response.options,
             **_held_out_options(decision, held_out.rows, len(labels), weights, clusters),
         )
+        try:
+            policy = fit_on(y_score=held_out.scores)
+        except WrongDirectionError:
+            # A model that has learnt nothing scores lowest in the folds that hold the most events.
+            warn(
+                "The estimator's held-out scores fall as the event gets likelier, so are not used."
+            )
+            policy = fit_on(y_score=np.full(len(held_out.rows), held_out.scores.mean()))
         if takes_likelier and isinstance(policy, Policy):
             policy = _taking_likelier_class(policy, response.event)
 

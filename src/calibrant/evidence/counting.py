@@ -4,6 +4,7 @@ An argsort costs several times as much as a sort. So whatever must travel with a
 outcome or its row number, is packed into the low bits of the score itself.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import Indices, Tally, run_means, run_starts, run_sums
+from calibrant.policy.forms import PLAIN
 from calibrant.policy.scales import Floats, Scale
 
 _PACKING_PAYS_FROM = 4096
@@ -19,9 +21,11 @@ _PACKING_PAYS_FROM = 4096
 def count(sample: Sample) -> Tally:
     require_rows(len(sample), sample.dropped)
     if sample.counts is None and sample.weights is None:
-        return _count_unweighted(sample)
-    needed = Sample(sample.events, sample.scores, sample.scale, sample.counts, sample.weights)
-    return unsorted_tally(needed.take(sorting_order(sample.scores))).with_ties_merged()
+        tally = _count_unweighted(sample)
+    else:
+        needed = Sample(sample.events, sample.scores, sample.scale, sample.counts, sample.weights)
+        tally = unsorted_tally(needed.take(sorting_order(sample.scores))).with_ties_merged()
+    return tally if sample.form is PLAIN else replace(tally, form=sample.form)
 
 
 def count_pooled(sample: Sample, edges: Floats) -> Tally:
@@ -29,11 +33,11 @@ def count_pooled(sample: Sample, edges: Floats) -> Tally:
     if sample.mass is not None or sample.scale != "probability":
         return count(sample).pooled(edges)
     ordered, is_event = _in_order(sample.scores, sample.events, sample.scale)
-    starts = run_starts(ordered, edges)
+    starts = run_starts(ordered, sample.form.cuts(edges))
     sizes = np.diff(starts, append=len(ordered))
     events = np.add.reduceat(is_event, starts, dtype=np.float64)
     means = run_means(ordered, run_sums(ordered, starts) / sizes, starts)
-    return Tally(means, ordered[starts], events, sizes - events, sample.scale)
+    return Tally(means, ordered[starts], events, sizes - events, sample.scale, form=sample.form)
 
 
 def unsorted_tally(sample: Sample) -> Tally:

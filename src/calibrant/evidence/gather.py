@@ -1,26 +1,31 @@
 """Passes over the rows: from any source of chunks to evidence.
 
 One pass counts tallies, which is all that independent rows need. Clusters take a second, once the
-cells are known. What each chunk yields adds up, so chunks can be read anywhere, in any order.
+cells are known, and so does a stream whose first chunk misled the grid. What each chunk yields adds
+up, so chunks can be read anywhere, in any order.
 """
 
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster, count_table
 from calibrant.evidence.counting import count, count_pooled
-from calibrant.evidence.grids import adaptive_edges, coarse, quantile_cuts, streaming_edges
+from calibrant.evidence.digest import digest
+from calibrant.evidence.grids import adaptive_edges, coarse, quantile_cuts
+from calibrant.evidence.pooling import Grid, glimpse
+from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.resampling import Evidence, Resampling
-from calibrant.evidence.sample import Sample, one_non_event, require_rows
+from calibrant.evidence.sample import Sample, concatenate, require_rows
 from calibrant.evidence.source import Source, require_few_parts
 from calibrant.evidence.tally import Tally, ratio, run_sums, stacked
 from calibrant.policy.scales import Floats
 
 Split = Callable[[Sample], Mapping[Hashable, Sample]]
-_STREAMED_RESOLUTION = 4096
+Means = Mapping[str, Callable[[Sample], float]]
 
 
 @dataclass(frozen=True)
@@ -28,14 +33,16 @@ class Request:
     """What the statistics to come will need of the evidence.
 
     `edges` are scores that no cell may straddle, and `more_edges` finds further ones in the
-    tally. `means` are kept exact when a stream's tally is pooled.
+    tally. `means` are kept exact when a stream's tally is pooled. With `digests`, the
+    remarks get the rows' digest.
     """
 
     resampling: Resampling = field(default_factory=Resampling)
     edges: Floats = field(default_factory=lambda: np.empty(0))
     more_edges: Callable[[Tally], Floats] | None = None
-    means: Mapping[str, Callable[[Sample], float]] = field(default_factory=dict)
+    means: Means = field(default_factory=dict)
     resolution: int = 0
+    digests: bool = False
 
     def cells(self, tally: Tally) -> Tally:
         edges = [coarse(tally).cuts, self.edges]
@@ -52,9 +59,18 @@ class _Summary:
     sums: Floats
     roster: ClusterRoster | None
 
-    def merged(self, other: "_Summary", grid: Floats) -> "_Summary":
+    def merged(self, other: "_Summary", grid: Grid) -> "_Summary":
         roster = self.roster + other.roster if self.roster and other.roster else None
-        return _Summary(stacked([self.tally, other.tally], grid), self.sums + other.sums, roster)
+        tally = stacked([self.tally, other.tally], grid.edges)
+        return _Summary(tally, self.sums + other.sums, roster)
+
+
+class _Pass(NamedTuple):
+    """What one chunk, or all of them, yields."""
+
+    summaries: dict[Hashable, _Summary]
+    remarks: Remarks
+    glimpses: list[Sample]
 
 
 def whole(sample: Sample) -> dict[Hashable, Sample]:
@@ -67,19 +83,13 @@ def gather(source: Source, request: Request) -> Evidence:
 
 def gather_parts(source: Source, request: Request, split: Split) -> dict[Hashable, Evidence]:
     """The evidence of each part that `split` divides a chunk into."""
-    grid = _shared_grid(source, request, split) if source.streams else None
+    grid = None
+    if source.streams:
+        grid = Grid.around(list(split(source.first_chunk()).values()), request.edges)
+    summaries, remarks, glimpses = _pass_over(source, request, split, grid)
+    if grid and grid.is_too_coarse_for([summary.tally for summary in summaries.values()]):
+        summaries, remarks, _ = _pass_over(source, request, split, grid.refined(glimpses))
     means = request.means if source.streams else {}
-    summaries: dict[Hashable, _Summary] = {}
-    dropped, non_events = 0, set()
-    for parts, gone, non_event in source.map_chunks(partial(_summarise, split, grid, means)):
-        dropped += gone
-        non_events.add(non_event)
-        for key, part in parts.items():
-            known = summaries.get(key)
-            summaries[key] = part if known is None or grid is None else known.merged(part, grid)
-        require_few_parts(len(summaries))
-    one_non_event(non_events)
-    require_rows(len(summaries), dropped)
 
     found = {
         key: Evidence(
@@ -88,7 +98,7 @@ def gather_parts(source: Source, request: Request, split: Split) -> dict[Hashabl
             request.resampling,
             roster=summary.roster,
             exact=dict(zip(means, summary.sums / summary.tally.total, strict=True)),
-            dropped=dropped,
+            remarks=remarks,
             streamed=source.streams,
         )
         for key, summary in summaries.items()
@@ -127,30 +137,37 @@ def with_clusters(evidence: Evidence, table: Floats) -> Evidence:
     )
 
 
-def _shared_grid(source: Source, request: Request, split: Split) -> Floats:
-    """One grid for every chunk: fine where the first chunk lies, and never coarse elsewhere."""
-    parts = list(split(source.first_chunk()).values())
-    pilot = [count(part) for part in parts if len(part)]
-    resolution = max(_STREAMED_RESOLUTION // max(len(parts), 1), 256)
-    edges = [request.edges, streaming_edges(parts[0].scale if parts else "raw", resolution)]
-    if pilot:
-        edges.append(adaptive_edges(stacked(pilot), resolution))
-    return np.unique(np.concatenate(edges))
+def _pass_over(source: Source, request: Request, split: Split, grid: Grid | None) -> _Pass:
+    summaries: dict[Hashable, _Summary] = {}
+    remarks, glimpses = NO_REMARKS, []
+    for chunk in source.map_chunks(
+        partial(_summarise, split, grid, request.means, request.digests)
+    ):
+        remarks += chunk.remarks
+        glimpses += chunk.glimpses
+        for key, part in chunk.summaries.items():
+            known = summaries.get(key)
+            summaries[key] = part if known is None or grid is None else known.merged(part, grid)
+        require_few_parts(len(summaries))
+    require_rows(len(summaries), remarks.dropped)
+    return _Pass(summaries, remarks, glimpses)
 
 
 def _summarise(
-    split: Split, grid: Floats | None, means: Mapping[str, Callable[[Sample], float]], chunk: Sample
-) -> tuple[dict[Hashable, _Summary], int, Hashable]:
+    split: Split, grid: Grid | None, means: Means, digests: bool, chunk: Sample
+) -> _Pass:
+    parts = {key: part for key, part in split(chunk).items() if len(part)}
     summaries = {}
-    for key, part in split(chunk).items():
-        if len(part):
-            tally = count(part) if grid is None else count_pooled(part, grid)
-            summaries[key] = _Summary(
-                tally,
-                np.array([mean(part) * tally.total for mean in means.values()]),
-                None if part.clusters is None else ClusterRoster.of(part.clusters),
-            )
-    return summaries, chunk.dropped, chunk.non_event
+    for key, part in parts.items():
+        tally = count(part) if grid is None else count_pooled(part, grid.edges)
+        summaries[key] = _Summary(
+            tally,
+            np.array([mean(part) * tally.total for mean in means.values()] if grid else []),
+            None if part.clusters is None else ClusterRoster.of(part.clusters),
+        )
+    remarks = replace(chunk.remarks, digest=digest(chunk)) if digests else chunk.remarks
+    glimpses = [glimpse(part, len(parts)) for part in parts.values()] if grid else []
+    return _Pass(summaries, remarks, glimpses and [concatenate(glimpses)])
 
 
 def _tabulate(

@@ -89,7 +89,11 @@ def round_numbers(low: float, high: float, most: int) -> Floats:
 
 
 def display_thresholds(tally: Tally) -> Floats:
-    """Round thresholds across the scores, so that a stored curve shows no row's own score."""
+    """Round thresholds across the user's scores, so that a stored curve shows no row's own."""
+    return np.unique(tally.form.stated(_round_cuts(tally)))
+
+
+def _round_cuts(tally: Tally) -> Floats:
     below = tally.events_below + tally.non_events_below
     inner = np.append(quantile_cuts(tally, below, np.array([0.001, 0.999])), tally.cuts[-1])
     low, high = inner[0], inner[1 % len(inner)]

@@ -13,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.buckets import ClusterRoster, deal_rows, draw_rows, multipliers
 from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
 
@@ -69,7 +70,7 @@ class Evidence:
     cluster_table: Tally | None = None
     roster: ClusterRoster | None = None
     exact: Mapping[str, float] = field(default_factory=dict)
-    dropped: int = 0
+    remarks: Remarks = NO_REMARKS
     streamed: bool = False
 
     @property

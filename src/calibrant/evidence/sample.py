@@ -1,6 +1,6 @@
 """The validated rows that everything else starts from."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from calibrant.errors import InputError
 from calibrant.evidence import categories
 from calibrant.evidence.categories import Categories
+from calibrant.evidence.remarks import NO_REMARKS, Remarks
+from calibrant.policy.forms import PLAIN, ScoreForm
+from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Floats, Scale
 
 T = TypeVar("T")
@@ -18,7 +21,10 @@ _PER_ROW = ("events", "scores", "counts", "weights", "clusters", "fp_costs", "fn
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Rows in memory. It is also a `Source` of exactly one chunk."""
+    """Rows in memory. It is also a `Source` of exactly one chunk.
+
+    Its scores rise with the risk. `form` and `intake` say how the user wrote them.
+    """
 
     events: NDArray[np.bool_]
     scores: Floats
@@ -30,9 +36,10 @@ class Sample:
     fn_costs: Floats | None = None
     rivals: Floats | None = None  # other models' scores, a column each
     groupings: Mapping[str, Categories] = field(default_factory=dict)
-    dropped: int = 0
-    non_event: Hashable | None = None
-    event_column: int = 1  # 0 if the scores came as two columns, the event's first
+    remarks: Remarks = NO_REMARKS
+    form: ScoreForm = PLAIN
+    rival_forms: tuple[ScoreForm, ...] = ()
+    intake: Intake = UNNAMED
 
     streams = False
 
@@ -45,6 +52,10 @@ class Sample:
         if self.counts is None or self.weights is None:
             return self.weights if self.counts is None else self.counts
         return self.counts * self.weights
+
+    @property
+    def dropped(self) -> int:
+        return self.remarks.dropped
 
     def take(self, rows: Any) -> "Sample":
         columns = {name: getattr(self, name) for name in _PER_ROW}
@@ -75,21 +86,9 @@ def concatenate(parts: Sequence[Sample]) -> Sample:
     return replace(
         first,
         groupings=groupings,
-        dropped=sum(part.dropped for part in parts),
-        non_event=one_non_event({part.non_event for part in parts}),
+        remarks=sum((part.remarks for part in parts), NO_REMARKS),
         **columns,
     )
-
-
-def one_non_event(labels: set[Hashable | None]) -> Hashable | None:
-    """Chunks are read apart, so a third label can hide in one of them."""
-    seen = labels - {None}
-    if len(seen) > 1:
-        spelled = ", ".join(sorted(map(repr, seen)))
-        raise InputError(
-            f"The outcomes must have two labels; beside the event they have {spelled}."
-        )
-    return next(iter(seen), None)
 
 
 def without_weightless(sample: Sample) -> Sample:

@@ -9,6 +9,7 @@ import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.evidence.sample import Sample, without_weightless
+from calibrant.policy.forms import PLAIN
 from calibrant.policy.maps import CalibrationMap
 
 T = TypeVar("T")
@@ -54,7 +55,7 @@ def through(source: Source, reading: CalibrationMap | None) -> Source:
 
 
 def _mapped(reading: CalibrationMap, sample: Sample) -> Sample:
-    return replace(sample, scores=reading.evaluate(sample.scores), scale="probability")
+    return replace(sample, scores=reading.evaluate(sample.scores), scale="probability", form=PLAIN)
 
 
 def weighted_by_cost(usual_fp: float, usual_fn: float, sample: Sample) -> Sample:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from calibrant.errors import InputError
+from calibrant.policy.forms import PLAIN, ScoreForm
 from calibrant.policy.scales import Floats, Scale, logit, margins, sigmoid
 
 Indices = NDArray[np.intp]
@@ -24,6 +25,7 @@ class Tally:
 
     `scores` holds each cell's mean score and `cuts` its lowest. Under sample weights, `moments`
     has four lines: the rows of events and of non-events, then the squared weights of each.
+    A threshold or an edge meets the cuts as it would the scores in the user's `form`.
     """
 
     scores: Floats
@@ -33,6 +35,7 @@ class Tally:
     scale: Scale
     moments: Floats | None = None
     design_effect: float = 1.0
+    form: ScoreForm = PLAIN
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -124,11 +127,11 @@ class Tally:
         return float(totals[0]), float(totals[1])
 
     def first_at_or_above(self, thresholds: ArrayLike) -> Indices:
-        return np.asarray(np.searchsorted(self.cuts, thresholds, side="left"))
+        return np.asarray(np.searchsorted(self.cuts, self.form.cuts(thresholds), side="left"))
 
     def starts(self, edges: ArrayLike) -> Indices:
         """The first cell of each non-empty run between these edges."""
-        return run_starts(self.cuts, edges)
+        return run_starts(self.cuts, self.form.cuts(edges))
 
     def pooled(self, edges: ArrayLike) -> "Tally":
         """Merge the cells between neighbouring edges. A cell on an edge goes with those above."""
@@ -139,13 +142,14 @@ class Tally:
         means = run_sums(self.weights * self.scores, starts) / (events + non_events)
         means = run_means(self.scores, means, starts)
         moments = None if self.moments is None else run_sums(self.moments, starts)
+        cuts = self.cuts[starts]
         return Tally(
-            means, self.cuts[starts], events, non_events, self.scale, moments, self.design_effect
+            means, cuts, events, non_events, self.scale, moments, self.design_effect, self.form
         )
 
     def reweighted(self, events: Floats, non_events: Floats) -> "Tally":
         """The same cells with other weights: a bucket table, folds or replicates."""
-        return Tally(self.scores, self.cuts, events, non_events, self.scale)
+        return Tally(self.scores, self.cuts, events, non_events, self.scale, form=self.form)
 
     def without(self, part: "Tally") -> "Tally":
         """What remains when `part`, a subset of the rows on the same cells, is held out."""
@@ -169,7 +173,7 @@ class Tally:
     def rescored(self, scores: Floats, scale: Scale) -> "Tally":
         """The same rows after a non-decreasing map, with the ties that it makes merged."""
         scores = np.maximum.accumulate(scores)
-        return replace(self, scores=scores, cuts=scores, scale=scale).with_ties_merged()
+        return replace(self, scores=scores, cuts=scores, scale=scale, form=PLAIN).with_ties_merged()
 
     def with_ties_merged(self) -> "Tally":
         changes = self.scores[1:] != self.scores[:-1]
@@ -192,7 +196,8 @@ def stacked(tallies: Sequence[Tally], grid: Floats | None = None) -> Tally:
 
     first, scores, cuts = tallies[0], joined("scores"), joined("cuts")
     moments = None if first.moments is None else joined("moments")
-    together = Tally(scores, cuts, joined("events"), joined("non_events"), first.scale, moments)
+    events, non_events = joined("events"), joined("non_events")
+    together = Tally(scores, cuts, events, non_events, first.scale, moments, form=first.form)
     together = together.take(np.argsort(scores, kind="stable"))
     if grid is None:
         return together.with_ties_merged()

@@ -46,11 +46,15 @@ class ScoreForm:
 
     def cuts(self, edges: ArrayLike) -> Any:
         """Where edges among the rising scores fall, when the user's own scores are compared."""
-        if self is PLAIN:
+        if self.pivot is None and self.precision is np.float64:
             return edges
         given = np.asarray(edges, np.float64)
         cuts = self.mirrored(self.rounded(self.mirrored(given)))
         return np.where(cuts == 0, given, cuts)
+
+    def cut(self, threshold: float) -> float:
+        """The lowest rising score that the user's threshold flags."""
+        return float(self.mirrored(self.rounded(threshold)))
 
     def flags(self, scores: Floats, threshold: float) -> Any:
         """Which of the user's scores are flagged."""

@@ -94,3 +94,6 @@ class Intake:
         if len({values.shape for values in taken}) > 1:
             raise InputError(f"The columns {listed(names, 6)} differ in length.")
         return taken[0] if len(taken) == 1 else np.stack(taken, axis=-1)
+
+
+UNNAMED = Intake()

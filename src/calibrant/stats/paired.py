@@ -27,7 +27,11 @@ from calibrant.stats.reliability.significance import SMALLEST_P
 def by_model(sample: Sample) -> dict[Hashable, Sample]:
     assert sample.rivals is not None
     columns = (sample.scores, *np.ascontiguousarray(sample.rivals.T))
-    return {place: replace(sample, scores=column) for place, column in enumerate(columns)}
+    models = zip(columns, (sample.form, *sample.rival_forms), strict=True)
+    return {
+        place: replace(sample, scores=column, form=form)
+        for place, (column, form) in enumerate(models)
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +57,7 @@ class _Entrant:
         if self.threshold is not None:
             fp = self.costs.fp_cost if rows.fp_costs is None else rows.fp_costs
             fn = self.costs.fn_cost if rows.fn_costs is None else rows.fn_costs
-            is_wrong = (rows.scores >= self.threshold) != rows.events
+            is_wrong = (rows.scores >= rows.form.cut(self.threshold)) != rows.events
             yield "cost", np.where(rows.events, fn, fp) * is_wrong
 
 

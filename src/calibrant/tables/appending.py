@@ -17,7 +17,7 @@ from calibrant.policy.labels import fold
 from calibrant.saving import replacing
 from calibrant.tables.delimited import Delimited
 from calibrant.tables.jsonlines import JsonLines
-from calibrant.tables.request import Column, ReadOptions
+from calibrant.tables.request import ReadOptions
 from calibrant.tables.shards import Chunk, Shard
 from calibrant.tables.source import Batch, Source
 from calibrant.tables.table import NO_OPTIONS, make_shards, open_sources
@@ -27,7 +27,7 @@ from calibrant.tables.writers import copies_records, format_of, writing
 def append_columns(
     path: FilePath,
     out: FilePath,
-    columns: Sequence[Column],
+    columns: Sequence[str],
     compute: Callable[[Chunk], Mapping[str, NDArray[Any]]],
     options: ReadOptions = NO_OPTIONS,
     on_rows: Callable[[int], object] | None = None,
@@ -51,7 +51,7 @@ def append_columns(
             source.surveyed() if isinstance(source, JsonLines) else source for source in sources
         ]
         _require_one_layout(sources, form)
-        shards = make_shards(sources, columns, options)
+        shards = make_shards(sources, columns)
         with ExitStack() as stack:
             write = None
             for chunk, batch in _rows(shards, form):

@@ -1,23 +1,9 @@
-"""What a caller asks of a file: which columns, and how to settle what the file leaves open."""
+"""How a caller settles what a file leaves open."""
 
 import io
 from dataclasses import dataclass
-from typing import Literal, get_args
 
-from calibrant.errors import InputError, require_choice
-
-Kind = Literal["number", "label", "text", "date"]
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column by name, and the kind of values to make of it."""
-
-    name: str
-    kind: Kind
-
-    def __post_init__(self) -> None:
-        require_choice("kind", self.kind, get_args(Kind))
+from calibrant.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -28,13 +14,10 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     separator: str | None = None
-    date_order: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ','; got {self.decimal!r}.")
-        if self.date_order is not None:
-            require_choice("--date-order", self.date_order, ("dmy", "mdy"))
         if self.separator in ("tab", r"\t"):
             object.__setattr__(self, "separator", "\t")
         if (mark := self.separator) is not None and (

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from calibrant.columns.numbers import read_table
 from calibrant.documents import FilePath
-from calibrant.errors import InputError
+from calibrant.errors import listed
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.policy import Policy
-from calibrant.policy.scales import Floats
 from calibrant.policy.scores import refuse_rows
 from calibrant.tables.appending import append_columns
 from calibrant.tables.progress import row_progress
-from calibrant.tables.request import Column, ReadOptions
+from calibrant.tables.request import ReadOptions
 from calibrant.tables.shards import Chunk
 
 
@@ -26,27 +26,33 @@ def score_file(
     prefix: str,
     keep_missing: bool,
 ) -> tuple[int, int]:
-    """Return the number of rows written, and of those without a score."""
-    fits = (1, 2) if isinstance(policy, Policy) else (len(policy.classes),)
-    if len(score_columns) not in fits:
-        raise InputError(f"The policy takes {fits[0]} score column(s); got {len(score_columns)}.")
-    columns, unscored = [Column(name, "number") for name in score_columns], 0
-    name = "Column '" + "', '".join(score_columns) + "'"
+    """Return the number of rows written, and of those without a score.
+
+    `score_columns` are in the policy's order.
+    """
+    name, unscored = f"Column {listed(score_columns, 6)}", 0
 
     def compute(chunk: Chunk) -> dict[str, Any]:
         nonlocal unscored
-        scores: Floats = np.array([chunk[column] for column in columns], np.float64).T
-        missing = np.isnan(scores.sum(axis=1))
+        scores = read_table([chunk[each] for each in score_columns], options.decimal)
+        missing = np.isnan(scores).any(axis=tuple(range(1, scores.ndim)))
         if not keep_missing:
             advice = "With --keep-missing such rows are written without a decision."
             refuse_rows(missing, f"{name} is missing", chunk.where, advice)
         unscored += int(missing.sum())
-        scores[missing] = 1 / len(columns)
+        width = len(policy.classes) if isinstance(policy, MulticlassPolicy) else 1
+        if missing.all():  # nothing shows how long these rows' lists would be
+            scores = np.empty((len(chunk), width))
+        if missing.any():
+            scores = scores.copy()
+            scores[missing] = 1 / scores[0].size
+        # Checked here first, a bad score is placed by its line.
         if isinstance(policy, Policy):
-            single, _ = policy.intake.read(scores, policy.scale, name, chunk.where)
-            added = {"probability": policy.map.evaluate(single)}
-            added["decision"] = policy.decide(single).astype(np.int8)
+            policy.intake.read(scores, policy.scale, name, chunk.where)
+            added = {"probability": policy.probability(scores)}
+            added["decision"] = policy.decide(scores).astype(np.int8)
         else:
+            scores = np.c_[scores]
             policy.intake.read_classes(scores, policy.scale, policy.classes, name, chunk.where)
             by_class = zip(policy.classes, policy.probability(scores).T, strict=True)
             added = {f"probability_{label}": values for label, values in by_class}
@@ -54,4 +60,4 @@ def score_file(
         return {prefix + key: np.ma.masked_array(values, missing) for key, values in added.items()}
 
     with row_progress(None, wanted=True) as advance:
-        return append_columns(path, out, columns, compute, options, advance), unscored
+        return append_columns(path, out, score_columns, compute, options, advance), unscored

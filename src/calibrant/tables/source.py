@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -57,6 +58,7 @@ class Source(ABC):
     estimated_rows: int
     decimal: str | None = None  # the mark that the file's first rows use
     unit: str = "row"
+    day_zero: date | None = None  # what the format counts days from
 
     @abstractmethod
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:

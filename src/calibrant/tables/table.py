@@ -1,33 +1,34 @@
 """Several files as one table."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from itertools import islice
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
 
-from calibrant.columns.arrow import is_text
+from calibrant.columns.column import Column
 from calibrant.documents import FilePath
 from calibrant.errors import InputError
 from calibrant.policy.labels import fold
 from calibrant.policy.names import find_column
-from calibrant.tables.dates import evident_order
 from calibrant.tables.files import find_files, open_source
-from calibrant.tables.labels import Spellings, read_texts
-from calibrant.tables.request import Column, ReadOptions
-from calibrant.tables.shards import Conventions, Shard
+from calibrant.tables.request import ReadOptions
+from calibrant.tables.shards import Chunk, Shard
 from calibrant.tables.source import Source
 
-SHARED_SPELLINGS = 1000
 NO_OPTIONS = ReadOptions()
+MAX_JOINED_ROWS = 20_000_000
 
 
 @dataclass(frozen=True)
 class Table:
+    """Chosen columns of some files."""
+
     name: str
     shards: list[Shard]
 
@@ -36,72 +37,105 @@ class Table:
         """Exact for Parquet and xlsx; for text, judged from the start of each file."""
         return sum(shard.estimated_rows for shard in self.shards)
 
+    def chunks(self) -> Iterator[Chunk]:
+        return (chunk for shard in self.shards for chunk in shard.chunks())
+
+    def column_in_chunks(self, name: str) -> Iterator[Column]:
+        """Read without the other columns."""
+        for shard in self.shards:
+            alone = Shard(shard.source, {name: shard.positions[name]})
+            yield from (chunk[name] for chunk in alone.chunks())
+
+    def refuse_empty(self) -> InputError:
+        return InputError(f"{self.name} has a header but no rows.")
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files whose layouts are known. Their values are read when a shard is."""
+
+    name: str
+    sources: list[Source]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sources[0].names
+
+    def table(self, names: Sequence[str]) -> Table:
+        """Every file is checked for the columns here."""
+        table = Table(self.name, make_shards(self.sources, names))
+        if not table.estimated_rows:
+            raise table.refuse_empty()
+        return table
+
+    def whole(self, names: Sequence[str]) -> dict[str, Column]:
+        """These columns in memory, to be joined with those of another table."""
+        table = self.table(names)
+        if table.estimated_rows > MAX_JOINED_ROWS:
+            raise InputError(
+                f"Tables are joined in memory, up to {MAX_JOINED_ROWS:,} rows; {self.name} has "
+                f"about {table.estimated_rows:,}. Join them where they are stored."
+            )
+        if not (chunks := list(table.chunks())):
+            raise table.refuse_empty()
+        starts = [0, *accumulate(map(len, chunks))]
+
+        def where(index: int) -> str:
+            at = bisect_right(starts, index) - 1
+            return chunks[at].where(index - starts[at])
+
+        arrays = {name: _end_to_end([each.arrays[name] for each in chunks], name) for name in names}
+        together = Chunk(arrays, range(starts[-1]), chunks[0].source)
+        return {name: together[name]._replace(where=where) for name in arrays}
+
+
+def _end_to_end(arrays: Sequence[pa.Array], name: str) -> pa.ChunkedArray:
+    """Files that store a column in different types agree on its text."""
+    if len({array.type for array in arrays}) == 1:
+        return pa.chunked_array(arrays)
+    try:
+        return pa.chunked_array([array.cast(pa.string()) for array in arrays])
+    except pa.ArrowException:
+        raise InputError(f"The files store the column {name!r} in different types.") from None
+
 
 @contextmanager
-def open_table(
-    paths: Sequence[FilePath], columns: Sequence[Column], options: ReadOptions = NO_OPTIONS
-) -> Iterator[Table]:
-    """Open files, globs, folders of Parquet or "-" (standard input) as one table.
-
-    Every file is checked for the columns here; values are read when a shard is.
-    """
-    with open_sources(paths, columns, options) as sources:
-        shards = make_shards(sources, columns, options)
-        table = Table(_name(paths, sources), shards)
-        if not table.estimated_rows:
-            raise InputError(f"{table.name} has a header but no rows.")
-        yield table
+def open_files(
+    paths: Sequence[FilePath], sought: Sequence[str], options: ReadOptions = NO_OPTIONS
+) -> Iterator[Files]:
+    """Open files, globs, folders of Parquet or "-" (standard input) as one table."""
+    with open_sources(paths, sought, options) as sources:
+        yield Files(_name(paths, sources), sources)
 
 
 @contextmanager
 def open_sources(
-    paths: Sequence[FilePath], columns: Sequence[Column], options: ReadOptions
+    paths: Sequence[FilePath], sought: Sequence[str], options: ReadOptions
 ) -> Iterator[list[Source]]:
-    wanted = {fold(column.name) for column in columns}
+    wanted = set(map(fold, sought))
     with TemporaryDirectory(prefix="calibrant-") as folder:
         scratch = Path(folder)
         yield [open_source(file, wanted, options, scratch) for file in find_files(paths, scratch)]
 
 
-def make_shards(
-    sources: Sequence[Source], columns: Sequence[Column], options: ReadOptions
-) -> list[Shard]:
-    located = [
-        (source, {each: find_column(each.name, source.names, source.file.name) for each in columns})
+def make_shards(sources: Sequence[Source], names: Sequence[str]) -> list[Shard]:
+    shards = [
+        Shard(source, {name: find_column(name, source.names, source.file.name) for name in names})
         for source in sources
     ]
-    parts = [(part, positions) for source, positions in located for part in source.parts()]
-    conventions = Conventions(
-        options.decimal,
-        {
-            column: options.date_order or evident_order(_cells(parts, column))
-            for column in columns
-            if column.kind == "date"
-        },
-        {
-            column: _first_spellings(_cells(parts, column))
-            for column in columns
-            if column.kind in ("label", "text") and len(parts) > 1
-        },
-    )
-    return [Shard(part, positions, conventions) for part, positions in parts]
+    if len(shards) > 1:
+        narrow = [_float32_columns(shard) for shard in shards]
+        everywhere = frozenset.intersection(*narrow)
+        shards = [
+            replace(shard, widened=own - everywhere)
+            for shard, own in zip(shards, narrow, strict=True)
+        ]
+    return [replace(shard, source=part) for shard in shards for part in shard.source.parts()]
 
 
-def _cells(
-    parts: Sequence[tuple[Source, Mapping[Column, int]]], column: Column
-) -> Iterator[pa.Array]:
-    for source, positions in parts:
-        for batch in source.batches([positions[column]]):
-            yield batch.arrays[0]
-
-
-def _first_spellings(cells: Iterator[pa.Array]) -> Spellings:
-    spellings = Spellings()
-    for values in islice(cells, 1):
-        if is_text(values.type):
-            with suppress(UnicodeError):  # the shard that holds the value names it
-                read_texts(values, spellings)
-    return Spellings(islice(spellings.items(), SHARED_SPELLINGS))
+def _float32_columns(shard: Shard) -> frozenset[str]:
+    types = shard.source.schema().types
+    return frozenset(name for name, at in shard.positions.items() if types[at] == pa.float32())
 
 
 def _name(paths: Sequence[FilePath], sources: Sequence[Source]) -> str:

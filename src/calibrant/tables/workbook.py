@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from calibrant.columns.arrow import from_numpy, is_blank, matches, scalar, to_numpy
+from calibrant.columns.dates import ORIGINS
 from calibrant.errors import InputError, listed, quoted
 from calibrant.policy.labels import fold
 from calibrant.tables.header import HEADER_ROWS, find_header, header_rank, refuse_total
@@ -72,6 +73,7 @@ def open_workbook(file: File, wanted: Set[str], sheet: str | None, scratch: Path
         names=tuple(top_rows[header]),
         estimated_rows=len(rows),
         unit=f"sheet {quoted(name)}, row" if len(book.sheet_names) > 1 else "row",
+        day_zero=ORIGINS["excel"],
         cells=scratch / uuid4().hex,
         types=tuple(values.type for values in columns),
     )

@@ -19,6 +19,7 @@ from calibrant.report.drawing.styles import (
 )
 from calibrant.report.markup import tag
 from calibrant.report.numbers import capitalized, level
+from calibrant.report.sections import flagging
 
 _HEIGHT = 250
 
@@ -43,7 +44,7 @@ def objective(audit: Document) -> Chart | None:
 def operating_points(audit: Document) -> Chart | None:
     if not audit["best_threshold"]:
         return None
-    caption = "A row is flagged when its score is at least the threshold."
+    caption = flagging(audit["data"].get("reverse"))
     return Chart("Recall and precision", caption, partial(_operating_points, audit))
 
 

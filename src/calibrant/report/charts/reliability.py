@@ -114,7 +114,8 @@ def _maps(audit: Document, width: float) -> Rows:
     found = audit["recalibration"]
     grid, (baseline, *candidates) = found["grid"], found["methods"]
     # The bins are of probabilities, so they belong here only if the scores are those.
-    has_bins = audit["data"]["scale"] == "probability" and not audit["reading"]
+    data = audit["data"]
+    has_bins = data["scale"] == "probability" and not (audit["reading"] or data.get("reverse"))
     bins = audit["verdict_bins"] if has_bins else []
     x = score_axis(audit, "Score", grid + column(bins, "mean_score"))
     values = [value for method in found["methods"] for value in x.along(grid, method["curve"])]

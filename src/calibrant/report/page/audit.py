@@ -15,7 +15,7 @@ def audit_note(audit: Document) -> Note:
     verdict, charts = audit["verdict"], charts_of(audit)
     tables = {table.key: table for table in sections.page_tables(audit)}
     answers = [answer for answer in sections.answers(audit) if answer[1] != verdict["sentence"]]
-    note.open_with(verdict["status"], verdict["sentence"], answers)
+    note.open_with(verdict["status"], verdict["sentence"], answers, sections.cautions(audit))
 
     set_aside = [key for key in _PARTS if key in tables and is_long(tables[key])]
 

@@ -13,7 +13,9 @@ def comparison_note(comparison: Document) -> Note:
     note.open_with(
         "undecided" if comparison["winner"] is None else "winner",
         comparison["sentence"],
-        [(model["name"], model["verdict"]["sentence"]) for model in comparison["models"]],
+        [(model["name"], model["verdict"]["sentence"]) for model in comparison["models"]]
+        + [("Note", each) for each in sections.notes(comparison)],
+        sections.cautions(comparison),
     )
     note.section("Which model is better?", note.table(models), note.figure(charts["differences"]))
     note.section("Are the scores probabilities?", note.figure(charts.get("reliability")))

@@ -80,6 +80,7 @@ def _data(audit: Document) -> Document:
     return {
         **{key: values for key, values in points.items() if key != "risk"},
         "risks": risks,
+        "reverse": bool(audit["data"].get("reverse")),
         "ratios": ratios,
         "price": ratios.index(price),
         "start": min(bisect_left(thresholds, float(opening)), len(thresholds) - 1),

@@ -28,7 +28,7 @@ def audit_methods(audit: Document) -> Entries:
     if audit.get("best_threshold"):
         yield (
             "Thresholds",
-            "A row is flagged when its score is at least the threshold. The smooth choice "
+            f"{sections.flagging(audit['data'].get('reverse'))} The smooth choice "
             "optimises the objective as expected under a calibration map; the empirical choice "
             "optimises it as observed, which is noisier. Where the event's probability is p, a "
             "threshold implies that a miss costs (1 − p) / p false alarms.",

@@ -44,13 +44,16 @@ class Note:
         self._scripts: list[str] = []
         self._figures = self._tables = 0
 
-    def open_with(self, status: str, sentence: str, answers: Entries) -> None:
+    def open_with(
+        self, status: str, sentence: str, answers: Entries, cautions: Iterable[str] = ()
+    ) -> None:
         """What comes before the sentence's first colon is set as its headline."""
         tone = _TONES.get(status, "unsure")
         headline, colon, rest = sentence.partition(": ")
         sign = tag("span", _SIGNS[tone], class_="sign", aria_hidden="true")
         said = tag("p", tag("strong", headline, colon), rest)
         self._opening = [
+            [tag("p", tag("strong", "Caution: "), each, class_="caution") for each in cautions],
             tag("div", sign, said, class_=f"verdict {tone}"),
             definitions(answers, "answers"),
         ]

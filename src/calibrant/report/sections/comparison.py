@@ -17,7 +17,8 @@ def comparison_tables(comparison: Document) -> Iterator[Section]:
         ]
         for model in comparison["models"]
     ]
-    notes = []
+    falling = [model["name"] for model in comparison["models"] if model.get("reverse")]
+    notes = [f"Low means risky in {', '.join(falling)}."] if falling else []
     if "cost" in titles:
         costs = comparison["settings"]["costs"]
         prices = (
@@ -25,7 +26,10 @@ def comparison_tables(comparison: Document) -> Iterator[Section]:
             if costs["by_row"]
             else f"a false alarm at {costs['fp_cost']:g} and a miss at {costs['fn_cost']:g}"
         )
-        cuts = ", ".join(dict.fromkeys(str(model["threshold"]) for model in comparison["models"]))
+        each = (
+            f"{m['threshold']}{' down' if m.get('reverse') else ''}" for m in comparison["models"]
+        )
+        cuts = ", ".join(dict.fromkeys(each))
         notes.append(f"Cost is per row, with {prices}, flagging from {cuts}.")
     yield Section(
         "models",

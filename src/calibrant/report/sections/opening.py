@@ -26,11 +26,26 @@ def facts(document: Document) -> str:
     kinds = [kind for kind in ("weighted", "clustered") if data[kind]]
     if kinds:
         said.append(f"{' and '.join(kinds)} (worth about {data['effective_rows']:,.0f} plain rows)")
+    if data.get("reverse") and document["kind"] != "comparison":
+        said.append("with low scores risky")
     if data["dropped"]:
         said.append(f"{data['dropped']:,} more dropped as missing")
     if "policy" in data:
         said.append(f"under policy {data['policy']}")
     return ", ".join(said)
+
+
+def cautions(document: Document) -> list[str]:
+    """Documents of format version 1 have neither these nor notes."""
+    return [caution["sentence"] for caution in document.get("cautions", ())]
+
+
+def notes(document: Document) -> list[str]:
+    return list(document["data"].get("notes", ()))
+
+
+def flagging(reverse: bool | None) -> str:
+    return f"A row is flagged when its score is at {'most' if reverse else 'least'} the threshold."
 
 
 def answers(audit: Document) -> list[tuple[str, str]]:
@@ -46,4 +61,5 @@ def answers(audit: Document) -> list[tuple[str, str]]:
         "best_threshold": "Move it?" if audit.get("threshold") else "Threshold",
         "decisions": "Decisions",
     }
-    return [(label, audit[key]["sentence"]) for key, label in labels.items() if audit.get(key)]
+    found = [(label, audit[key]["sentence"]) for key, label in labels.items() if audit.get(key)]
+    return found + [("Note", note) for note in notes(audit)]

@@ -11,7 +11,7 @@ _SHOWN_ROWS = 12
 
 
 def audit_text(audit: Document, full: bool = False) -> str:
-    answers = sections.answers(audit)
+    answers = [("Caution", each) for each in sections.cautions(audit)] + sections.answers(audit)
     width = max(len(label) for label, _ in answers) + 2
     blocks = [
         paragraph(sections.heading(audit)),

@@ -7,5 +7,10 @@ from calibrant.report.text import paragraph
 
 
 def comparison_text(comparison: Document) -> str:
-    opening = [paragraph(sections.heading(comparison)), paragraph(comparison["sentence"])]
+    opening = [
+        paragraph(sections.heading(comparison)),
+        *(paragraph(caution, "Caution: ") for caution in sections.cautions(comparison)),
+        paragraph(comparison["sentence"]),
+        *(paragraph(note, "Note: ") for note in sections.notes(comparison)),
+    ]
     return "\n\n".join([*opening, *map(section_text, sections.comparison_tables(comparison))])

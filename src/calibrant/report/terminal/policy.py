@@ -14,8 +14,9 @@ def policy_text(policy: Document, name: str) -> str:
         rule = "likeliest" if policy["cost_matrix"] is None else "cheapest"
         lines["Decision"] = f"the {rule} of {len(policy['classes']):,} classes"
     else:
+        sign = "<=" if policy["intake"]["reverse"] else ">="
         lines["Decision"] = (
-            f"flag when the {policy['threshold_scale']} score >= {policy['threshold']}"
+            f"flag when the {policy['threshold_scale']} score {sign} {policy['threshold']}"
         )
     if choice := provenance.get("threshold_choice"):
         interval = choice["threshold"]
@@ -25,5 +26,8 @@ def policy_text(policy: Document, name: str) -> str:
             lines["Out of sample"] = f"{policy['objective']['title']} {outcome}"
         if choice["cost_ratio"]["value"] is not None:
             lines["Cost ratio"] = with_span(choice["cost_ratio"], 2)
-    body = (paragraph(text, f"  {label:<15}") for label, text in lines.items())
+    notes = [("Note", note) for note in provenance["data"].get("notes", ())]
+    if dropped := provenance["data"].get("dropped"):
+        notes.append(("Note", f"{dropped:,} more rows were dropped as missing."))
+    body = (paragraph(text, f"  {label:<15}") for label, text in [*lines.items(), *notes])
     return "\n".join([paragraph(f"Wrote policy {policy['checksum']} to {name}"), *body])

@@ -1,7 +1,7 @@
 """A chosen threshold with all that can be said of it, each part computed when first asked for."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 from calibrant.documents import Document, plain
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
+from calibrant.policy.forms import ScoreForm
 from calibrant.policy.scales import Floats
 from calibrant.stats.decisions.confusion import Confusion, confusion
 from calibrant.stats.decisions.objectives import Constraint, Tradeoff
@@ -27,7 +28,7 @@ _PARTS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ThresholdChoice:
-    """Flag a row when its score is at least `threshold.value`.
+    """Flag a row when its score is at least `threshold.value`, or with `reverse` at most.
 
     `trial` holds the rows as the objective weighs them, and `rows` as they are; the two differ
     only when costs vary by row.
@@ -38,14 +39,33 @@ class ThresholdChoice:
     rows: Evidence
     current: float | None = None
 
+    @property
+    def _form(self) -> ScoreForm:
+        return self.trial.training.tally.form
+
     @cached_property
     def value(self) -> float:
         """The threshold alone; NaN if none keeps a constraint."""
-        return self.rule.choose(self.trial.training.tally)
+        found = self.rule.choose(self.trial.training.tally)
+        return self._form.reaching(found) if self.rule.cuts_at_a_row else self._stated(found)
+
+    @property
+    def _cut(self) -> float:
+        return self._form.cut(self.value)
+
+    def _stated(self, cut: float) -> float:
+        return float(self._form.stated(cut))
+
+    def _around_value(self, cuts: tuple[float, float]) -> tuple[float, float]:
+        """A range of rising cuts in the user's terms. An end at the choice is spelled as it is."""
+        low, high = sorted(self.value if cut == self._cut else self._stated(cut) for cut in cuts)
+        return min(low, self.value), max(high, self.value)
 
     @cached_property
     def threshold(self) -> Estimate:
-        return self.rule.estimate(self.trial.training, self.value, lambda: self._optima)
+        rising = self.rule.estimate(self.trial.training, self._cut, lambda: self._optima)
+        low, high = self._around_value((rising.low, rising.high))
+        return replace(rising, value=self.value, low=low, high=high)
 
     @cached_property
     def _optima(self) -> Floats:
@@ -57,26 +77,28 @@ class ThresholdChoice:
         is_argmax = self.rule.method == "empirical" and isinstance(self.rule.objective, Tradeoff)
         if not is_argmax or self.trial.training.shortage:
             return math.nan
-        return float(np.nanquantile(self._optima, 0.5, method="inverted_cdf"))
+        return self._stated(np.nanquantile(self._optima, 0.5, method="inverted_cdf"))
 
     @cached_property
     def near_optimal(self) -> tuple[float, float]:
         """The range of thresholds that give up at most 1% of the objective."""
-        return self.rule.near_optimal(self.trial.training, self.value)
+        return self._around_value(self.rule.near_optimal(self.trial.training, self._cut))
 
     @cached_property
     def confusion(self) -> Confusion:
-        return confusion(self.rows.tally, self.value)
+        return confusion(self.rows.tally, self._form.mirrored(self.value))
 
     @cached_property
     def cost_ratio(self) -> Estimate:
         """The c_FN / c_FP under which this threshold would be the cheapest."""
-        return curve.implied_cost_ratio(curve.risk_at(self.rows, self.value))
+        return curve.implied_cost_ratio(
+            curve.risk_at(self.rows, self.rows.tally.form.cut(self.value))
+        )
 
     @cached_property
     def in_sample(self) -> float:
         """The objective on the rows that chose the threshold, which flatter it."""
-        counts = confusion(self.trial.training.tally, self.value)
+        counts = confusion(self.trial.training.tally, self._cut)
         return float(self.rule.objective.value(counts))
 
     @cached_property
@@ -117,18 +139,22 @@ class ThresholdChoice:
     @cached_property
     def regret(self) -> Document | None:
         """What staying at the current threshold gives up, in the objective's own units."""
-        trial, objective, current = self.trial, self.rule.objective, self.current
-        if current is None or math.isnan(self.value):
+        trial, objective = self.trial, self.rule.objective
+        if self.current is None or math.isnan(self.value):
             return None
-        evidence, training = trial.evidence, trial.training
-        expected = confusion(expected_tally(training.tally, training.cells), [self.value, current])
+        evidence, training, current = (
+            trial.evidence,
+            trial.training,
+            self._form.mirrored(self.current),
+        )
+        expected = confusion(expected_tally(training.tally, training.cells), [self._cut, current])
         best, kept = objective.merit(expected)
         if trial.obstacle:
             measured = evidence.without_interval(math.nan, trial.obstacle)
         else:
             measured = self._gain_from_moving(current)
         return {
-            "current": current,
+            "current": self.current,
             "objective_now": float(objective.value(confusion(evidence.tally, current))),
             "expected": max(float(best - kept), 0.0),
             "measured": measured,
@@ -171,5 +197,6 @@ class ThresholdChoice:
             "cost ratio": self.cost_ratio,
             "gain by moving": self.regret and self.regret["measured"],
         }
-        heading = f"Threshold {self.value!r} ({objective.name}, {self.rule.method})"
+        side = ", flagging at or below it" if self._form.reverse else ""
+        heading = f"Threshold {self.value!r} ({objective.name}, {self.rule.method}{side})"
         return "\n".join([heading, *(f"  {key:<16}{text}" for key, text in lines.items() if text)])

@@ -19,6 +19,7 @@ from calibrant.stats.reliability import curve
 
 METHODS = ("smooth", "empirical")
 NEAR_OPTIMAL = 0.01
+_WIDE_GAP = 8.0  # in log-odds: from 2% to 98%
 
 
 def expected_tally(tally: Tally, cells: Tally) -> Tally:
@@ -34,6 +35,12 @@ class Rule:
     objective: Objective
     method: str = "smooth"
     grid: Floats | None = None
+
+    @property
+    def cuts_at_a_row(self) -> bool:
+        """Whether its choice is one of the scores."""
+        is_smooth = self.method == "smooth" and isinstance(self.objective, Tradeoff)
+        return self.grid is None and not is_smooth
 
     def candidates(self, tally: Tally) -> Floats:
         return all_cuts(tally) if self.grid is None else self.grid
@@ -108,6 +115,7 @@ class Rule:
         high = _first_clearance(along, band.low - level, along >= start)
         ends = np.array([-np.inf if low is None else low, np.inf if high is None else high])
         low, high = sigmoid(ends) if tally.scale == "probability" else ends
+        low, high = (_wide_gap(tally, low) or (low,))[0], (_wide_gap(tally, high) or (high,))[-1]
         if math.isinf(value):
             high = math.inf
         if self.grid is not None:
@@ -149,5 +157,21 @@ def _plainest_score_at(tally: Tally, risk: float) -> float:
         return math.inf if exact > highest else highest
     if exact < 2 * lowest - highest:
         return 0.0 if tally.scale == "probability" else -math.inf
+    if gap := _wide_gap(tally, exact):
+        low, exact, high = math.nextafter(gap[0], 1), sum(gap) / 2, gap[1]
     rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
     return next((score for score in rounded if low <= score <= high), exact)
+
+
+def _wide_gap(tally: Tally, score: float) -> tuple[float, float] | None:
+    """The probabilities on either side of `score`, if they are as far apart as hard labels are.
+
+    Where a map crosses such a gap is an artefact of the log-odds that stand in for 0 and 1.
+    """
+    above = int(np.searchsorted(tally.cuts, score))
+    if tally.scale != "probability" or not 0 < above < len(tally):
+        return None
+    ends = np.array([tally.scores[above - 1], tally.cuts[above]])
+    low, high = margins(ends, tally.scale)
+    is_wide = high - low > _WIDE_GAP and ends[0] < score < ends[1]
+    return (float(ends[0]), float(ends[1])) if is_wide else None

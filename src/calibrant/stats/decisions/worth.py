@@ -59,7 +59,7 @@ def decision_curve(evidence: Evidence, risks: Floats, harm: float = 0.0) -> dict
     tally, cells = evidence.tally, evidence.cells
     thresholds = scores_at(risks, tally.scale)
     benefit = net_benefit(confusion(tally, thresholds), risks, harm)
-    flagged = (cells.cuts >= thresholds[:, None]) / cells.total
+    flagged = (cells.cuts >= cells.form.cuts(thresholds)[:, None]) / cells.total
     odds = np.where(risks < 1, ratio(risks, 1 - risks), 0)[:, None]
     # Where hardly a row is flagged, allow for one more of each outcome.
     one_row, errors = tally.row_unit / cells.total, evidence.error_of_sum(flagged, -odds * flagged)

@@ -72,11 +72,12 @@ def uniform_residuals(sample: Sample, n_bins: int) -> Floats:
     """Each uniform bin's residual over the total weight. Arithmetic finds the bin, with no sort."""
     require_rows(len(sample), sample.dropped)
     edges, mass = np.append(np.arange(n_bins) / n_bins, np.inf), sample.mass
+    edges = sample.form.cuts(edges) if sample.scale == "probability" else edges
     sums = np.zeros(n_bins)
     for rows in cache_sized(len(sample)):
         forecasts = as_probabilities(sample.scores[rows], sample.scale)
-        # Rounded up a little, the product names the right bin or, by an edge, the one above it.
-        places = (forecasts * (n_bins + 1e-9)).astype(np.intp)
+        # The nearest edge is the bin's own, or that of the one above it.
+        places = (forecasts * n_bins + 0.5).astype(np.intp)
         places -= forecasts < edges.take(places)
         gaps = sample.events[rows] - forecasts
         sums += np.bincount(places, gaps if mass is None else gaps * mass[rows], n_bins)

@@ -46,8 +46,9 @@
     const risks = data.risks.fitted ?? data.risks.stated;
     if (!risks) return;
     const breakEven = 1 / (1 + data.ratios[ratio.valueAsNumber]);
-    const first = risks.findIndex((risk) => risk >= breakEven);
-    threshold.value = first < 0 ? threshold.max : first;
+    const pays = (risk) => risk >= breakEven;
+    const first = data.reverse ? risks.findLastIndex(pays) : risks.findIndex(pays);
+    threshold.value = first >= 0 ? first : data.reverse ? 0 : threshold.max;
   }
 
   threshold.addEventListener("input", show);

@@ -1,0 +1,63 @@
+"""A call's arguments as columns with roles, or as the names of such columns."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from calibrant.api.options import Given
+from calibrant.auditing.goal import varies_by_row
+from calibrant.columns.column import Column
+from calibrant.columns.memory import column_of, columns_of
+from calibrant.columns.roles import SINGLE_ROLES, Roles
+from calibrant.errors import InputError, quoted
+from calibrant.policy.scores import holds_many
+
+C = TypeVar("C")
+
+
+class Rivals(dict[str, Any]):
+    """Each model's scores by its name, which a comparison gives as `y_score`."""
+
+
+def given_columns(given: Given) -> Roles[Column]:
+    return _roles(given, _columns)
+
+
+def given_names(given: Given) -> Roles[str]:
+    return _roles(given, names_in)
+
+
+def _roles(given: Given, columns: Callable[[Any, str], tuple[C, ...]]) -> Roles[C]:
+    if given.y_true is None:
+        raise InputError("y_true is None, and this needs outcomes.")
+    singles = {}
+    for role in SINGLE_ROLES:
+        value = getattr(given, role)
+        if value is not None and (not role.endswith("_cost") or varies_by_row(value)):
+            singles[role], *others = columns(value, role)
+            if others:
+                hint = " Are outcomes and scores swapped?" * (role == "y_true")
+                raise InputError(f"{role} must be one column; got {len(others) + 1}.{hint}")
+    if isinstance(scores := given.y_score, Rivals):
+        models = tuple(columns(each, f"Model {quoted(name)}") for name, each in scores.items())
+    else:
+        models = (columns(scores, "y_score"),)
+    return Roles(models, () if given.by is None else columns(given.by, "by"), **singles)
+
+
+def _columns(values: Any, argument: str) -> tuple[Column, ...]:
+    if argument == "by" and isinstance(values, np.ndarray) and values.ndim == 2:
+        values = list(values.T)
+    if argument == "by" and isinstance(values, list | tuple) and all(map(holds_many, values[:1])):
+        return tuple(column_of(each, f"by {place}") for place, each in enumerate(values, 1))
+    return columns_of(values, argument)
+
+
+def names_in(value: Any, argument: str) -> tuple[str, ...]:
+    names = value if holds_many(value) else [value]
+    if not all(isinstance(name, str) for name in names) or not (len(names) or argument == "by"):
+        raise InputError(f"With data=, {argument} must name a column; got {type(value).__name__}.")
+    if len(set(names)) < len(names):
+        raise InputError(f"{argument} names a column twice.")
+    return tuple(map(str, names))

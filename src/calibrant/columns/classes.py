@@ -1,0 +1,65 @@
+"""Many classes: which class each column of scores is for, and which each row belongs to."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from calibrant.columns.column import Column
+from calibrant.errors import InputError, listed, quoted
+from calibrant.evidence.categories import MISSING, Categories
+from calibrant.evidence.tally import Indices
+from calibrant.policy.labels import places_of, plain_label, spell
+from calibrant.policy.names import match, misplaced
+from calibrant.policy.scores import refuse_rows
+
+_NAME_THEM = "Name the class of each score column, in order, with classes (--classes)."
+
+
+def checked_classes(classes: Any) -> tuple[Hashable, ...]:
+    if isinstance(classes, str | set | frozenset) or not isinstance(classes, Iterable):
+        raise InputError(f"classes must list the classes in order; got {classes!r}.")
+    order = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
+    if not all(isinstance(label, Hashable) for label in order):
+        raise InputError("classes must hold one plain label for each column.")
+    if len(set(order)) < len(order) or len(set(map(spell, order))) < len(order):
+        raise InputError(f"classes must name each column once; got {listed(order, 6)}.")
+    return order
+
+
+def classes_in_names(
+    names: Sequence[str] | None, width: int, labels: Sequence[Hashable]
+) -> tuple[Hashable, ...]:
+    """The class of each column: the label that it is named for, or else 0, 1, 2 and so on."""
+    if names and (found := match(names, labels)):
+        stems, places = found
+        # Of several spellings of one label, any row order must pick the same.
+        seen = dict(sorted(zip(places, labels, strict=True), key=lambda pair: spell(pair[1])))
+        return checked_classes(plain_label(seen.get(at, stem)) for at, stem in enumerate(stems))
+    default = tuple(range(width))
+    places_by_default = zip(labels, places_of(labels, default), strict=True)
+    expected = {label: place for label, place in places_by_default if place is not None}
+    if names and (name := misplaced(names, expected)):
+        raise InputError(
+            f"The column {quoted(name)} is named for a label, but the columns {listed(names, 6)} "
+            f"do not match all of the labels {listed(map(plain_label, labels), 6)}. {_NAME_THEM}"
+        )
+    return default
+
+
+def are_sorted(classes: Sequence[Any]) -> bool:
+    return list(classes) == sorted(classes, key=lambda label: (isinstance(label, str), label))
+
+
+def read_truth(labels: Categories, classes: Sequence[Hashable], column: Column) -> Indices:
+    """The place of each row's class, or `MISSING`."""
+    places = places_of(labels.levels, classes)
+    if None in places:
+        stranger = plain_label(labels.levels[places.index(None)])
+        refuse_rows(
+            np.array([*(place is None for place in places), False])[labels.codes],
+            f"{column.title} is not one of the classes {listed(classes, 6)} (it is {stranger!r})",
+            column.where,
+            _NAME_THEM,
+        )
+    return np.array([*places, MISSING], np.intp)[labels.codes]

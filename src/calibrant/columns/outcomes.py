@@ -1,0 +1,150 @@
+"""Reading outcomes: which rows are events, without ever guessing which label that is."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibrant.columns.column import Column
+from calibrant.columns.groups import read_keys
+from calibrant.errors import InputError, listed
+from calibrant.evidence.categories import MISSING, Categories, concatenate
+from calibrant.evidence.remarks import NO_REMARKS, Remarks
+from calibrant.policy.labels import NO_VALUE, fold, meaning, plain_label
+from calibrant.policy.names import are_numbered, match
+
+_SWAPPED = "Are outcomes and scores swapped?"
+
+
+class Outcomes(NamedTuple):
+    """`event` and `non_event` are what the labels mean. Some rows show no non-event."""
+
+    events: NDArray[np.bool_]
+    missing: NDArray[np.bool_] | None = None
+    event: Hashable = 1
+    non_event: Hashable | None = 0
+    # Where the event stands among the sorted labels, as in the columns of predict_proba.
+    sorted_place: int | None = 1
+    remarks: Remarks = NO_REMARKS
+
+
+def read_labels(column: Column, known: Iterable[Hashable] = ()) -> Categories:
+    """Text such as "NA" is a missing label, unless it is `known` to be one."""
+    values = column.values
+    if isinstance(values, np.ndarray) and values.shape[1:] > (1,):
+        raise InputError(
+            f"{column.title} must be one label a row; got shape {values.shape}. {_SWAPPED} "
+            "Outcomes come first."
+        )
+    meant = set(map(meaning, known))
+
+    def label(value: Hashable) -> Hashable | None:
+        is_blank = isinstance(value, str) and re.fullmatch(NO_VALUE, fold(value))
+        return None if is_blank and meaning(value) not in meant else value
+
+    return column.categories().renamed(label)
+
+
+def read_outcomes(column: Column, pos_label: Hashable | None) -> Outcomes:
+    values = column.values
+    if pos_label is None and type(values) is np.ndarray and values.ndim == 1:
+        if values.dtype.kind == "b":
+            return Outcomes(values, non_event=None if values.all() else 0)
+        if values.dtype.kind in "iuf":
+            events = values == 1
+            count = np.count_nonzero(events)
+            if count == np.count_nonzero(values):
+                return Outcomes(events, non_event=None if count == len(events) else 0)
+    if not isinstance(pos_label, Hashable):
+        raise InputError(f"pos_label must be one label; got {pos_label!r}.")
+    return _from_labels(read_labels(column, [pos_label]), pos_label, column)
+
+
+def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column) -> Outcomes:
+    name, meant = column.title, labels.renamed(meaning)
+    meanings = set(meant.levels)
+
+    def shown(most: int = 6) -> str:
+        return listed(map(plain_label, labels.levels), most)
+
+    has_fractions = any(isinstance(each, float) and each % 1 for each in meanings)
+    if has_fractions and (pos_label is None or len(meanings) > 2):
+        raise InputError(
+            f"{name} holds fractions such as {shown(3)}, not outcomes. {_SWAPPED} Outcomes come "
+            "first."
+        )
+    if len(meanings) > 2:
+        rarest = int(np.argmin(labels.rows()))
+        raise InputError(
+            f"{name} must have two labels, and has {len(meanings):,}: {shown()}. The rarest, "
+            f"{plain_label(labels.levels[rarest])!r}, is first at "
+            f"{column.where(labels.first_row(rarest))}. {_SWAPPED} For many classes, give a column "
+            "of scores for each, or the predicted class (--predicted)."
+        )
+    is_standard = meanings <= {0, 1} or meanings <= {-1, 1}
+    if pos_label is None and not is_standard:
+        raise InputError(
+            f"{name} has the labels {shown()}. Say which is the event with pos_label (--pos-label)."
+        )
+    event = 1 if pos_label is None else meaning(pos_label)
+    others = meanings - {event}
+    if len(others) > 1 or (is_standard and event not in (-1, 0, 1) and 1 in others):
+        raise InputError(f"pos_label {pos_label!r} is not among the labels of {name}: {shown()}.")
+    missing = meant.codes == MISSING
+    return Outcomes(
+        np.array([*(each == event for each in meant.levels), False])[meant.codes],
+        missing if missing.any() else None,
+        event,
+        next(iter(others), None),
+        int(event == 1) if is_standard else _sorted_place(labels.levels, event),
+    )
+
+
+def _sorted_place(levels: tuple[Any, ...], event: Hashable) -> int | None:
+    labels: list[Any] = list(map(plain_label, levels))
+    if len(labels) != 2 or isinstance(labels[0], str) != isinstance(labels[1], str):
+        return None
+    return next((at for at, label in enumerate(sorted(labels)) if meaning(label) == event), None)
+
+
+def read_hits(truth: Column, predicted: Column, merged: bool) -> Outcomes:
+    """In a top-label table, an event is a row whose predicted class is the true one."""
+    columns = (truth, predicted)
+    sides = [read_labels(column) for column in columns]
+    are_words = [{isinstance(meaning(label), str) for label in side.levels} for side in sides]
+    if all(are_words) and not are_words[0] & are_words[1]:
+        raise InputError(
+            f"{truth.title} has classes such as {listed(sides[0].levels, 3)}, and "
+            f"{predicted.title} {listed(sides[1].levels, 3)}. Spell them the same way in both."
+        )
+    codes = concatenate(sides).renamed(meaning if merged else plain_label).codes.reshape(2, -1)
+    missing = (codes == MISSING).any(axis=0)
+    first, second = (read_keys(column, ("predicted", 0), merged)[1] for column in columns)
+    return Outcomes(
+        codes[0] == codes[1], missing if missing.any() else None, remarks=first + second
+    )
+
+
+def event_column(names: Sequence[str] | None, outcomes: Outcomes, title: str) -> int:
+    """Which of two columns is the event's: by their names, or else in scikit-learn's order."""
+    event, non_event = outcomes.event, outcomes.non_event
+    if names:
+        usual = int(event != 1) if event in (-1, 0, 1) and non_event in (-1, 0, 1, None) else None
+        for other in {non_event, usual} - {None}:
+            if found := match(names, [event, other]):
+                return found[1][0]
+        for label, is_event in ((event, True), (non_event, False)):
+            if isinstance(label, str) and (found := match(names, [label])):
+                return found[1][0] if is_event else 1 - found[1][0]
+        if not are_numbered(names):
+            raise InputError(
+                f"The names of the columns {listed(names)} do not say which is the event's, "
+                f"{event!r}. Pass the event's column alone."
+            )
+    if outcomes.sorted_place is None:
+        raise InputError(
+            f"The labels do not show which column of {title} is the event's; pass it alone."
+        )
+    return outcomes.sorted_place

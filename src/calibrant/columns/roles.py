@@ -1,0 +1,72 @@
+"""The parts that columns play, and the conventions by which their values are read."""
+
+from collections.abc import Callable, Hashable, Iterator
+from datetime import date
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from calibrant.policy.scales import Scale
+
+C = TypeVar("C")
+D = TypeVar("D")
+
+
+class Roles(NamedTuple, Generic[C]):
+    """Columns, or their names. A model has one column of scores, or one for each class."""
+
+    models: tuple[tuple[C, ...], ...]
+    by: tuple[C, ...]
+    y_true: C
+    predicted: C | None = None
+    sample_weight: C | None = None
+    counts: C | None = None
+    rows: C | None = None
+    cluster: C | None = None
+    fp_cost: C | None = None
+    fn_cost: C | None = None
+    date: C | None = None
+    grade: C | None = None
+
+    def singles(self) -> dict[str, C]:
+        """The roles that take one column and have it."""
+        pairs: Iterator[tuple[str, Any]] = zip(SINGLE_ROLES, self[2:], strict=True)
+        return {role: column for role, column in pairs if column is not None}
+
+    def columns(self) -> list[C]:
+        singles: Any = [each for each in self[2:] if each is not None]
+        return [*singles, *(each for model in self.models for each in model), *self.by]
+
+    def each(self, convert: Callable[[C], D]) -> "Roles[D]":
+        return Roles(
+            tuple(tuple(map(convert, model)) for model in self.models),
+            tuple(map(convert, self.by)),
+            **{role: convert(column) for role, column in self.singles().items()},
+        )
+
+
+SINGLE_ROLES = Roles._fields[2:]
+
+
+class Conventions(NamedTuple):
+    """What the user says of the values. `reversed_models` are the places of those that fall.
+
+    Where a table comes in chunks, its `date_order` and `labels` are settled before any is read.
+    `policy_columns` are those of a policy under audit, and `unmatched` the rows that a join lost.
+    """
+
+    scale: Scale = "probability"
+    reversed_models: frozenset[int] = frozenset()
+    pos_label: Hashable | None = None
+    classes: tuple[Hashable, ...] | None = None
+    drop_missing: bool = False
+    ignore_case: bool | None = None
+    period: str = "month"
+    decimal: str | None = None
+    date_order: str | None = None
+    date_origin: date | None = None
+    labels: tuple[Hashable, ...] | None = None
+    policy_columns: tuple[str, ...] = ()
+    unmatched: int = 0
+
+    def merges_case(self, role: str) -> bool:
+        """Grades such as bb and BB, and ids, can differ in nothing else; other names do not."""
+        return role in ("by", "predicted") if self.ignore_case is None else self.ignore_case

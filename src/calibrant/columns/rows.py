@@ -1,0 +1,279 @@
+"""The door: from columns with roles to checked rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from calibrant.columns.classes import are_sorted, classes_in_names, read_truth
+from calibrant.columns.column import Column
+from calibrant.columns.groups import read_clusters, read_groups, read_periods
+from calibrant.columns.numbers import read_amounts, read_numbers, read_table
+from calibrant.columns.outcomes import (
+    Outcomes,
+    event_column,
+    read_hits,
+    read_labels,
+    read_outcomes,
+)
+from calibrant.columns.roles import Conventions, Roles
+from calibrant.errors import InputError, listed, refuse_unused
+from calibrant.evidence.categories import MISSING
+from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.remarks import NO_REMARKS, Remarks
+from calibrant.evidence.sample import Sample, concatenate, without_weightless
+from calibrant.evidence.tally import Indices
+from calibrant.policy.forms import ScoreForm
+from calibrant.policy.intake import UNNAMED, Intake
+from calibrant.policy.names import columns_to_take
+from calibrant.policy.scales import Floats, Scale
+from calibrant.policy.scores import (
+    MAX_CLASSES,
+    Numbers,
+    checked_scores,
+    count_rounded_rows,
+    event_scores,
+    refuse_rows,
+)
+
+Mask = NDArray[np.bool_]
+DROP_ADVICE = "Fill them in, or leave them out with drop_missing=True (--drop-missing)."
+
+
+class _Scores(NamedTuple):
+    """One model's checked scores, with a stand-in wherever one is `missing`."""
+
+    values: Floats
+    column: Column
+    missing: Mask | None
+    remarks: Remarks
+
+
+def read_rows(roles: Roles[Column], told: Conventions) -> Sample | ClassSample:
+    for column in roles.columns():
+        if column.size != roles.y_true.size:
+            raise InputError(
+                f"{roles.y_true.title} has {roles.y_true.size:,} rows and {column.title} has "
+                f"{column.size:,}; their lengths must match."
+            )
+    tables = [read_table(columns, told.decimal) for columns in roles.models]
+    if len(tables) == 1 and (told.classes is not None or tables[0].shape[1:2] > (2,)):
+        return _class_rows(roles, tables[0], told)
+    return _binary_rows(roles, tables, told)
+
+
+def _binary_rows(roles: Roles[Column], tables: list[Numbers], told: Conventions) -> Sample:
+    outcomes = _outcomes(roles, told)
+    models, forms, intakes = zip(
+        *(
+            _model(columns, table, outcomes, told.scale, place in told.reversed_models)
+            for place, (columns, table) in enumerate(zip(roles.models, tables, strict=True))
+        ),
+        strict=True,
+    )
+    roles, kept, remarks = _complete(roles, outcomes.missing, models, told)
+    scores, *rivals = (
+        form.mirrored(model.values if kept is None else model.values[kept])
+        for model, form in zip(models, forms, strict=True)
+    )
+    if outcomes.remarks is not NO_REMARKS:
+        remarks += outcomes.remarks
+    sample = Sample(
+        outcomes.events if kept is None else outcomes.events[kept],
+        scores,
+        told.scale,
+        form=forms[0],
+        intake=intakes[0],
+        rivals=np.column_stack(rivals) if rivals else None,
+        rival_forms=forms[1:],
+        **_design(roles, told, remarks, outcomes.non_event),
+    )
+    if roles.rows is not None:
+        sample = _unaggregated(sample, roles.y_true, roles.rows, told.decimal)
+    return without_weightless(sample)
+
+
+def _outcomes(roles: Roles[Column], told: Conventions) -> Outcomes:
+    if roles.rows is not None:
+        refuse_unused(
+            "to an aggregated table (rows)",
+            counts=roles.counts,
+            pos_label=told.pos_label is not None,
+            predicted=roles.predicted,
+        )
+        missing = np.isnan(read_table([roles.y_true], told.decimal))
+        return Outcomes(np.ones(len(missing), bool), missing if missing.any() else None)
+    if roles.predicted is None:
+        return read_outcomes(roles.y_true, told.pos_label)
+    refuse_unused("where the predicted class is given", pos_label=told.pos_label is not None)
+    if len(roles.models[0]) > 1:
+        raise InputError("With the predicted class, give one column: the confidence in it.")
+    return read_hits(roles.y_true, roles.predicted, told.merges_case("predicted"))
+
+
+def _model(
+    columns: Sequence[Column], table: Numbers, outcomes: Outcomes, scale: Scale, reverse: bool
+) -> tuple[_Scores, ScoreForm, Intake]:
+    column, names, place, unsummed = _as_one(columns), _names(columns), 1, 0
+    if table.shape[1:] == (2,):
+        refuse_unused("to two columns of scores, one of which is the event's", reverse=reverse)
+        place = event_column(names if len(columns) == 2 else None, outcomes, column.title)
+        if scale == "probability":
+            unsummed = count_rounded_rows(table, column.title, column.where)
+    single, precision = event_scores(table, scale, column.title, place)
+    is_usual = not (names or reverse) and place == 1
+    return (
+        _checked(single, column, scale, unsummed),
+        ScoreForm.of(scale, reverse, precision),
+        UNNAMED if is_usual else Intake(names or (), place, reverse),
+    )
+
+
+def _as_one(columns: Sequence[Column]) -> Column:
+    """What a message calls a model's columns together."""
+    names = _names(columns)
+    if names and len(names) > 1:
+        return columns[0]._replace(title=f"the scores {listed(names, 6)}")
+    return columns[0]
+
+
+def _names(columns: Sequence[Column]) -> tuple[str, ...] | None:
+    return None if columns[0].name is None else tuple(str(column.name) for column in columns)
+
+
+def _checked(scores: Floats, column: Column, scale: Scale, unsummed: int = 0) -> _Scores:
+    """Missing scores are set aside. Any other bad score is refused."""
+    missing = None
+    try:
+        checked = checked_scores(scores, scale, column.title, column.where)
+    except InputError:
+        gaps = np.isnan(scores)
+        scores, missing = np.where(gaps, 0, scores), _by_row(gaps)
+        checked = checked_scores(scores, scale, column.title, column.where)
+    clipped = 0 if checked is scores else int(_by_row(checked != scores).sum())
+    remarks = Remarks(clipped=clipped, unsummed=unsummed) if clipped or unsummed else NO_REMARKS
+    return _Scores(checked, column, missing, remarks)
+
+
+def _by_row(flags: Mask) -> Mask:
+    return np.asarray(flags.reshape(len(flags), -1).any(axis=1))
+
+
+def _complete(
+    roles: Roles[Column], unlabelled: Mask | None, models: Sequence[_Scores], told: Conventions
+) -> tuple[Roles[Column], Indices | None, Remarks]:
+    """The columns without the rows that lack an outcome or a score, and which rows are left."""
+    remarks, incomplete = models[0].remarks, None
+    if told.unmatched:
+        remarks += Remarks(dropped=told.unmatched)
+    for model in models[1:]:
+        remarks += model.remarks
+    for column, gap in ((roles.y_true, unlabelled), *((m.column, m.missing) for m in models)):
+        if gap is not None:
+            if not told.drop_missing:
+                title = column.title
+                if column is roles.y_true and roles.predicted:
+                    title += f" or {roles.predicted.title}"
+                refuse_rows(gap, f"{title} is missing (NaN)", column.where, DROP_ADVICE)
+            incomplete = gap if incomplete is None else incomplete | gap
+    if incomplete is None:
+        return roles, None, remarks
+    gone, kept = np.flatnonzero(incomplete), np.flatnonzero(~incomplete)
+    dropped = len(gone)
+    if sizes := roles.counts or roles.rows:
+        counted = read_numbers(sizes, told.decimal)[gone]
+        dropped = int(np.where(np.isfinite(counted), counted, 1).clip(0).sum())
+    return roles.each(lambda column: column.take(kept)), kept, remarks + Remarks(dropped)
+
+
+def _design(
+    roles: Roles[Column], told: Conventions, remarks: Remarks, non_event: Any = None
+) -> dict[str, Any]:
+    """All of a sample that is neither outcome nor score."""
+    fields: dict[str, Any] = {
+        name: read_amounts(column, told.decimal, whole=name == "counts")
+        for name, column in (
+            ("counts", roles.counts or roles.rows),
+            ("weights", roles.sample_weight),
+            ("fp_costs", roles.fp_cost),
+            ("fn_costs", roles.fn_cost),
+        )
+        if column
+    }
+    groups = {}
+    if roles.by:
+        groups["by"] = read_groups(roles.by, "by", told.merges_case("by"))
+    if roles.date:
+        groups["date"] = read_periods(roles.date, told.period, told.date_order, told.date_origin)
+    if roles.grade:
+        groups["grade"] = read_groups([roles.grade], "grade", told.merges_case("grade"))
+    if roles.cluster:
+        fields["clusters"], said = read_clusters(roles.cluster, told.merges_case("cluster"))
+        remarks += said
+    if groups:
+        fields["groupings"] = {role: levels for role, (levels, _) in groups.items()}
+        remarks = sum((said for _, said in groups.values()), remarks)
+    is_usual = remarks is NO_REMARKS and non_event == 0
+    return fields | {"remarks": _ZEROS if is_usual else remarks + Remarks(non_event=non_event)}
+
+
+_ZEROS = Remarks(non_event=0)
+
+
+def _unaggregated(sample: Sample, events: Column, rows: Column, decimal: str | None) -> Sample:
+    """Each line of an aggregated table as two: its events, and its other rows."""
+    assert sample.counts is not None
+    hits = read_amounts(events, decimal, whole=True)
+    refuse_rows(hits > sample.counts, f"{events.title} exceeds {rows.title}", events.where)
+    others = replace(sample, events=~sample.events, counts=sample.counts - hits, remarks=NO_REMARKS)
+    return concatenate([replace(sample, counts=hits), others])
+
+
+def _class_rows(roles: Roles[Column], table: Numbers, told: Conventions) -> ClassSample:
+    refuse_unused(
+        "to a score for each of many classes",
+        pos_label=told.pos_label is not None,
+        reverse=bool(told.reversed_models),
+        **{role: getattr(roles, role) for role in ("predicted", "rows", "fp_cost", "fn_cost")},
+    )
+    (columns,) = roles.models
+    column, names = _as_one(columns), _names(columns)
+    if table.ndim != 2 or not 2 <= table.shape[1] <= MAX_CLASSES:
+        raise InputError(
+            f"{column.title} must have a column for each of 2 to {MAX_CLASSES:,} classes; got "
+            f"shape {table.shape}."
+        )
+    by_name = names if len(columns) > 1 else None
+    labels = read_labels(roles.y_true, told.classes or by_name or ())
+    classes = told.classes or classes_in_names(
+        by_name, table.shape[1], told.labels or labels.levels
+    )
+    if len(classes) != table.shape[1]:
+        raise InputError(
+            f"classes must name each of the {table.shape[1]} columns of {column.title} once; got "
+            f"{listed(classes, 6)}."
+        )
+    if (
+        by_name
+        and told.classes
+        and (order := columns_to_take(by_name, told.policy_columns, classes))
+    ):
+        table, names = table[:, order], tuple(by_name[place] for place in order)
+    truth = read_truth(labels, classes, roles.y_true)
+    model = _checked(table.astype(np.float64, copy=False), column, told.scale)
+    unlabelled = truth == MISSING
+    roles, kept, remarks = _complete(roles, unlabelled if unlabelled.any() else None, [model], told)
+    if told.scale == "probability":
+        remarks += Remarks(unsummed=count_rounded_rows(table, column.title, column.where))
+    scores, truth = (model.values, truth) if kept is None else (model.values[kept], truth[kept])
+    rows = Sample(
+        np.zeros(len(truth), bool),
+        np.zeros(len(truth)),
+        intake=Intake(names or ()),
+        **_design(roles, told, remarks),
+    )
+    is_stated = told.classes is not None or are_sorted(classes)
+    sample, mass = ClassSample(truth, scores, told.scale, classes, rows, is_stated), rows.mass
+    return sample if mass is None or mass.all() else sample.take(mass > 0)
