@@ -85,7 +85,9 @@ class Metric:
         if self.batched:
             resampled = self.formula(table)
         else:
-            each = map(table.reweighted, table.events, table.non_events)
+            # A replicate's weights are read as counts, so they must shed the scale of weights.
+            unit = evidence.tally.row_unit
+            each = map(table.reweighted, table.events / unit, table.non_events / unit)
             resampled = np.array([self.formula(one.take(one.weights > 0)) for one in each])
         centred: Floats = resampled + (value - self.formula(evidence.cells))
         return centred
