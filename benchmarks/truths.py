@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from scipy.interpolate import CubicHermiteSpline
 from scipy.optimize import brentq, isotonic_regression, minimize
 from scipy.special import expit, logit, xlogy
 
@@ -27,6 +28,17 @@ def _smooth_ece(scores, gaps):
     return brentq(lambda width: error(width) - width, 1e-5, 1) if error(1e-5) > 1e-5 else 0.0
 
 
+def _loess_gaps(scores, risks):
+    """What R's default loess tends to: its vertices are then the ends and the octiles."""
+    vertices, knots = np.quantile(scores, np.linspace(0, 1, 9)), []
+    vertices[[0, -1]] += np.ptp(scores) * np.array([-0.005, 0.005])
+    for vertex in vertices:
+        distances = np.abs(scores - vertex)
+        kernel = np.maximum(1 - (distances / np.quantile(distances, 0.75)) ** 3, 0) ** 3
+        knots.append(np.polyfit(scores - vertex, risks, 2, w=np.sqrt(kernel))[:0:-1])
+    return np.abs(CubicHermiteSpline(vertices, *np.transpose(knots))(scores) - scores)
+
+
 def auc(risks):
     """For a population in order of score."""
     below = np.cumsum(1 - risks) - (1 - risks) / 2
@@ -42,6 +54,7 @@ def metrics(world):
     line = minimize(
         lambda b: _log_loss(expit(b[0] + b[1] * logits), risks) / rate, [0, 1], tol=1e-9
     )
+    loess_gaps = _loess_gaps(scores, risks)
     values = {
         "brier": _brier(scores, risks),
         "log_loss": _log_loss(scores, risks),
@@ -58,9 +71,9 @@ def metrics(world):
         "ece_quantile": np.abs(gaps.reshape(10, -1).mean(axis=1)).mean(),
         "debiased_ece": np.sqrt((sums**2 / sizes).sum() / len(gaps)),
         "smooth_ece": _smooth_ece(scores, gaps),
-        "ici": np.abs(gaps).mean(),
-        "e50": np.quantile(np.abs(gaps), 0.5),
-        "e90": np.quantile(np.abs(gaps), 0.9),
+        "ici": loess_gaps.mean(),
+        "e50": np.quantile(loess_gaps, 0.5),
+        "e90": np.quantile(loess_gaps, 0.9),
     }
     for prefix, score in (("", _brier), ("log_loss_", _log_loss)):
         values[f"{prefix}mcb"] = score(scores, risks) - score(monotone, risks)

@@ -20,7 +20,7 @@ from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.recalibration.calibrators import face_value
 from calibrant.stats.reliability import calibration_error as errors
-from calibrant.stats.reliability import curve, weak_calibration
+from calibrant.stats.reliability import loess, weak_calibration
 from calibrant.stats.reliability.bins import Binning
 
 ONE_OUTCOME = "only one outcome occurs"
@@ -214,14 +214,22 @@ def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric
     )
 
 
-def _gap_summary(title: str, share: float | None) -> Metric:
-    formula, interval = curve.gap_summary, curve.gap_summary_interval
-    return Metric(
-        title,
-        partial(formula, share=share),
-        interval=partial(interval, share=share),
-        batched=False,
-        needs_design=True,
+_ICI = Metric(
+    "ICI",
+    loess.mean_gap,
+    interval=loess.mean_gap_interval,
+    batched=False,
+    needs_design=True,
+    undefined_when=loess.UNDETERMINED,
+)
+
+
+def _gap_quantile(title: str, share: float) -> Metric:
+    return replace(
+        _ICI,
+        title=title,
+        formula=partial(loess.gap_quantile, share=share),
+        interval=partial(loess.gap_quantile_interval, share=share),
     )
 
 
@@ -280,9 +288,9 @@ UNBINNED = {
         over_rows=errors.smooth_ece_over_rows,
         batched=False,
     ),
-    "ici": _gap_summary("ICI", None),
-    "e50": _gap_summary("E50", 0.5),
-    "e90": _gap_summary("E90", 0.9),
+    "ici": _ICI,
+    "e50": _gap_quantile("E50", 0.5),
+    "e90": _gap_quantile("E90", 0.9),
 }
 BINNED: dict[str, Callable[[Binning], Metric]] = {
     "ece": partial(_binned, "ECE", errors.ece, errors.ece_interval),

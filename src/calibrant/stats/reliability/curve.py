@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.tally import Tally, running_total
+from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, margins, sigmoid
 from calibrant.stats.recalibration.averaged import fit_auto
 from calibrant.stats.recalibration.axis import axis_of
 from calibrant.stats.recalibration.logistic import fit_logistic
-from calibrant.stats.reliability.calibration_error import gap_sizes
 
 METHOD = "local logistic regression"
 # Prior spreads, in log-odds across a window, of its level, slope and bend around the pilot map.
@@ -145,27 +144,3 @@ def risks_at(evidence: Evidence, scores: Floats) -> Floats:
 def implied_cost_ratio(risk: Estimate) -> Estimate:
     """c_FN / c_FP = (1 - g) / g: the costs at which a row of this risk is a toss-up."""
     return risk.through(lambda probability: (1 - probability) / probability)
-
-
-def gap_summary(tally: Tally, share: float | None) -> float:
-    """The mean distance from score to curve (ICI), or a quantile (Austin and Steyerberg 2019)."""
-    cells = axis_of(tally).cells
-    gaps = np.abs(sigmoid(_fit_at_cells(tally).log_odds) - cells.probabilities)
-    return _summarise(gaps, cells.weights, share) if tally.has_both_outcomes else np.nan
-
-
-def gap_summary_interval(evidence: Evidence, value: float, share: float | None) -> Estimate:
-    cells, curve = axis_of(evidence.tally).cells, band(evidence)
-    bounds = sigmoid(curve.low), sigmoid(curve.high)
-    # The curve's own noise adds to its distance from the scores, by at most the band's reach.
-    noise = _summarise(gap_sizes(*bounds, sigmoid(curve.log_odds))[1], cells.weights, share)
-    high = _summarise(gap_sizes(*bounds, cells.probabilities)[1], cells.weights, share)
-    return evidence.between(value, max(value - noise, 0), high, "bounds from the curve's band")
-
-
-def _summarise(gaps: Floats, weights: Floats, share: float | None) -> float:
-    if share is None:
-        return float(gaps @ weights / weights.sum())
-    order = np.argsort(gaps)
-    below = running_total(weights[order])
-    return float(gaps[order][np.searchsorted(below, share * below[-1]) - 1])
