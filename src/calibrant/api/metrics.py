@@ -240,9 +240,15 @@ log_loss_unc = _unbinned("log_loss_unc", "log_loss_unc", "As `unc`, of the log l
 smooth_ece = _unbinned(
     "smooth_ece", "smooth_ece", "The kernel-smoothed calibration error, which needs no bins."
 )
-ici = _unbinned("ici", "ici", "The mean distance from a score to the smooth calibration curve.")
-e50 = _unbinned("e50", "e50", "The median distance from a score to the smooth calibration curve.")
-e90 = _unbinned("e90", "e90", "The 90th percentile of the distance from a score to that curve.")
+ici = _unbinned(
+    "ici",
+    "ici",
+    "The integrated calibration index: the mean distance from a score to R's loess curve.",
+)
+e50 = _unbinned("e50", "e50", "The median distance from a score to R's loess curve.")
+e90 = _unbinned(
+    "e90", "e90", "The 90th percentile of the distance from a score to R's loess curve."
+)
 ece = _binned(
     "ece", "The expected calibration error: the mean over rows of their bin's absolute gap."
 )

@@ -69,9 +69,9 @@ class ScoreForm:
     def reaching(self, cut: float) -> float:
         """The threshold that flags the rows whose rising score is `cut`, in any copy of them."""
         threshold = float(self.mirrored(cut))
-        if self.pivot and 0 < threshold <= 0.5:
+        if self.pivot and 0 <= threshold < 0.5:
             # Several scores share one complement, and the threshold must take in the highest.
-            highest = threshold + math.ulp(cut) / 2
+            highest = threshold + (cut - math.nextafter(cut, 0)) / 2
             threshold = highest if self.pivot - highest == cut else math.nextafter(highest, 0)
         # A text file holds the shortest decimal of a float32, and a service its exact value.
         written = float(str(self.precision(threshold)))

@@ -20,7 +20,7 @@ from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.recalibration.calibrators import face_value
 from calibrant.stats.reliability import calibration_error as errors
-from calibrant.stats.reliability import loess, weak_calibration
+from calibrant.stats.reliability import ici, loess, weak_calibration
 from calibrant.stats.reliability.bins import Binning
 
 ONE_OUTCOME = "only one outcome occurs"
@@ -216,8 +216,8 @@ def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric
 
 _ICI = Metric(
     "ICI",
-    loess.mean_gap,
-    interval=loess.mean_gap_interval,
+    ici.mean_gap,
+    interval=ici.mean_gap_interval,
     batched=False,
     needs_design=True,
     undefined_when=loess.UNDETERMINED,
@@ -228,8 +228,8 @@ def _gap_quantile(title: str, share: float) -> Metric:
     return replace(
         _ICI,
         title=title,
-        formula=partial(loess.gap_quantile, share=share),
-        interval=partial(loess.gap_quantile_interval, share=share),
+        formula=partial(ici.gap_quantile, share=share),
+        interval=partial(ici.gap_quantile_interval, share=share),
     )
 
 

@@ -1,4 +1,4 @@
-"""ICI, E50 and E90 (Austin and Steyerberg 2019): the gaps from scores to R's default loess curve.
+"""R's default loess curve of outcomes on scores.
 
 That loess (Cleveland, Grosse and Shyu) fits a local parabola only at the few vertices of a k-d
 tree, and joins their levels and slopes by cubics.
@@ -7,17 +7,13 @@ tree, and joins their levels and slopes by cubics.
 import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
-from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.memo import once, remembered
-from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Indices, Tally, run_means, run_sums, running_total
 from calibrant.policy.scales import Floats
-from calibrant.stats.reliability.calibration_error import gap_sizes
 from calibrant.stats.scores import cache_sized
 
 UNDETERMINED = "the rows or the distinct scores are too few to determine a loess curve"
@@ -43,12 +39,10 @@ _WITHIN_ROW = 0.51
 _RUNS = 4096
 # A window whose radius is under this share of the range gets as many runs of its own.
 _NARROW = 0.02
-# The curve's noise is resampled in this many equal shares of the rows.
-_STRATA = 50
 
 
 @dataclass(frozen=True, eq=False)
-class _Ranking:
+class Ranking:
     """Values in order, as the rows that they stand for: one for each `unit` of weight."""
 
     values: Floats
@@ -80,12 +74,12 @@ class _Ranking:
         return self.at(whole) + (rank - whole) * (self.at(whole + 1) - self.at(whole))
 
 
-def _ranked(values: Floats, weights: Floats, unit: float, skipped: float = 0.0) -> _Ranking:
+def ranked(values: Floats, weights: Floats, unit: float, skipped: float = 0.0) -> Ranking:
     order = np.argsort(values)
-    return _Ranking(values[order], skipped + running_total(weights[order]), unit)
+    return Ranking(values[order], skipped + running_total(weights[order]), unit)
 
 
-def _vertices(scores: _Ranking) -> Floats:
+def _vertices(scores: Ranking) -> Floats:
     """Halve the rows until each leaf is small, at the change of score nearest the middle."""
     leaf_rows = math.floor(scores.rows * _LEAF_SHARE)
 
@@ -109,7 +103,7 @@ def _vertices(scores: _Ranking) -> Floats:
     return np.unique([left, *cuts(0, scores.rows - 1, left, right), right])
 
 
-def _radius(scores: _Ranking, vertex: float) -> float:
+def _radius(scores: Ranking, vertex: float) -> float:
     """The distance that takes in the nearest rows, as many as the span asks for."""
     length = max(math.floor(scores.rows * _SPAN), 1)
     starts = range(scores.rows - length + 1)
@@ -125,7 +119,7 @@ def _radius(scores: _Ranking, vertex: float) -> float:
     return min(max(reaches(start)) for start in starts[max(turn - 1, 0) : turn + 1])
 
 
-def _windows(scores: _Ranking) -> tuple[Floats, Floats]:
+def _windows(scores: Ranking) -> tuple[Floats, Floats]:
     vertices = _vertices(scores)
     return vertices, np.array([_radius(scores, vertex) for vertex in vertices.tolist()])
 
@@ -180,7 +174,7 @@ def _fit_parabola(points: Tally, vertex: float, radius: float) -> _Parabola:
     return _Parabola(vertex, radius, coefficients, influence, kept.sum() < len(sizes))
 
 
-def _joined(vertices: Floats, knots: Floats, scores: Floats) -> Floats:
+def joined(vertices: Floats, knots: Floats, scores: Floats) -> Floats:
     """Hermite's cubics through `knots`, whose last axes are vertex and (level, slope)."""
     left = np.clip(vertices.searchsorted(scores) - 1, 0, len(vertices) - 2)
     width = np.diff(vertices)[left]
@@ -193,7 +187,7 @@ def _joined(vertices: Floats, knots: Floats, scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class _Curve:
+class Curve:
     """The fit, and the `points` that it was made on: the cells, or runs of them from `starts`."""
 
     vertices: Floats
@@ -207,7 +201,7 @@ class _Curve:
         return np.array([each.coefficients[:2] / (1, each.radius) for each in self.parabolas])
 
     def gaps(self, scores: Floats) -> Floats:
-        return _joined(self.vertices, self.knots, scores) - scores
+        return joined(self.vertices, self.knots, scores) - scores
 
     @cached_property
     def sizes(self) -> Floats:
@@ -219,8 +213,8 @@ class _Curve:
         return float(self.sizes @ self.points.weights / self.points.total)
 
     @cached_property
-    def ranked_sizes(self) -> _Ranking:
-        return _ranked(self.sizes, self.points.weights, self.unit)
+    def ranked_sizes(self) -> Ranking:
+        return ranked(self.sizes, self.points.weights, self.unit)
 
 
 def _run_starts(scores: Floats, vertices: Floats, radii: Floats) -> Indices:
@@ -234,7 +228,7 @@ def _run_starts(scores: Floats, vertices: Floats, radii: Floats) -> Indices:
     return np.union1d(by_place, by_score[by_score < len(scores)])
 
 
-def _run_weights(tally: Tally, starts: Indices) -> Floats:
+def run_weights(tally: Tally, starts: Indices) -> Floats:
     """Events on the first line, non-events on the second."""
     bounds = np.append(starts, len(tally))
     return np.diff([tally.events_below[bounds], tally.non_events_below[bounds]])
@@ -242,7 +236,7 @@ def _run_weights(tally: Tally, starts: Indices) -> Floats:
 
 def _condensed(tally: Tally, starts: Indices) -> Tally:
     """Each run's events at their mean score, and its non-events at theirs."""
-    scores, weights = tally.probabilities, _run_weights(tally, starts)
+    scores, weights = tally.probabilities, run_weights(tally, starts)
     sums = np.zeros_like(weights)
     for cells in cache_sized(len(tally)):
         first, stop = starts.searchsorted([cells.start + 1, cells.stop])
@@ -267,10 +261,10 @@ def _weight_of_one_row(tally: Tally) -> float:
 
 
 @once
-def _curve(tally: Tally) -> _Curve | None:
+def loess_curve(tally: Tally) -> Curve | None:
     """None where a window has no width, or too few distinct scores to say where the curve runs."""
     scores, unit = tally.probabilities, _weight_of_one_row(tally)
-    vertices, radii = _windows(_Ranking(scores, tally.events_below + tally.non_events_below, unit))
+    vertices, radii = _windows(Ranking(scores, tally.events_below + tally.non_events_below, unit))
     if radii.min() < _LEAST_RADIUS:
         return None
     starts = _run_starts(scores, vertices, radii) if len(tally) > 4 * _RUNS else None
@@ -279,11 +273,11 @@ def _curve(tally: Tally) -> _Curve | None:
     else:
         points = _condensed(tally, starts)
     parabolas = [_fit_parabola(points, *window) for window in zip(vertices, radii, strict=True)]
-    curve = _Curve(vertices, parabolas, points, starts, unit)
+    curve = Curve(vertices, parabolas, points, starts, unit)
     return None if _invents_gaps(curve) else curve
 
 
-def _invents_gaps(curve: _Curve) -> bool:
+def _invents_gaps(curve: Curve) -> bool:
     """Whether singular fits would miss event rates that equal the scores, as no others can."""
     if not any(parabola.is_singular for parabola in curve.parabolas):
         return False
@@ -293,115 +287,3 @@ def _invents_gaps(curve: _Curve) -> bool:
     refitted = [_fit_parabola(perfect, each.vertex, each.radius) for each in curve.parabolas]
     rarer = min(perfect.total_events, perfect.total_non_events) / perfect.total
     return bool(replace(curve, parabolas=refitted).mean_size > _MOST_INVENTED * rarer)
-
-
-def mean_gap(tally: Tally) -> float:
-    curve = _curve(tally)
-    return curve.mean_size if curve else math.nan
-
-
-def gap_quantile(tally: Tally, share: float) -> float:
-    curve = _curve(tally)
-    if curve is None:
-        return math.nan
-    rank = curve.ranked_sizes.rank_of(share)
-    if curve.starts is None:
-        return curve.ranked_sizes.between(rank)
-    return _sizes_around(rank, tally, curve, curve.starts).between(rank)
-
-
-def _sizes_around(rank: float, tally: Tally, curve: _Curve, starts: Indices) -> _Ranking:
-    """Rank the cells of just those runs whose gaps could hold this rank or the next."""
-    scores, stops = tally.probabilities, np.append(starts[1:], len(tally))
-    weights = _run_weights(tally, starts).sum(axis=0)
-    ends = curve.gaps(scores[np.array([starts, stops - 1])])
-    least, most = gap_sizes(ends.min(axis=0), ends.max(axis=0), np.zeros(len(starts)))
-    floor = _ranked(least, weights, curve.unit).at(math.floor(rank))
-    ceiling = _ranked(most, weights, curve.unit).at(math.floor(rank) + 1)
-    doubtful = (most >= floor) & (least <= ceiling)
-    cells = np.concatenate(list(map(np.arange, starts[doubtful], stops[doubtful])))
-    sizes = np.abs(curve.gaps(scores[cells]))
-    own_weights = tally.events[cells] + tally.non_events[cells]
-    return _ranked(sizes, own_weights, curve.unit, skipped=weights[most < floor].sum())
-
-
-@dataclass(frozen=True, eq=False)
-class _Noise:
-    """Absolute values in equal strata of the rows, in rising order on the last axis.
-
-    `gaps` are those seen. In each resample, `errors` are the curve's, and `moved` are the gaps
-    with those errors added.
-    """
-
-    gaps: Floats
-    errors: Floats
-    moved: Floats
-
-
-def _shares_below(weights: Floats, shares: Floats) -> Floats:
-    """How much of each cell lies within each of these lowest shares of the weight."""
-    below = running_total(weights)
-    within: Floats = np.clip((shares[:, None] * below[-1] - below[:-1]) / weights, 0, 1)
-    return within
-
-
-def _noise(curve: _Curve, evidence: Evidence) -> _Noise:
-    """The knots are linear in the outcomes, so a resample needs no new fit."""
-    cells, table = evidence.cells, evidence.buckets
-    scores = cells.probabilities
-    local = [parabola.pulls_and_fit(scores) for parabola in curve.parabolas]
-    pulls = np.concatenate([pull for pull, _ in local])
-    expected = np.concatenate([pull * fitted for pull, fitted in local])
-    by_bucket = table.events @ pulls.T - table.weights @ expected.T
-    by_bucket -= np.outer(table.total / cells.total, by_bucket.sum(axis=0))
-
-    strata = np.diff(_shares_below(cells.weights, np.linspace(0, 1, _STRATA + 1)), axis=0)
-    strata *= cells.weights * (_STRATA / cells.total)
-    each_knot = np.eye(len(pulls)).reshape(len(pulls), -1, 2)
-    to_strata = _joined(curve.vertices, each_knot, scores) @ strata.T
-    errors = evidence.resample(by_bucket) @ to_strata
-
-    # Where no events fell the residuals show no noise, so make up what the scores forecast.
-    forecast = (to_strata.T @ pulls) ** 2 @ (cells.weights * scores * (1 - scores))
-    shortfall = np.maximum(forecast * cells.row_unit - errors.var(axis=0), 0)
-    deviates = ndtri((np.arange(len(errors)) + 0.5) / len(errors))
-    errors += deviates[:, None] * np.sqrt(shortfall)
-    gaps = strata @ curve.gaps(scores)
-    return _Noise(*(np.sort(np.abs(each)) for each in (gaps, errors, gaps + errors)))
-
-
-def _interval(
-    curve: _Curve, evidence: Evidence, value: float, summary: Floats, luck: tuple[float, float]
-) -> Estimate:
-    """`summary` weighs the ordered strata; the `luck` of the scores reaches so far down and up."""
-    noise = remembered(evidence, f"{__name__}.noise", partial(_noise, curve))
-    level = (1 + evidence.confidence) / 2
-    moves = (noise.moved - noise.gaps) @ summary
-    # Near zero, absolute values fold noise away, so the noise's own size must count as a move.
-    shifts = np.quantile([moves, -moves, noise.errors @ summary], level, axis=1)
-    reach = shifts.max() * evidence.widening
-    low, high = value - math.hypot(reach, luck[0]), value + math.hypot(reach, luck[1])
-    return evidence.between(value, max(low, 0), high, "noise-corrected bounds")
-
-
-def mean_gap_interval(evidence: Evidence, value: float) -> Estimate:
-    curve, cells = _curve(evidence.tally), evidence.cells
-    if curve is None or evidence.shortage:
-        return evidence.without_interval(value)
-    sizes = np.abs(curve.gaps(cells.probabilities))
-    reach = evidence.critical_value() * evidence.error_of_sum(sizes, sizes) / cells.total
-    return _interval(curve, evidence, value, np.full(_STRATA, 1 / _STRATA), (reach, reach))
-
-
-def gap_quantile_interval(evidence: Evidence, value: float, share: float) -> Estimate:
-    """The luck of the scores moves the share of rows below the quantile."""
-    curve, cells = _curve(evidence.tally), evidence.cells
-    if curve is None or evidence.shortage:
-        return evidence.without_interval(value)
-    order, is_below = np.argsort(np.abs(curve.gaps(cells.probabilities))), np.empty(len(cells))
-    is_below[order] = _shares_below(cells.weights[order], np.array([share]))[0]
-    reach = evidence.critical_value() * evidence.error_of_sum(is_below, is_below) / cells.total
-    ranked = curve.ranked_sizes
-    low, middle, high = (ranked.between(ranked.rank_of(share + by)) for by in (-reach, 0, reach))
-    summary = np.maximum(1 - np.abs(np.arange(_STRATA) + 0.5 - share * _STRATA), 0)
-    return _interval(curve, evidence, value, summary, (middle - low, high - middle))
