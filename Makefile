@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := benchmarks/.peers
+LOWEST := .venv/lowest
+PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test lint accuracy benchmark
+.PHONY: demo test test-lowest lint accuracy benchmark
 
 demo: .venv/product
 	$(BIN)/calibrant demo --html demo-report.html
 
 test: .venv/tools
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+
+test-lowest: $(LOWEST)/ready
+	OPENBLAS_NUM_THREADS=1 $(LOWEST)/bin/python $(PYTEST) --ignore=tests/examples \
+		--ignore=tests/report/test_browser.py
 
 lint: .venv/tools
 	$(BIN)/ruff check .
@@ -31,6 +37,14 @@ benchmark: $(PEERS)/ready
 
 .venv/tools: .venv/product
 	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
+	touch $@
+
+# Each "name>=version" of pyproject.toml becomes "name==version".
+$(LOWEST)/ready: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	grep -oE '"[a-z-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -v hatchling \
+		| sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[test]'
 	touch $@
 
 $(PEERS)/ready: pyproject.toml benchmarks/requirements.txt

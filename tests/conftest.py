@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,17 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Where everything is meant to be installed, a skip is a failure."""
+    report = yield
+    # scikit-learn skips those of its own checks that are for other array libraries.
+    is_ours = not item.name.startswith("test_estimator_checks")
+    if os.environ.get("CALIBRANT_SKIP_NOTHING") and report.skipped and is_ours:
+        report.outcome, report.longrepr = "failed", f"Not run: {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")

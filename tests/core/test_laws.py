@@ -129,7 +129,10 @@ def test_counting_on_a_grid_is_counting_then_pooling(rows, edges):
 
 @pytest.mark.parametrize("name", [name for name, metric in catalogue(10).items() if metric.batched])
 def test_batched_replicates_equal_looped_ones(name):
-    formula, table = catalogue(10)[name].formula, gather(read_sample(Y, P), Request()).replicates
+    formula, (table,) = (
+        catalogue(10)[name].formula,
+        gather(read_sample(Y, P), Request()).replicates(),
+    )
     looped = [formula(table.reweighted(table.events[k], table.non_events[k])) for k in range(5)]
     assert formula(table)[:5] == approx(np.array(looped, dtype=float))
 

@@ -6,6 +6,7 @@ number of rows.
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -82,12 +83,26 @@ class ClusterRoster:
         return buckets
 
 
-def count_table(sample: Sample, cuts: Floats, buckets: Indices, size: int) -> Floats:
-    """Weights by bucket, outcome (events first) and cell. Tables of chunks add."""
+class TableEntries(NamedTuple):
+    """What some rows add to a flat table of weights by bucket, outcome (events first) and cell."""
+
+    places: Indices | slice
+    weights: Floats | float
+
+    def add_to(self, table: Floats) -> None:
+        if isinstance(self.places, slice):
+            table += self.weights
+        else:
+            np.add.at(table, self.places, self.weights)
+
+
+def table_entries(sample: Sample, cuts: Floats, buckets: Indices, size: int) -> TableEntries:
+    """An entry for each row, or the whole table where that is smaller."""
     cell = np.searchsorted(cuts, sample.scores, side="right") - 1
-    places = (buckets * 2 + ~sample.events) * len(cuts) + cell
-    table = np.bincount(places, sample.mass, size * 2 * len(cuts))
-    return table.reshape(size, 2, len(cuts)).astype(np.float64, copy=False)
+    places, mass = (buckets * 2 + ~sample.events) * len(cuts) + cell, sample.mass
+    if len(places) < (length := size * 2 * len(cuts)):
+        return TableEntries(places, 1.0 if mass is None else mass)
+    return TableEntries(slice(None), np.bincount(places, mass, length).astype(np.float64))
 
 
 @lru_cache(maxsize=4)

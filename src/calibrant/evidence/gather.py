@@ -5,6 +5,7 @@ cells are known, and so does a stream whose first chunk misled the grid. What ea
 up, so chunks can be read anywhere, in any order.
 """
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -12,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from calibrant.evidence.buckets import ClusterRoster, count_table
+from calibrant.errors import InputError
+from calibrant.evidence.buckets import ClusterRoster, TableEntries, table_entries
 from calibrant.evidence.counting import count, count_pooled
 from calibrant.evidence.digest import digest
 from calibrant.evidence.grids import adaptive_edges, coarse, quantile_cuts
@@ -25,7 +27,9 @@ from calibrant.evidence.tally import Tally, ratio, run_sums, stacked
 from calibrant.policy.scales import Floats
 
 Split = Callable[[Sample], Mapping[Hashable, Sample]]
+Layouts = Mapping[Hashable, tuple[Floats, ClusterRoster]]
 Means = Mapping[str, Callable[[Sample], float]]
+MAX_TABLE_ENTRIES = 2**29
 
 
 @dataclass(frozen=True)
@@ -108,12 +112,27 @@ def gather_parts(source: Source, request: Request, split: Split) -> dict[Hashabl
         for key, summary in summaries.items()
         if summary.roster
     }
-    tables: dict[Hashable, Floats] = {}
     if layouts:
-        seed = request.resampling.random_state
-        for chunk_tables in source.map_chunks(partial(_tabulate, split, layouts, seed)):
-            tables |= {key: tables.get(key, 0) + table for key, table in chunk_tables.items()}
-    return found | {key: with_clusters(found[key], table) for key, table in tables.items()}
+        tables = _cluster_tables(source, split, layouts, request.resampling.random_state)
+        for key in layouts:
+            found[key] = with_clusters(found[key], tables.pop(key))
+    return found
+
+
+def _cluster_tables(
+    source: Source, split: Split, layouts: Layouts, seed: int
+) -> dict[Hashable, Floats]:
+    shapes = {key: (roster.size, 2, len(cuts)) for key, (cuts, roster) in layouts.items()}
+    if sum(map(math.prod, shapes.values())) > MAX_TABLE_ENTRIES:
+        raise InputError(
+            f"Under clusters, {len(shapes):,} parts of this size would take over "
+            f"{MAX_TABLE_ENTRIES * 8 >> 30} GB. Judge fewer segments, periods or grades at a time."
+        )
+    tables = {key: np.zeros(shape) for key, shape in shapes.items()}
+    for chunk_entries in source.map_chunks(partial(_tabulate, split, layouts, seed)):
+        for key, entries in chunk_entries.items():
+            entries.add_to(tables[key].ravel())
+    return tables
 
 
 def with_clusters(evidence: Evidence, table: Floats) -> Evidence:
@@ -171,11 +190,13 @@ def _summarise(
 
 
 def _tabulate(
-    split: Split, layouts: Mapping[Hashable, tuple[Floats, ClusterRoster]], seed: int, chunk: Sample
-) -> dict[Hashable, Floats]:
-    tables = {}
+    split: Split, layouts: Layouts, seed: int, chunk: Sample
+) -> dict[Hashable, TableEntries]:
+    entries = {}
     for key, part in split(chunk).items():
         if len(part) and part.clusters is not None:
             cuts, roster = layouts[key]
-            tables[key] = count_table(part, cuts, roster.buckets(part.clusters, seed), roster.size)
-    return tables
+            entries[key] = table_entries(
+                part, cuts, roster.buckets(part.clusters, seed), roster.size
+            )
+    return entries

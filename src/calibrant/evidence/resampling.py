@@ -1,7 +1,7 @@
 """Evidence: an exact tally, and the resamples that say how far it can be trusted."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from numbers import Integral
@@ -13,6 +13,7 @@ from scipy.special import ndtri, stdtrit
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.buckets import ClusterRoster, deal_rows, draw_rows, multipliers
 from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.memo import remembered
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
@@ -22,6 +23,7 @@ MIN_CLUSTERS = 5
 MAX_RESAMPLES = 20_000
 FOLDS = 5
 _DRAW_UP_TO_CELLS = 200
+_BATCH_CELLS = 2**21
 
 # The scale on which a statistic's sampling distribution is nearest to symmetric.
 Link = Literal["linear", "log", "logit"]
@@ -93,17 +95,23 @@ class Evidence:
         means: Floats = (self.resample(by_bucket).T / self.resample(self.buckets.total)).T
         return means
 
-    @cached_property
-    def replicates(self) -> Tally:
-        table = self.buckets
-        return self.cells.reweighted(self.resample(table.events), self.resample(table.non_events))
+    def replicates(self) -> Iterable[Tally]:
+        """The resampled cells, in batches that bound the memory. A lone batch is kept."""
+        settings, table = self.resampling, self.buckets
+        drawn = multipliers(len(table.events), settings.n_resamples, settings.random_state)
+        size = max(_BATCH_CELLS // len(self.cells), 1)
+        batches = (
+            self.cells.reweighted(times @ table.events, times @ table.non_events)
+            for times in np.split(drawn, range(size, len(drawn), size))
+        )
+        return batches if size < len(drawn) else remembered(self, "batch", lambda _: list(batches))
 
-    def replicates_between(self, edges: Floats) -> Tally:
+    def replicates_between(self, edges: Floats) -> Iterable[Tally]:
         """Replicates of the runs between a few edges, free of the luck of one deal into buckets."""
         if self.cluster_table is not None or len(edges) > _DRAW_UP_TO_CELLS:
-            return self.replicates
+            return self.replicates()
         settings = self.resampling
-        return draw_rows(self.cells.pooled(edges), settings.n_resamples, settings.random_state)
+        return [draw_rows(self.cells.pooled(edges), settings.n_resamples, settings.random_state)]
 
     @cached_property
     def fold_of_bucket(self) -> Any:

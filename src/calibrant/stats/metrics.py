@@ -81,13 +81,16 @@ class Metric:
 
     def replicates(self, evidence: Evidence, value: float) -> Floats:
         """The metric in each resample, centred on its exact value."""
-        table = evidence.replicates
         if self.batched:
-            resampled = self.formula(table)
+            resampled = np.concatenate(list(map(self.formula, evidence.replicates())))
         else:
             # A replicate's weights are read as counts, so they must shed the scale of weights.
             unit = evidence.tally.row_unit
-            each = map(table.reweighted, table.events / unit, table.non_events / unit)
+            each = (
+                table.reweighted(events / unit, non_events / unit)
+                for table in evidence.replicates()
+                for events, non_events in zip(table.events, table.non_events, strict=True)
+            )
             resampled = np.array([self.formula(one.take(one.weights > 0)) for one in each])
         centred: Floats = resampled + (value - self.formula(evidence.cells))
         return centred
@@ -145,12 +148,17 @@ def _ks_interval(evidence: Evidence, value: float) -> Estimate:
     """A maximum is flattered by noise, so the lower bound allows for noise at any cut."""
     if evidence.shortage:
         return evidence.without_interval(value)
-    seen, resampled = scores.separation(evidence.cells), scores.separation(evidence.replicates)
-    resampled = resampled[~np.isnan(resampled[:, 0])]
-    reach = evidence.critical_value() * evidence.standard_error(resampled)
-    noise = (
-        np.quantile(np.abs(resampled - seen).max(axis=1), evidence.confidence) * evidence.widening
-    )
+    seen, largest = scores.separation(evidence.cells), []
+    moments = np.zeros((2, len(seen)))
+    for table in evidence.replicates():
+        moves = scores.separation(table) - seen
+        moves = moves[~np.isnan(moves[:, 0])]
+        moments += moves.sum(axis=0), np.einsum("rc,rc->c", moves, moves)
+        largest.append(np.abs(moves).max(axis=1))
+    mean, mean_square = moments / sum(map(len, largest))
+    errors = np.sqrt(np.maximum(mean_square - mean**2, 0)) * evidence.inflation
+    reach = evidence.critical_value() * errors
+    noise = np.quantile(np.concatenate(largest), evidence.confidence) * evidence.widening
     high = max(float(np.max(np.abs(seen) + reach)), value + reach[np.argmax(np.abs(seen))])
     return evidence.between(value, max(value - noise, 0), min(high, 1), "noise-corrected bounds")
 

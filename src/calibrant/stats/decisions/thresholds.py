@@ -87,7 +87,10 @@ class Rule:
 
     def replicates(self, evidence: Evidence) -> Floats:
         """The empirical optimum in each resample."""
-        table = evidence.replicates_between(self.candidates(evidence.cells))
+        batches = evidence.replicates_between(self.candidates(evidence.cells))
+        return np.concatenate(list(map(self._optima, batches)))
+
+    def _optima(self, table: Tally) -> Floats:
         merits = self.objective.merit(confusion(table, self.grid))
         best = self.candidates(table)[np.argmax(merits, axis=-1)]
         return np.where(np.isnan(merits[:, 0]), np.nan, best)
