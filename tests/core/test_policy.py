@@ -1,14 +1,10 @@
 import json
-import sqlite3
 import subprocess
 import sys
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import expit, logit
 
@@ -28,23 +24,10 @@ FITS += [
     {"scale": "probability", "trained_with": "focal(gamma=2)", "negatives_kept": 0.5},
     {"scale": "logit", "trained_with": "squared"},
 ]
-COLUMN = 'the "score"; --'
-
-
-def run_sql(engine, policy, scores):
-    with sqlite3.connect(":memory:") if engine == "sqlite" else duckdb.connect() as database:
-        database.execute('CREATE TABLE t (place INTEGER, "the ""score""; --" DOUBLE)')
-        if engine == "sqlite":
-            database.executemany("INSERT INTO t VALUES (?, ?)", enumerate(scores))
-        else:
-            database.execute(
-                "INSERT INTO t SELECT unnest(?), unnest(?)", [list(range(len(scores))), scores]
-            )
-        return database.execute(f"SELECT {policy.to_sql(COLUMN)} FROM t ORDER BY place").fetchall()
 
 
 @pytest.mark.parametrize("options", FITS, ids=str)
-def test_the_file_and_the_sql_agree_with_python(options, tmp_path):
+def test_the_file_agrees_with_python(options, tmp_path):
     scores = SCORES[options["scale"]]
     policy = cb.fit_policy(Y, scores, threshold_method="empirical", **options)
     policy.save(tmp_path / "policy.json")
@@ -60,18 +43,6 @@ def test_the_file_and_the_sql_agree_with_python(options, tmp_path):
     assert loaded.to_dict() == policy.to_dict()
     assert np.array_equal(loaded.probability(new), policy.probability(new))
     assert loaded.decide(new)[-3:].tolist() == [False, True, True]
-    for engine in ("sqlite", "duckdb"):
-        *rows, missing = run_sql(engine, loaded, [*new.tolist(), None])
-        assert [row[0] for row in rows] == approx(policy.probability(new), abs=1e-12)
-        assert [row[1] for row in rows] == policy.decide(new).tolist()
-        assert missing == (None, None)
-
-
-@given(st.floats(-1e100, 1e100))
-def test_a_threshold_reaches_sql_bit_for_bit(threshold):
-    policy = cb.Policy(cb.recalibrate(Y, SCORES["logit"], "none", scale="logit"), threshold)
-    scores = [float(np.nextafter(threshold, -1e100)), threshold]
-    assert [row[1] for row in run_sql("sqlite", policy, scores)] == policy.decide(scores).tolist()
 
 
 def test_one_score_gives_plain_values_and_a_bad_one_an_error():

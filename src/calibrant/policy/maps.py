@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from calibrant.documents import Document, plain
 from calibrant.errors import InputError, require_choice
-from calibrant.policy import sql
 from calibrant.policy.intake import Intake
 from calibrant.policy.inversion import first_reaching
 from calibrant.policy.scales import SCALES, Floats, Scale, logit, margins, sigmoid
@@ -56,20 +55,6 @@ class CalibrationMap(ABC):
 
     @abstractmethod
     def _is_sound(self) -> bool: ...
-
-    @abstractmethod
-    def _sql(self, score: str, margin: str) -> str: ...
-
-    def sql(self, score: str) -> str:
-        """This map as SQL over the expression `score`, which must be valid on its scale."""
-        if self.scale != "probability":
-            return self._sql(score, score)
-        at_zero, at_one = map(sql.number, self.evaluate(np.array([0.0, 1.0])))
-        between = self._sql(score, f"LN({score} / (1e0 - {score}))")
-        return (
-            f"CASE WHEN {score} <= 0 THEN {at_zero} WHEN {score} >= 1 THEN {at_one}\n"
-            f"  ELSE {between} END"
-        )
 
     def lowest_scores(self, probabilities: ArrayLike) -> Floats:
         """The lowest score that reaches each probability, or infinity if none does."""
@@ -120,9 +105,6 @@ class IdentityMap(CalibrationMap):
     def _is_sound(self) -> bool:
         return self.scale != "raw"
 
-    def _sql(self, score: str, margin: str) -> str:
-        return score if self.scale == "probability" else sql.sigmoid(score)
-
 
 @dataclass(frozen=True, eq=False)
 class LogisticMap(_LogOddsMap):
@@ -145,10 +127,6 @@ class LogisticMap(_LogOddsMap):
     def _is_sound(self) -> bool:
         finite = math.isfinite(self.slope + self.intercept)
         return finite and self.slope >= 0 and self.floor < self.ceiling
-
-    def _sql(self, score: str, margin: str) -> str:
-        held = sql.clipped(margin, self.floor, self.ceiling)
-        return sql.sigmoid(f"{sql.number(self.slope)} * {held} + {sql.number(self.intercept)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,13 +152,6 @@ class BetaMap(_LogOddsMap):
         finite = math.isfinite(self.a + self.b + self.c)
         return finite and min(self.a, self.b) >= 0 and self.floor < self.ceiling
 
-    def _sql(self, score: str, margin: str) -> str:
-        held = f"({sql.clipped(margin, self.floor, self.ceiling)})"
-        return sql.sigmoid(
-            f"{sql.number(self.b)} * {sql.softplus(held)} - "
-            f"{sql.number(self.a)} * {sql.softplus(f'(-{held})')} + {sql.number(self.c)}"
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class LogitCurveMap(_LogOddsMap):
@@ -199,7 +170,7 @@ class LogitCurveMap(_LogOddsMap):
         beyond = margin - np.clip(margin, self.knots[0], self.knots[-1])
         log_odds = np.interp(margin, self.knots, self.logits)
         if beyond.any():
-            log_odds = log_odds + np.copysign(np.log1p(np.abs(beyond) / self._stride), beyond)
+            log_odds = log_odds + np.copysign(np.log1p(np.abs(beyond) / self.stride), beyond)
         held: Floats = np.clip(log_odds, -LARGEST_LOGIT, LARGEST_LOGIT)
         return held
 
@@ -207,11 +178,11 @@ class LogitCurveMap(_LogOddsMap):
         """The inverse of a strictly rising curve, to within rounding."""
         beyond = log_odds - np.clip(log_odds, self.logits[0], self.logits[-1])
         margin = np.interp(log_odds, self.logits, self.knots)
-        margin += np.copysign(np.expm1(np.abs(beyond)), beyond) * self._stride
+        margin += np.copysign(np.expm1(np.abs(beyond)), beyond) * self.stride
         return sigmoid(margin) if self.scale == "probability" else margin
 
     @property
-    def _stride(self) -> float:
+    def stride(self) -> float:
         """The change of margin that, on average, adds one to the log-odds."""
         rise = max(float(self.logits[-1] - self.logits[0]), 1e-6)
         return float(self.knots[-1] - self.knots[0]) / rise + 1e-100 if len(self.knots) > 1 else 1.0
@@ -219,16 +190,6 @@ class LogitCurveMap(_LogOddsMap):
     def _is_sound(self) -> bool:
         matched = self.knots.shape == self.logits.shape
         return matched and _ascends(self.knots, strictly=True) and _ascends(self.logits)
-
-    def _sql(self, score: str, margin: str) -> str:
-        def tail(end: int, sign: str) -> str:
-            distance = f"ABS({margin} - {sql.number(self.knots[end])}) / {sql.number(self._stride)}"
-            grown = f"{sql.number(self.logits[end])} {sign} LN(1e0 + {distance})"
-            return sql.clipped(grown, -LARGEST_LOGIT, LARGEST_LOGIT)
-
-        return sql.sigmoid(
-            sql.piecewise_linear(margin, self.knots, self.logits, tail(0, "-"), tail(-1, "+"))
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,11 +210,6 @@ class InterpolatedMap(CalibrationMap):
     def _is_sound(self) -> bool:
         rising = _are_rising_probabilities(self.probabilities, self.knots)
         return rising and _ascends(self.knots, strictly=True)
-
-    def _sql(self, score: str, margin: str) -> str:
-        first, last = map(sql.number, self.probabilities[[0, -1]])
-        where = margin if self.on_margins else score
-        return sql.piecewise_linear(where, self.knots, self.probabilities, first, last)
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,9 +243,6 @@ class VennAbersMap(CalibrationMap):
         ordered = rising and np.all(np.diff(self.starts) > 0) and np.all(self.lower <= self.upper)
         return bool(ordered and np.isfinite(self.starts[1:]).all())
 
-    def _sql(self, score: str, margin: str) -> str:
-        return sql.steps(score, self.starts, self._merged)
-
 
 @dataclass(frozen=True, eq=False)
 class ComposedMap(CalibrationMap):
@@ -307,13 +260,6 @@ class ComposedMap(CalibrationMap):
 
     def _is_sound(self) -> bool:
         return self.first.scale == self.scale and self.second.scale == "probability"
-
-    def _sql(self, score: str, margin: str) -> str:
-        # A subquery names the first map's value, which the second may use a hundred times.
-        return (
-            f"(SELECT {self.second.sql('calibrant_step')}\n"
-            f"  FROM (SELECT {self.first.sql(score)} AS calibrant_step) AS calibrant_first)"
-        )
 
 
 def compose(first: CalibrationMap, second: CalibrationMap) -> CalibrationMap:

@@ -15,6 +15,9 @@ from calibrant.policy.labels import places_of
 from calibrant.policy.names import are_placeholders, frame_columns
 from calibrant.policy.scales import SCALES, Floats, Scale
 from calibrant.policy.scores import as_floats
+from calibrant.policy.sql.columns import ColumnNames
+from calibrant.policy.sql.dialects import dialect_named
+from calibrant.policy.sql.many_classes import select_items
 from calibrant.policy.stored import StoredPolicy
 
 
@@ -145,6 +148,14 @@ class MulticlassPolicy(StoredPolicy):
         is_uniform = len({type(label) for label in self.classes}) == 1
         labels = np.array(self.classes, dtype=None if is_uniform else object)
         return labels[least_cost(self.map(scores), self.cost_matrix)]
+
+    def to_sql(self, columns: ColumnNames | None = None, dialect: str | None = None) -> str:
+        """`probability_CLASS` for each class and `decision`, as the items of a SELECT.
+
+        `columns` default to those of the fit, or else to the names of the classes. `dialect` is as
+        in `Policy.to_sql`. A row that `decide` refuses gives NULL.
+        """
+        return select_items(self, columns, dialect_named(dialect))
 
     def _rules(self) -> Document:
         return {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}

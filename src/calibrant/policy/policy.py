@@ -8,12 +8,14 @@ from typing import Any
 from calibrant import documents
 from calibrant.documents import FORMAT_VERSION, Document, FilePath
 from calibrant.errors import InputError
-from calibrant.policy import sql
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap, map_from_dict
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.scales import Scale
 from calibrant.policy.scores import score_range
+from calibrant.policy.sql import binary
+from calibrant.policy.sql.columns import ColumnNames
+from calibrant.policy.sql.dialects import dialect_named
 from calibrant.policy.stored import StoredPolicy, stored_intake
 
 
@@ -67,27 +69,23 @@ class Policy(StoredPolicy):
         flags = form.flags(given, self.threshold)
         return flags if flags.ndim else bool(flags)
 
-    def to_sql(self, column: str = "score") -> str:
-        """`probability` and `decision` as the items of a SELECT; NULL for an invalid score."""
+    def to_sql(self, column: ColumnNames = "score", dialect: str | None = None) -> str:
+        """`probability` and `decision` as the items of a SELECT; NULL for an invalid score.
+
+        `column` is one name, or two for a pair of logits or of probabilities. `dialect` is duckdb,
+        sqlite, postgres, mysql, spark, bigquery, snowflake or sqlserver. Without it, the SQL runs
+        in the first three and fails in the others.
+        """
         return (
-            f"{self.probability_sql(column)} AS probability,\n"
-            f"{self.decision_sql(column)} AS decision"
+            f"{self.probability_sql(column, dialect)} AS probability,\n"
+            f"{self.decision_sql(column, dialect)} AS decision"
         )
 
-    def probability_sql(self, column: str = "score") -> str:
-        return self._if_valid(column, self.map.sql(_as_double(column)))
+    def probability_sql(self, column: ColumnNames = "score", dialect: str | None = None) -> str:
+        return binary.probability_sql(self.map, column, dialect_named(dialect))
 
-    def decision_sql(self, column: str = "score") -> str:
-        if math.isinf(self.threshold):
-            return self._if_valid(column, "0" if self.threshold > 0 else "1")
-        is_flagged = f"{_as_double(column)} >= {sql.exact_number(self.threshold)}"
-        return self._if_valid(column, f"CASE WHEN {is_flagged} THEN 1 ELSE 0 END")
-
-    def _if_valid(self, column: str, expression: str) -> str:
-        low, high = (sql.number(limit) for limit in score_range(self.scale))
-        return (
-            f"CASE WHEN {sql.identifier(column)} BETWEEN {low} AND {high} THEN\n  {expression}\nEND"
-        )
+    def decision_sql(self, column: ColumnNames = "score", dialect: str | None = None) -> str:
+        return binary.decision_sql(self.map, self.threshold, column, dialect_named(dialect))
 
     def _rules(self) -> Document:
         return {"threshold": self.threshold, "threshold_scale": self.scale, "map": self.map}
@@ -128,10 +126,6 @@ class Policy(StoredPolicy):
                 "threshold or a column, fit again with it."
             )
         return policy
-
-
-def _as_double(column: str) -> str:
-    return f"CAST({sql.identifier(column)} AS DOUBLE PRECISION)"
 
 
 def checked_threshold(threshold: Any, scale: Scale) -> float:

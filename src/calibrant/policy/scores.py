@@ -19,8 +19,8 @@ MAX_CLASSES = 2000
 ROUNDING_SLACK = 1e-6
 # Rows that miss 1 by more than the first are remarked on, and by more than the second refused,
 # unless rounding each class to two, three or four decimals explains it.
-_EXACT_SUM, _CLOSE_SUM = 1e-4, 0.0101
-_ROUNDED_TO = (2, 3, 4)
+_EXACT_SUM, CLOSE_SUM = 1e-4, 0.0101
+ROUNDED_TO = (2, 3, 4)
 
 
 def position(index: int) -> str:
@@ -133,8 +133,8 @@ def count_rounded_rows(scores: Numbers, name: str, where: Locator) -> int:
     """The rows of probabilities whose sum rounding has moved off 1. Worse ones are refused."""
     with np.errstate(invalid="ignore", over="ignore"):
         excess = scores.sum(axis=1, dtype=np.float64) - 1
-    bad = np.abs(excess) > _CLOSE_SUM
-    for decimals in _ROUNDED_TO if bad.any() else ():
+    bad = np.abs(excess) > CLOSE_SUM
+    for decimals in ROUNDED_TO if bad.any() else ():
         rows, half_step = scores[bad].clip(-1, 2), 0.5 / 10**decimals
         is_rounded = (np.abs(rows - rows.round(decimals)) < ROUNDING_SLACK).all(axis=1)
         # Any class can have been rounded down, but only one above zero can have been rounded up.
