@@ -11,8 +11,7 @@ from calibrant.policy.scores import score_range
 from calibrant.policy.sql.dialects import Dialect
 from calibrant.policy.sql.pieces import UNCHANGED, Formula, Piece, Pieces, chained, held
 
-# PostgreSQL raises an error where EXP or a product underflows to zero.
-LEAST_EXPONENT = -708.0
+# PostgreSQL raises an error where a product underflows to zero.
 _LEAST_PRODUCT = 1e-300
 # Beyond this, 1 + EXP(-x) is 1.
 _LARGEST_EXPONENT = 37.0
@@ -30,7 +29,7 @@ def probability_pieces(calibration: maps.CalibrationMap, dialect: Dialect) -> Pi
         return chained(_logit(dialect), partial(margins, scale="probability"), pieces, domain)
 
     def of_log_odds(pieces: Pieces, limit: float = math.inf) -> Pieces:
-        sigmoid = held(_sigmoid(), math.nextafter(-limit, 0), limit)
+        sigmoid = held(_sigmoid(dialect), math.nextafter(-limit, 0), limit)
         return chained(of_margin(pieces), calibration.log_odds, sigmoid, domain)
 
     match calibration:
@@ -56,12 +55,13 @@ def probability_pieces(calibration: maps.CalibrationMap, dialect: Dialect) -> Pi
     raise TypeError(f"There is no SQL for a {type(calibration).__name__}.")
 
 
-def _sigmoid() -> Pieces:
+def _sigmoid(dialect: Dialect) -> Pieces:
+    # As far down as EXP can go, since a later map can tell the tiniest probabilities apart.
+    before_overflow = 1e-9 - math.log(sys.float_info.max)
+    safe = max(before_overflow, math.ceil(math.log(dialect.least_positive)))
     return [
         Piece(-math.inf),
-        # Python's sigmoid leaves 0 here, which a later map can tell from a tiny probability.
-        Piece(-math.log(sys.float_info.max)),
-        Piece(LEAST_EXPONENT, lambda z: f"(1 / (EXP(-{z}) + 1))"),
+        Piece(safe, lambda z: f"(1 / (EXP(-{z}) + 1))"),
         Piece(_LARGEST_EXPONENT),
     ]
 

@@ -19,12 +19,13 @@ from calibrant.policy.sql.columns import (
     only_if,
 )
 from calibrant.policy.sql.dialects import Dialect
-from calibrant.policy.sql.formulas import LEAST_EXPONENT
 from calibrant.policy.sql.stages import Stage
 
 if TYPE_CHECKING:
     from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap
 
+# PostgreSQL raises an error where EXP underflows to zero.
+_LEAST_EXPONENT = -708.0
 # Stands in for the logarithm of 0: far below that of any valid score, and far from overflow.
 _LOG_OF_ZERO = -1e200
 
@@ -45,7 +46,7 @@ class _Calculation:
 
     def exp(self, value: str) -> str:
         """The value is above 0 only beside a NULL, which can hide the greatest of a row."""
-        least = self.dialect.number(LEAST_EXPONENT)
+        least = self.dialect.number(_LEAST_EXPONENT)
         return f"CASE WHEN {value} < {least} THEN 0 WHEN {value} <= 0 THEN EXP({value}) END"
 
     def with_greatest(self, values: Sequence[str]) -> tuple[list[str], str]:
