@@ -154,3 +154,8 @@ def test_a_multiclass_policy_decides_at_least_cost(tmp_path):
     ]
     assert policy.decide([1.0, 0.0, 0.0]) == "review"
     assert cb.audit(labels, logits, policy=policy).recommended == "none"
+
+
+def test_knots_a_few_subnormals_apart_keep_the_map_rising():
+    g = cb.recalibrate([0, 0, 0, 1, 1], [0, 1e-320, 1e-320, 1e-320, 0.5], "isotonic")
+    assert g([0, 5e-321, 1e-320]) == approx([0, 1 / 3, 1 / 3])

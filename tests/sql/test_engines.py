@@ -271,6 +271,14 @@ def test_a_tie_goes_to_the_first_class(target):
         assert_agrees(target, unscaled([7, 3, 5], "logit", costs), [*rows, [None, 0, 0]])
 
 
+def test_rounding_does_not_decide_between_equal_costs(target):
+    tenths = [row for row in product(range(1, 8), repeat=4) if sum(row) == 10]
+    distances = np.abs(np.subtract.outer(np.arange(4.0), np.arange(4.0)))
+    policy = unscaled(range(4), "probability", distances)
+    assert policy.decide(np.divide(tenths, 10)).tolist() == (tenths @ distances).argmin(1).tolist()
+    assert_agrees(target, policy, np.divide(tenths, 10))
+
+
 def test_rows_that_rounding_explains_are_accepted(target):
     rows = [[0.1] * 9 + [last] for last in (0.05, 0.04, 0.15, 0.16, 0.125, 0.109)]
     rows += [[0.5, 0.52] + [0] * 8, [0.5, 0.48] + [0] * 8]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from calibrant.cli import options
 from calibrant.cli.output import refuse_overwriting
 from calibrant.errors import InputError, listed, refuse_unused
+from calibrant.policy.sql.dialects import DIALECT_NAMES
 from calibrant.report.text import printable
 
 if TYPE_CHECKING:
@@ -35,7 +36,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="leave the new columns empty in rows without a score",
     )
     add("--sql", action="store_true", help="print the policy as SQL for a SELECT, instead")
-    add("--dialect", metavar="NAME", help="the engine that the SQL is for")
+    add(
+        "--dialect",
+        metavar="NAME",
+        help=f"{', '.join(DIALECT_NAMES)} (default: SQL that runs in the first three)",
+    )
     options.add_reading(parser)
 
 
@@ -54,7 +59,7 @@ def run(arguments: Namespace) -> int:
             "keep_missing": arguments.keep_missing,
         }
         refuse_unused("with --sql", **writing, **quirks | {"header": arguments.header is not None})
-        print(policy.to_sql(scores[0]))  # type: ignore[union-attr]
+        print(policy.to_sql(scores, arguments.dialect))
         return 0
     refuse_unused("without --sql", dialect=arguments.dialect)
     if not (arguments.file and arguments.out):
@@ -81,7 +86,7 @@ def run(arguments: Namespace) -> int:
 
 def _score_columns(policy: "Policy | MulticlassPolicy", given: list[str] | None) -> list[str]:
     """In the policy's order: by their names where those tell, and else as they were given."""
-    from calibrant.policy.names import columns_to_take
+    from calibrant.policy.names import in_order
 
     if not given:
         if not policy.score_columns:
@@ -90,5 +95,4 @@ def _score_columns(policy: "Policy | MulticlassPolicy", given: list[str] | None)
     classes: Sequence[Hashable] = getattr(policy, "classes", policy.intake.outcomes)
     if len(given) not in (1, len(classes)):
         raise InputError(f"The policy takes one column or {len(classes)}; got {listed(given)}.")
-    places = columns_to_take(given, policy.score_columns, classes)
-    return given if places is None else [given[place] for place in places]
+    return in_order(given, policy.score_columns, classes)

@@ -203,8 +203,11 @@ class InterpolatedMap(CalibrationMap):
 
     def evaluate(self, scores: Floats) -> Floats:
         where = margins(scores, self.scale) if self.on_margins else scores
-        # Rounding between two knots must not overshoot the last.
         values: Floats = np.interp(where, self.knots, self.probabilities)
+        if np.isinf(values).any():  # between knots a few subnormals apart, the slope overflows
+            above = self.probabilities.take(np.searchsorted(self.knots, where), mode="clip")
+            values = np.where(np.isinf(values), above, values)
+        # Rounding between two knots must not overshoot the last.
         return np.clip(values, self.probabilities[0], self.probabilities[-1])
 
     def _is_sound(self) -> bool:

@@ -12,10 +12,9 @@ from calibrant.documents import FORMAT_VERSION, Document, plain
 from calibrant.errors import InputError, listed, require_choice
 from calibrant.policy.intake import Intake
 from calibrant.policy.labels import places_of
-from calibrant.policy.names import are_placeholders, frame_columns
+from calibrant.policy.names import ColumnNames, are_placeholders, frame_columns
 from calibrant.policy.scales import SCALES, Floats, Scale
 from calibrant.policy.scores import as_floats
-from calibrant.policy.sql.columns import ColumnNames
 from calibrant.policy.sql.dialects import dialect_named
 from calibrant.policy.sql.many_classes import select_items
 from calibrant.policy.stored import StoredPolicy
@@ -115,8 +114,16 @@ def _order(frame: Any, names: list[str], classes: Sequence[Hashable]) -> list[in
 
 def least_cost(probabilities: Floats, cost_matrix: Floats | None) -> NDArray[np.intp]:
     """The position of the class to decide on; without costs, of the likeliest."""
-    merits = probabilities if cost_matrix is None else -(probabilities @ cost_matrix)
-    return np.asarray(merits.argmax(axis=-1))
+    if cost_matrix is None:
+        return np.asarray(probabilities.argmax(axis=-1))
+    costs = probabilities @ cost_matrix
+    cheapest = costs <= costs.min(axis=-1, keepdims=True) + tie_of(cost_matrix)
+    return np.asarray(cheapest.argmax(axis=-1))
+
+
+def tie_of(cost_matrix: Floats) -> float:
+    """Expected costs this close are a tie, which goes to the first class whatever the rounding."""
+    return 1e-12 * float(np.abs(cost_matrix).max())
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +162,8 @@ class MulticlassPolicy(StoredPolicy):
         `columns` default to those of the fit, or else to the names of the classes. `dialect` is as
         in `Policy.to_sql`. A row that `decide` refuses gives NULL.
         """
-        return select_items(self, columns, dialect_named(dialect))
+        tie = 0.0 if self.cost_matrix is None else tie_of(self.cost_matrix)
+        return select_items(self, columns, tie, dialect_named(dialect))
 
     def _rules(self) -> Document:
         return {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}

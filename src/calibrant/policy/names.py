@@ -1,13 +1,14 @@
 """Columns of scores are read by their names: which column belongs to which class."""
 
 import re
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence, Set
 from itertools import product, takewhile
 from typing import Any
 
 from calibrant.errors import InputError, listed, quoted
 from calibrant.policy.labels import fold, meaning, places_of
 
+ColumnNames = str | Collection[str]
 _LONGEST_AFFIX = 60
 
 
@@ -128,3 +129,18 @@ def columns_to_take(
             f"{listed(fitted_on, 6)}, in another order. Give them all the same names."
         )
     return None
+
+
+def in_order(
+    names: ColumnNames, fitted_on: Sequence[str], classes: Sequence[Hashable]
+) -> list[str]:
+    """The columns that a map takes: by their names where those say, or else as they come."""
+    every = [names] if isinstance(names, str) else names
+    is_ordered = isinstance(every, Collection) and not isinstance(every, Set)
+    if not (is_ordered and all(isinstance(name, str) for name in every)):
+        raise InputError(f"Give a column's name, or a list of names; got {names!r}.")
+    given = list(every)
+    if len(set(given)) < len(given):
+        raise InputError(f"The columns {listed(given, 6)} name one column twice.")
+    places = columns_to_take(given, fitted_on, classes)
+    return given if places is None else [given[place] for place in places]

@@ -11,10 +11,10 @@ from calibrant.errors import InputError
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap, map_from_dict
 from calibrant.policy.multiclass import MulticlassPolicy
+from calibrant.policy.names import ColumnNames
 from calibrant.policy.scales import Scale
 from calibrant.policy.scores import score_range
 from calibrant.policy.sql import binary
-from calibrant.policy.sql.columns import ColumnNames
 from calibrant.policy.sql.dialects import dialect_named
 from calibrant.policy.stored import StoredPolicy, stored_intake
 
@@ -69,23 +69,28 @@ class Policy(StoredPolicy):
         flags = form.flags(given, self.threshold)
         return flags if flags.ndim else bool(flags)
 
-    def to_sql(self, column: ColumnNames = "score", dialect: str | None = None) -> str:
+    def to_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
         """`probability` and `decision` as the items of a SELECT; NULL for an invalid score.
 
-        `column` is one name, or two for a pair of logits or of probabilities. `dialect` is duckdb,
-        sqlite, postgres, mysql, spark, bigquery, snowflake or sqlserver. Without it, the SQL runs
-        in the first three and fails in the others.
+        `column` is one name, or two for a pair of logits or of probabilities; by default, that of
+        the fit, or else "score". `dialect` is duckdb, sqlite, postgres, mysql, spark, bigquery,
+        snowflake or sqlserver. Without it, the SQL runs in the first three and fails in the others.
         """
         return (
             f"{self.probability_sql(column, dialect)} AS probability,\n"
             f"{self.decision_sql(column, dialect)} AS decision"
         )
 
-    def probability_sql(self, column: ColumnNames = "score", dialect: str | None = None) -> str:
-        return binary.probability_sql(self.map, column, dialect_named(dialect))
+    def probability_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
+        return binary.probability_sql(self.map, self._columns(column), dialect_named(dialect))
 
-    def decision_sql(self, column: ColumnNames = "score", dialect: str | None = None) -> str:
-        return binary.decision_sql(self.map, self.threshold, column, dialect_named(dialect))
+    def decision_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
+        return binary.decision_sql(
+            self.map, self.threshold, self._columns(column), dialect_named(dialect)
+        )
+
+    def _columns(self, column: ColumnNames | None) -> ColumnNames:
+        return (self.score_columns or "score") if column is None else column
 
     def _rules(self) -> Document:
         return {"threshold": self.threshold, "threshold_scale": self.scale, "map": self.map}

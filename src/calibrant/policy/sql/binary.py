@@ -9,15 +9,14 @@ import numpy as np
 from calibrant.errors import InputError, listed
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.maps import CalibrationMap
+from calibrant.policy.names import ColumnNames, in_order
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import score_range
 from calibrant.policy.sql.columns import (
     Column,
-    ColumnNames,
     accepted_range,
     adds_up_to_one,
     between,
-    in_order,
     only_if,
 )
 from calibrant.policy.sql.dialects import Dialect

@@ -1,15 +1,11 @@
 """Columns of scores in SQL: which to take, and which of their rows Python would accept."""
 
-from collections.abc import Collection, Hashable, Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from calibrant.errors import InputError, listed
-from calibrant.policy.names import columns_to_take
 from calibrant.policy.scales import Scale
 from calibrant.policy.scores import CLOSE_SUM, ROUNDED_TO, ROUNDING_SLACK, score_range
 from calibrant.policy.sql.dialects import Dialect
-
-ColumnNames = str | Collection[str]
 
 
 @dataclass(frozen=True)
@@ -34,21 +30,6 @@ class Column:
     def _filled(self, template: str) -> str:
         column = self.dialect.name(self.name)
         return template.format(column=column, name=self.dialect.text(self.name))
-
-
-def in_order(
-    names: ColumnNames, fitted_on: Sequence[str], classes: Sequence[Hashable]
-) -> list[str]:
-    """The columns that a map takes: by their names where those say, or else as they come."""
-    every = [names] if isinstance(names, str) else names
-    is_ordered = isinstance(every, Collection) and not isinstance(every, Set)
-    if not (is_ordered and all(isinstance(name, str) for name in every)):
-        raise InputError(f"Give a column's name, or a list of names; got {names!r}.")
-    given = list(every)
-    if len(set(given)) < len(given):
-        raise InputError(f"The columns {listed(given, 6)} name one column twice.")
-    places = columns_to_take(given, fitted_on, classes)
-    return given if places is None else [given[place] for place in places]
 
 
 def accepted_range(scale: Scale) -> tuple[float, float]:

@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from calibrant.errors import InputError, listed
+from calibrant.policy.names import ColumnNames, in_order
 from calibrant.policy.scales import Floats
 from calibrant.policy.sql.columns import (
     Column,
-    ColumnNames,
     accepted_range,
     adds_up_to_one,
-    in_order,
     only_if,
 )
 from calibrant.policy.sql.dialects import Dialect
@@ -75,7 +74,9 @@ class _Calculation:
         return " + ".join(f"{value} * {self.dialect.number(weight)}" for value, weight in terms)
 
 
-def select_items(policy: "MulticlassPolicy", columns: ColumnNames | None, dialect: Dialect) -> str:
+def select_items(
+    policy: "MulticlassPolicy", columns: ColumnNames | None, tie: float, dialect: Dialect
+) -> str:
     if len(policy.classes) > dialect.most_classes:
         raise InputError(
             f"SQL in this dialect takes up to {dialect.most_classes} classes, and the policy has "
@@ -95,7 +96,8 @@ def select_items(policy: "MulticlassPolicy", columns: ColumnNames | None, dialec
     merits, best = steps.with_greatest(merits)
     labels, label_type = _labels(policy.classes, dialect)
     cases = (
-        f"WHEN {merit} = {best} THEN {label}" for merit, label in zip(merits, labels, strict=True)
+        f"WHEN {merit} >= {best} - {dialect.number(tie)} THEN {label}"
+        for merit, label in zip(merits, labels, strict=True)
     )
     decision = steps.result(f"CASE {' '.join(cases)} END", label_type)
     return ",\n".join([*items, f"{decision} AS decision"])
