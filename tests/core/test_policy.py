@@ -94,6 +94,16 @@ def test_stored_policies_still_open_and_decide_alike(path):
         np.ravel(expected["probability"]), abs=1e-12
     )
     assert policy.decide(expected["scores"]).tolist() == expected["decision"]
+    assert policy.to_dict() | {"calibrant_version": ""} == json.loads(path.read_text()) | {
+        "calibrant_version": ""
+    }
+
+
+def test_a_policy_of_version_1_finds_the_columns_of_its_fit():
+    stored = Path(__file__).with_name("stored")
+    assert cb.Policy.load(stored / "policy-1-named.json").score_columns == ["pd"]
+    policy = cb.Policy.load(stored / "policy-1-named-classes.json")
+    assert policy.decide({"a": 0.1, "b": 0.1, "c": 0.8}) == policy.decide([0.8, 0.1, 0.1]) == 0
 
 
 def test_applying_a_policy_imports_numpy_alone(tmp_path):
