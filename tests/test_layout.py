@@ -9,8 +9,8 @@ import calibrant
 
 PACKAGE = Path(calibrant.__file__).parent
 LAYERS = [
-    "errors", "documents", "saving", "policy", "evidence", "columns", "stats", "losses", "tables",
-    "auditing", "report", "api", "estimators", "cli", "__main__",
+    "errors", "documents", "paths", "saving", "policy", "evidence", "columns", "stats", "losses",
+    "tables", "auditing", "report", "api", "estimators", "cli", "__main__",
 ]  # fmt: skip
 ONLY_USERS = {
     "pyarrow": ["columns", "tables"],

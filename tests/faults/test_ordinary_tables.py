@@ -241,3 +241,37 @@ def test_a_top_label_file(run):
     assert "--predicted" in run("audit t.csv --label true --score confidence", 2)
     with pytest.raises(cb.InputError, match="same way in both"):
         cb.ece(rows["true"], TEN.max(1), predicted=TEN.argmax(1))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "p.npy --score p --outcomes y.npy --label y",
+        "p.txt --score 1 --outcomes y.txt --label 1 --no-header",
+        "p.txt --score 1 --outcomes y.npy --label y",
+        "both.npy --score both --outcomes y.csv --label y --separator ,",
+    ],
+)
+def test_bare_arrays_are_paired_by_row(run, line):
+    for name, values in (("y", Y), ("p", P), ("both", np.column_stack([1 - P, P]))):
+        np.save(f"{name}.npy", values)
+        np.savetxt(f"{name}.txt", values)
+    pd.DataFrame({"y": Y}).to_csv("y.csv", index=False)
+    found = json.loads(run(f"audit {line} --json"))
+    assert found["metrics"]["brier"]["value"] == approx(cb.brier_score(Y, P))
+
+
+def test_an_option_for_files_needs_one_that_heeds_it(run):
+    pd.DataFrame(LOANS).to_parquet("t.parquet")
+    line = "audit t.parquet --label default --score pd --separator ,"
+    assert "does not apply" in run(line, 2)
+    run(f"{line} --validation loans.csv")
+
+
+def test_an_old_code_page_is_recorded(run):
+    rows = pd.DataFrame(LOANS).replace({"North": "Île", "South": "Besançon"})
+    rows.to_csv("t.csv", encoding="cp1252", index=False)
+    found = json.loads(run("audit t.csv --label default --score pd --by region --json"))
+    assert {"Île", "Besançon"} < {row["name"] for row in found["segments"]["rows"]}
+    assert "1252" in found["data"]["encoding"]
+    assert "--encoding" in found["data"]["notes"][0]

@@ -91,7 +91,7 @@ NAMES = [
     [True, False, None],
 ]
 IDS = [lambda n: 2**55 + n, lambda n: f"C{n:03}", lambda n: "aA"[n % 2] + str(n // 2), float]
-ZONES = [None, "UTC", "Europe/Berlin", "America/Los_Angeles", "Pacific/Kiritimati"]
+ZONES = [None, "UTC", "Europe/Berlin", "America/Los_Angeles", "Pacific/Kiritimati", "-05:00"]
 
 
 @st.composite

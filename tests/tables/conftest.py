@@ -7,6 +7,7 @@ from calibrant.columns.outcomes import read_labels
 from calibrant.evidence.categories import MISSING, Categories
 from calibrant.policy.labels import meaning
 from calibrant.tables import ReadOptions, open_files
+from calibrant.tables.formats import refuse_unused_options
 
 
 def as_list(values):
@@ -48,6 +49,7 @@ def read():
             return [value for chunk in chunks for value in as_list(reader(chunk[name]))]
 
         with open_files(paths, list(kinds), ReadOptions(**options)) as files:
+            refuse_unused_options(files.sources, ReadOptions(**options))
             table = files.table(list(kinds))
             chunks = list(table.chunks())
             return {name: values(table, name) for name in kinds}

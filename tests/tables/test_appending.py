@@ -32,7 +32,7 @@ def applied(path, name):
     ("before", "after"),
     [
         ('id,p\n"007",0.50\n=A1,\n', 'id,p,q,flag\n"007",0.50,0.5,1\n=A1,,,\n'),
-        ("Title\r\nid;p\r\n\r\n1,0;25 %", "id;p;q;flag\r\n1,0;25 %;0,25;0\r\n"),
+        ("Title\r\nid;p\r\n\r\n1,0;25 %", "Title\r\nid;p;q;flag\r\n1,0;25 %;0,25;0\r\n"),
         ('id,p\n"a\n\nb",1\n', 'id,p,q,flag\n"a\n\nb",1,1,1\n'),
         ("id,p\na,1,\n", "id,p,q,flag\na,1,1,1\n"),
         ("id,p\n", "id,p,q,flag\n"),

@@ -1,7 +1,9 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import pickle
 from unittest.mock import patch
 
 import pytest
@@ -34,6 +36,10 @@ SAVED_AS = {
     "spaces and quotes": 'y, p, city\n1, "0.5", "Zürich"\n0, "0.25", "São Paulo"\n',
     "padded rows": "y,p,city\n1,0.5,Zürich,\n0,0.25,São Paulo,\n",
     "padded header": CLEAN.replace("city", "city,"),
+    "spaces": 'y p city\n1 0.5 Zürich\n0 0.25 "São Paulo"\n',
+    "aligned": '  y     p city \n  1   0.5 Zürich \n  0  0.25 "São Paulo" \n',
+    "write.table": '"y" "p" "city"\n"1" 1 0.5 "Zürich"\n"2" 0 0.25 "São Paulo"\n',
+    "commented header": "# " + CLEAN,
     "json lines": '{"y":1,"p":0.5,"city":"Zürich"}\n{"city":"São Paulo","y":0,"p":0.25}',
     "mixed json": '{"y":1,"p":0.5,"city":"Zürich"}\n\n{"y":"0","p":"25%","city":"São Paulo"}\n',
 }
@@ -60,6 +66,8 @@ def test_gives_the_clean_result(save, read, form):
         (gzip.compress(CLEAN.encode())[:-9], "t.csv is damaged or cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not CSV"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
+        (pickle.dumps([1]), "is a pickle"),
+        (bz2.compress(CLEAN.encode()), "bzip2"),
         ('{"y":1,"p":0.5,"city":"x"}\n{"y":1,"p"', "line 2 is not one whole JSON object"),
         ('[{"y":1,"p":0.5,"city":"x"}]', "line 1 is not one whole JSON object"),
         (r'{"y":1,"p":0.5,"city":"x","\ud800":1}', "A key in t.csv is not utf-8"),
@@ -110,11 +118,43 @@ def test_a_late_fraction_is_not_rounded(save, read):
     assert read(save('{"p":1}\n' * 4000 + '{"p":0.7}'), p="number")["p"][-1] == 0.7
 
 
-@pytest.mark.parametrize("line", ["null", "[1]", "7", '{"p":1}{"p":2}'])
-def test_a_late_json_line_that_is_no_object(save, read, line):
+@pytest.mark.parametrize("block_chars", [7999, 10**6], ids=["first of its block", "within it"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *("null", " null", "\ufeffnull", "[1]", "7", '{"p":1}{"p":2}', '{"p":1} null'),
+        *('{"p":1}null\n{"p":\n1}', '{"x":[\n{}]} null'),  # as many values as lines
+        '{"p":1}{"p":2}\n{"p":\n1}',
+    ],
+)
+def test_a_late_json_line_that_is_no_object(save, read, line, block_chars):
     path = save('{"p":1}\n' * 4000 + line + "\n")
-    with patch.object(text, "BLOCK_CHARS", 7999), pytest.raises(InputError, match="line 4001"):
+    with (
+        patch.object(text, "BLOCK_CHARS", block_chars),
+        pytest.raises(InputError, match="line 4001 is not one whole JSON object"),
+    ):
         read(path, p="number")
+
+
+def test_null_as_the_first_json_line(save, read):
+    with pytest.raises(InputError, match="line 1 is not one whole JSON object"):
+        read(save('null\n{"p":1}\n'), p="number")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        *(("cp1252", [name]) for name in ("Île", "Århus", "Forlì", "Großkunde", "18–25")),
+        ("cp1250", ["Łódź"]),
+        ("cp1250", ["Jihočeský", "Ústecký"]),
+        ("cp1251", ["Москва", "Казань"]),
+        ("cp932", ["東京", "大阪", "名古屋"]),
+        ("utf-8", ["+AGE-", "~{<:Ky~}"]),
+    ],
+)
+def test_a_few_letters_show_the_code_page(save, read, encoding, names):
+    path = save("".join(["y,p,region\n", *(f"1,0.5,{name}\n" for name in names)]).encode(encoding))
+    assert read(path, region="text") == {"region": names}
 
 
 def test_a_row_with_only_unwanted_cells_is_a_row(save, read):

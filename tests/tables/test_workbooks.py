@@ -87,3 +87,18 @@ def test_cells_keep_their_types_when_copied(book, tmp_path):
         book(data=[list(row), list(row.values())]), out, [p], lambda c: {"q": c[p].values}
     )
     assert repr(pq.read_table(out).to_pylist()) == repr([row | {"q": row["p"]}])
+
+
+def test_a_sheet_without_a_header(book, read):
+    path, by_position = book(data=[[], [1, 0.5], [0, 0.25]]), {"1": "label", "2": "number"}
+    assert read(path, **by_position) == {"1": [1, 0], "2": [0.5, 0.25]}
+    with pytest.raises(InputError, match="by position"):
+        read(path, p="number")
+    with pytest.raises(InputError, match="--sheet"):
+        read(book(train=[[1, 0.5]], test=[[0, 0.5]]), **by_position)
+
+
+def test_an_empty_cell_in_one_column_is_missing(book, read):
+    assert read(book(data=[["p"], [], [0.1], [], [0.9]]), p="number") == {
+        "p": [None, 0.1, None, 0.9]
+    }

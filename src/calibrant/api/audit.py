@@ -192,7 +192,7 @@ def audit(
     )
 
     with ExitStack() as files:
-        judged = files.enter_context(open_rows(given, told, origin))
+        judged = files.enter_context(open_rows(given, told, origin, bool(paths_in(validation))))
         other = files.enter_context(_validation_rows(validation, given, told, origin, judged))
         plan = replace(plan, segment_columns=judged.segment_columns)
         about = judged.about | ({"policy": deployed.checksum} if deployed else {})
@@ -258,19 +258,14 @@ def _validation_rows(
         given = _validation_arrays(validation)
     else:
         given = given._replace(**dict.fromkeys(_NOT_OF_VALIDATION))
-        is_file = paths_in(validation)
-        origin = (
-            origin._replace(data=validation, outcomes=None, on=None)
-            if is_file
-            else Origin(validation)
-        )
+        origin = origin._replace(data=validation, outcomes=None, on=None)
     if isinstance(judged.source, ClassSample):
         told = told._replace(
             classes=judged.source.classes, policy_columns=judged.source.rows.intake.columns
         )
     with ExitStack() as files:
         try:
-            rows = files.enter_context(open_rows(given, told, origin))
+            rows = files.enter_context(open_rows(given, told, origin, shares_options=True))
         except InputError as error:
             raise InputError(f"In the validation rows: {error}") from None
         yield rows

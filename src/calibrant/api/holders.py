@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from calibrant.api.options import Origin
 from calibrant.columns.column import Column
 from calibrant.columns.memory import columns_of_frame, named_column
+from calibrant.errors import refuse_unused
 from calibrant.policy.names import find_column
 
 if TYPE_CHECKING:
+    from calibrant.tables import ReadOptions
     from calibrant.tables.table import Files
 
 
@@ -45,8 +47,28 @@ def opened(
         yield Frame(argument, columns_of_frame(data, argument))
         return
     # Arrow is slow to import, and arrays do not need it.
-    from calibrant.tables import ReadOptions, open_files
+    from calibrant.tables import open_files
 
-    options = ReadOptions(origin.sheet, decimal, origin.encoding, origin.separator)
-    with open_files(paths, sought, options) as files:
+    with open_files(paths, sought, _read_options(origin, decimal)) as files:
         yield files
+
+
+def _read_options(origin: Origin, decimal: str | None = None) -> "ReadOptions":
+    from calibrant.tables import ReadOptions
+
+    return ReadOptions(origin.sheet, decimal, origin.encoding, origin.separator, origin.header)
+
+
+def refuse_unheeded(origin: Origin, holders: Sequence["Frame | Files"]) -> None:
+    """Each option for files must have a file among these that heeds it."""
+    if sources := [source for each in files_among(holders) for source in each.sources]:
+        from calibrant.tables.formats import refuse_unused_options
+
+        refuse_unused_options(sources, _read_options(origin))
+    else:
+        options = {key: getattr(origin, key) for key in Origin._fields[3:]}
+        refuse_unused("unless data names files", **options | {"header": origin.header is not None})
+
+
+def files_among(holders: Sequence["Frame | Files"]) -> list["Files"]:
+    return [each for each in holders if not isinstance(each, Frame)]

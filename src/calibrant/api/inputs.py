@@ -4,12 +4,12 @@ import inspect
 import math
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
 from calibrant.api.arguments import given_columns, given_names, names_in
-from calibrant.api.holders import Frame, opened, paths_in
+from calibrant.api.holders import Frame, files_among, opened, refuse_unheeded
 from calibrant.api.options import Given, Origin, Said
 from calibrant.columns.column import Column
 from calibrant.columns.joining import joined
@@ -86,36 +86,38 @@ def _require_some(rows: Source | ClassSample) -> None:
 
 
 @contextmanager
-def open_rows(given: Given, told: Conventions, origin: Origin) -> Iterator[Rows]:
-    _refuse_idle(origin, told)
+def open_rows(
+    given: Given, told: Conventions, origin: Origin, shares_options: bool = False
+) -> Iterator[Rows]:
+    """If it `shares_options`, those for files may be meant for the call's other files."""
+    if origin.outcomes is None:
+        refuse_unused("without outcomes", on=origin.on)
+    else:
+        streaming = {"executor": origin.executor, "rows_in_memory": origin.rows_in_memory}
+        refuse_unused("to a join, which is made in memory", **streaming)
     if origin.data is None:
+        refuse_unused("without data", outcomes=origin.outcomes, decimal=told.decimal)
+        refuse_unheeded(origin, [])
         yield _in_memory(given_columns(given), told)
         return
     names = given_names(given)
     on = None if origin.on is None else names_in(origin.on, "on")
     sought = [*names.columns(), *(on or ())]
-    with opened("data", origin, sought, told.decimal) as data:
-        if origin.outcomes is not None:
-            with opened("outcomes", origin, sought, told.decimal) as outcomes:
-                yield _joined(names, on, data, outcomes, told)
+    with ExitStack() as stack:
+        data, *outcomes = holders = [
+            stack.enter_context(opened(argument, origin, sought, told.decimal))
+            for argument in ("data", "outcomes")
+            if getattr(origin, argument) is not None
+        ]
+        if not shares_options:
+            refuse_unheeded(origin, holders)
+        if outcomes:
+            rows = _joined(names, on, data, outcomes[0], told)
         elif isinstance(data, Frame):
-            yield _in_memory(names.each(data.whole(sought).__getitem__), told)
+            rows = _in_memory(names.each(data.whole(sought).__getitem__), told)
         else:
-            yield _from_files(names, data, told, origin)
-
-
-def _refuse_idle(origin: Origin, told: Conventions) -> None:
-    reading = {key: getattr(origin, key) for key in ("sheet", "encoding", "separator")}
-    streaming = {"executor": origin.executor, "rows_in_memory": origin.rows_in_memory}
-    if origin.data is None:
-        refuse_unused("without data", outcomes=origin.outcomes, decimal=told.decimal)
-    if origin.outcomes is None:
-        refuse_unused("without outcomes", on=origin.on)
-    else:
-        refuse_unused("to a join, which is made in memory", **streaming)
-    if not (paths_in(origin.data) or paths_in(origin.outcomes)):
-        asked = {"header": origin.header is not None, "progress": origin.progress}
-        refuse_unused("unless data names files", **reading, **streaming, **asked)
+            rows = _from_files(names, data, told, origin)
+        yield replace(rows, about=_about(names, files_among(holders)))
 
 
 def _in_memory(roles: Roles[Column], told: Conventions) -> Rows:
@@ -131,8 +133,7 @@ def _from_files(names: Roles[str], files: "Files", told: Conventions, origin: Or
     in_memory = ROWS_IN_MEMORY if origin.rows_in_memory is None else origin.rows_in_memory
     require_between("rows_in_memory", in_memory, 0, math.inf)
     access = Access(origin.executor, in_memory, origin.progress)
-    source = rows_of(files.table(names.columns()), names, told, access)
-    return Rows(source, names.by, _about(names, [files]))
+    return Rows(rows_of(files.table(names.columns()), names, told, access), names.by)
 
 
 def _joined(
@@ -153,13 +154,22 @@ def _joined(
         told.drop_missing,
     )
     roles = names.each((labels | scores).__getitem__)._replace(y_true=labels[names.y_true])
-    rows = _in_memory(roles, told._replace(unmatched=unmatched))
-    files = [each for each in (data, outcomes) if not isinstance(each, Frame)]
-    return replace(rows, about=_about(names, files) if files else {})
+    return _in_memory(roles, told._replace(unmatched=unmatched))
 
 
 def _about(names: Roles[str], files: Sequence["Files"]) -> Document:
+    if not files:
+        return {}
     roles = names.singles()
     scores = [name for model in names.models for name in model]
-    columns = {"label": roles.pop("y_true"), "scores": scores, **roles}
-    return {"name": " with ".join(each.name for each in files), "columns": columns}
+    about: Document = {
+        "name": " with ".join(each.name for each in files),
+        "columns": {"label": roles.pop("y_true"), "scores": scores, **roles},
+    }
+    encodings = {source.encoding for each in files for source in each.sources if source.encoding}
+    if legacy := ", ".join(
+        sorted(name for name in encodings if not name.lower().startswith("utf"))
+    ):
+        advice = "If names look garbled, give the right encoding (--encoding)."
+        about |= {"encoding": legacy, "notes": [f"The text is read as {legacy}. {advice}"]}
+    return about

@@ -69,7 +69,6 @@ def run(arguments: Namespace) -> int:
     from calibrant.tables import ReadOptions
     from calibrant.tables.scoring import score_file
 
-    del quirks["header"]
     rows, unscored = score_file(
         policy,
         arguments.file,

@@ -2,10 +2,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from calibrant.errors import InputError
+from calibrant.paths import refuse_replacing
 from calibrant.report.text import printable
 from calibrant.saving import require_suffix
 
@@ -35,9 +34,7 @@ def deliver(result: "Result", arguments: Namespace, text: str | None = None) -> 
         print(printable(f"Wrote {arguments.html}"), file=sys.stderr)
 
 
-def refuse_overwriting(out: str | None, arguments: Namespace) -> None:
+def refuse_overwriting(out: str, arguments: Namespace) -> None:
     """A slip of the hand must not replace the data with a report on them."""
     named = (getattr(arguments, key, None) for key in ("validation", "policy", "outcomes"))
-    inputs = [Path(name) for name in (*getattr(arguments, "data", ()), *named) if name]
-    if out and Path(out).exists() and any(each.exists() and each.samefile(out) for each in inputs):
-        raise InputError(f"{out} is an input of this command; write to another file.")
+    refuse_replacing(out, [name for name in (*getattr(arguments, "data", ()), *named) if name])

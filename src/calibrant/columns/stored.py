@@ -1,5 +1,6 @@
 """Arrow's many types, reduced to the few that a column holds."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from calibrant.columns.arrow import is_text, to_numpy
 from calibrant.columns.column import Values
 from calibrant.errors import InputError
 
+_NAT = np.iinfo(np.int64).min
 _SPARK_VECTOR = {"size", "indices", "values"}
 
 
@@ -65,13 +67,18 @@ def _numbers(values: pa.Array) -> NDArray[Any]:
 
 def _times(values: pa.Array) -> NDArray[np.datetime64]:
     """On the clock of their own time zone."""
+    # Arrow 21 knows named zones only.
+    fixed = re.fullmatch(r"([+-])(\d\d):?(\d\d)", getattr(values.type, "tz", None) or "")
     if pa.types.is_date(values.type):
         unit, counts = "D", values.cast(pa.date32(), safe=False).cast(pa.int32()).cast(pa.int64())
     else:
-        local = pc.local_timestamp(values) if values.type.tz else values
+        local = pc.local_timestamp(values) if values.type.tz and not fixed else values
         unit, counts = values.type.unit, local.cast(pa.int64())
-    times: NDArray[np.datetime64] = _numbers(counts).view(f"datetime64[{unit}]")
-    return times.filled(np.datetime64("NaT", unit)) if hasattr(times, "filled") else times  # type: ignore[call-overload]
+    times: NDArray[np.datetime64] = np.ma.filled(_numbers(counts), _NAT).view(f"datetime64[{unit}]")
+    if fixed:
+        sign, hours, minutes = fixed.groups()
+        return times + np.timedelta64(int(f"{sign}1") * (60 * int(hours) + int(minutes)), "m")
+    return times
 
 
 def rows_of(lists: pa.Array) -> NDArray[Any]:

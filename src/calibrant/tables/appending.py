@@ -13,15 +13,18 @@ from numpy.typing import NDArray
 from calibrant.columns.arrow import from_numpy, from_strings
 from calibrant.documents import FilePath
 from calibrant.errors import InputError, quoted
+from calibrant.paths import shared_permissions
 from calibrant.policy.labels import fold
 from calibrant.saving import replacing
 from calibrant.tables.delimited import Delimited
+from calibrant.tables.formats import refuse_unused_options
+from calibrant.tables.in_place import replaces_input
 from calibrant.tables.jsonlines import JsonLines
 from calibrant.tables.request import ReadOptions
 from calibrant.tables.shards import Chunk, Shard
 from calibrant.tables.source import Batch, Source
-from calibrant.tables.table import NO_OPTIONS, make_shards, open_sources
-from calibrant.tables.writers import copies_records, format_of, writing
+from calibrant.tables.table import NO_OPTIONS, make_shards, open_files
+from calibrant.tables.writers import DELIMITED_FORMS, copies_records, format_of, writing
 
 
 def append_columns(
@@ -42,13 +45,19 @@ def append_columns(
     if form is None:
         raise InputError(
             f"Cannot tell which format to write {out} in. "
-            "End its name in .csv, .tsv or .jsonl (with or without .gz), or in .parquet."
+            "End its name in .csv, .tsv, .txt or .jsonl (with or without .gz), or in .parquet."
         )
     written = 0
-    with replacing(out) as scratch, open_sources([path], columns, options) as sources:
+    with (
+        replacing(out, most_open=shared_permissions([path])) as scratch,
+        open_files([path], columns, options, for_copy=True) as files,
+    ):
+        refuse_unused_options(files.sources, options)
+        in_place = replaces_input(path, files.sources, out, form)
         # A key may first appear on the last line, and the header has to name it.
         sources = [
-            source.surveyed() if isinstance(source, JsonLines) else source for source in sources
+            source.surveyed() if isinstance(source, JsonLines) else source
+            for source in files.sources
         ]
         _require_one_layout(sources, form)
         shards = make_shards(sources, columns)
@@ -60,7 +69,7 @@ def append_columns(
                     _require_new_names(list(new), sources[0])
                     added = pa.schema([(name, values.type) for name, values in new.items()])
                     write = stack.enter_context(
-                        writing(scratch, form, sources[0], added, options.decimal)
+                        writing(scratch, form, sources[0], added, options.decimal, in_place)
                     )
                 write(batch, list(new.values()))
                 written += len(chunk)
@@ -91,15 +100,15 @@ def _require_one_layout(sources: Sequence[Source], form: str) -> None:
                 "so they cannot be written as one file."
             )
     name, count = Counter(first.names).most_common(1)[0] if first.names else ("", 0)
-    if count > 1 and form not in ("csv", "tsv"):
+    if count > 1 and form not in DELIMITED_FORMS:
         raise InputError(
             f"{first.file.name} has {count} columns named {quoted(name)}. Rename them."
         )
 
 
 def _layout(source: Source) -> tuple[object, ...]:
-    separator = source.separator if isinstance(source, Delimited) else None
-    return type(source), source.schema(), separator
+    text = (source.separator, source.has_row_names) if isinstance(source, Delimited) else None
+    return type(source), source.schema(), source.has_header, text
 
 
 def _require_new_names(names: Sequence[str], source: Source) -> None:

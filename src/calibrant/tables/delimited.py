@@ -1,91 +1,98 @@
-"""CSV, TSV and their kin.
+"""The rows of CSV, TSV and their kin.
 
 Arrow reads a block in which each line is a full row. Any other block goes through `csv`, which can
 tell blank rows from empty cells, and on which line a row starts.
 """
 
-import csv
-import io
-from collections.abc import Iterable, Iterator, Sequence, Set
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from calibrant.columns.arrow import from_strings, is_blank
-from calibrant.columns.number_text import UNSETTLED, evident_mark, tidy
 from calibrant.errors import InputError, quoted
-from calibrant.policy.labels import fold
-from calibrant.tables.header import HEADER_ROWS, find_header, header_rank, refuse_total
-from calibrant.tables.request import ReadOptions
-from calibrant.tables.source import Batch, File, Source
+from calibrant.tables.dialect import END_OF_FILE, Dialect, is_blank_row, single_spaced
+from calibrant.tables.header import refuse_total
+from calibrant.tables.source import Batch, Source
 from calibrant.tables.text import (
     LENIENT,
     MAX_ROW_CHARS,
-    Head,
     blocks,
     count_lines,
     encoding_error,
+    first_lines,
     split_lines,
 )
 
-SEPARATORS = ",;\t|"
-SAMPLE_CELLS = 5000
-
-csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARS))
-
-Record = tuple[int, int, list[str]]  # the lines from start up to stop, and their cells
-
-
-def _records(lines: Sequence[str], separator: str) -> Iterator[Record]:
-    """The rows that are not blank. One whose quote never closes stops beyond the last line."""
-    spaced = separator == " " or any(f'{separator} "' in line for line in lines)
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=spaced)
-    start = 0
-    for cells in reader:
-        if "".join(cells).strip(" \t\r\n\xa0\x1a"):  # old Windows programs end a file with 1A
-            yield start, reader.line_num, cells
-        start = reader.line_num
+MAX_BLANK_RUN = 2**20  # the rows of a sheet, which an export may fill with separators
 
 
 @dataclass(frozen=True, kw_only=True)
 class Delimited(Source):
+    options_used = ("separator", "header", "encoding")
+
     encoding: str
-    separator: str
+    dialect: Dialect
     newline: str
-    header_end: int  # lines up to and including the header
+    header_lines: range  # counted from 0; the rows start where it stops
     padded: bool  # whether rows end in a separator that the header lacks
+    has_row_names: bool  # whether rows start with a field that the header lacks
+    keeps_blank_rows: bool
+
+    @property
+    def separator(self) -> str:
+        return self.dialect.separator
+
+    def title_and_header(self) -> tuple[str, str]:
+        """What stands above the header, and the header itself, as typed."""
+        lines = first_lines(self.file, self.encoding, self.header_lines.stop)
+        return "".join(lines[: self.header_lines.start]), "".join(lines[self.header_lines.start :])
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
-        line, unfinished, last = self.header_end + 1, "", None
-        for block in blocks(self.file, self.encoding, self.header_end):
+        line, unfinished, last = self.header_lines.stop + 1, "", None
+        previous = "".join(self.title_and_header())[-1:] if self.keeps_blank_rows else ""
+        for block in blocks(self.file, self.encoding, self.header_lines.stop):
             block = unfinished + block
             if batch := self._read_regular(block, line, positions):
                 line, unfinished = line + len(batch.numbers), ""
                 last_record = _last_line(block)
             else:
-                batch, line, unfinished, last_record = self._read_any(block, line, positions)
+                batch, line, unfinished, last_record = self._read_any(
+                    block, line, positions, previous
+                )
             if len(unfinished) > MAX_ROW_CHARS:
-                break
+                raise InputError(
+                    f'{self.where(line)} opens a quote (") that is not closed, or starts over '
+                    f"{MAX_ROW_CHARS:,} characters of blank rows."
+                )
             if batch.numbers:
-                last = last_record, batch.numbers[-1]
+                last, previous = (last_record, batch.numbers[-1]), last_record[-1:]
                 yield batch
-        if unfinished:
-            raise self._open_quote(line)
+        for record in self.dialect.records(split_lines(unfinished)):
+            raise self._open_quote(line + record.start)
         if last:
-            for _, _, cells in _records([last[0]], self.separator):
-                refuse_total(cells, self.where(last[1]))
+            for record in self.dialect.records([last[0]]):
+                refuse_total(record.cells, self.where(last[1]))
 
     def _read_regular(self, block: str, line: int, positions: Sequence[int]) -> Batch | None:
         if '"' in block and (
-            f'{self.separator} "' in block
-            or any(stop > 1 for _, stop, _ in _records([_last_line(block)], self.separator))
+            self.dialect.aligned
+            or self.dialect.escaped
+            or self.dialect.has_space_before_quote(block)
+            or any(stop > 1 for _, stop, _ in self.dialect.every_record([_last_line(block)]))
         ):
             return None
         data = block.encode(errors=LENIENT)
+        n_lines = count_lines(data)
+        if self.dialect.aligned:
+            data = single_spaced(data)
+        # Arrow drops a byte-order mark only at the start, and takes the other mark for a value.
+        if data.startswith(BOM_UTF8) or END_OF_FILE in block:
+            return None
         keys = [str(position) for position in range(len(self.names))]
         try:
             table = pyarrow.csv.read_csv(
@@ -104,33 +111,60 @@ class Delimited(Source):
         except pa.ArrowInvalid:
             return None
         arrays = [column.combine_chunks() for column in table.columns]
-        if len(table) != count_lines(data) or _may_hold_blank_row(arrays):
+        if len(table) != n_lines or _may_hold_blank_row(arrays):
             return None
         return Batch(arrays, range(line, line + len(table)), partial(split_lines, block))
 
     def _read_any(
-        self, block: str, line: int, positions: Sequence[int]
+        self, block: str, line: int, positions: Sequence[int], previous: str
     ) -> tuple[Batch, int, str, str]:
-        """The rows, the next line's number, the text of an unfinished row, and the last row."""
+        """The rows, the next line's number, the text that awaits more, and the last row.
+
+        `previous` is the character before the block.
+        """
         lines = split_lines(block)
         done, width = len(lines), len(self.names)
-        numbers, records = [], []
+        numbers: list[int] = []
+        records: list[str] = []
         columns: list[list[str | None]] = [[] for _ in positions]
-        for start, stop, cells in _records(lines, self.separator):
+        n_certain, certain_lines = 0, 0  # a blank row counts only once a row follows it
+        for start, stop, cells in self.dialect.every_record(lines):
             if stop > len(lines):
                 done = start
                 break
+            if not (cells or self.keeps_blank_rows):
+                continue
             record = "".join(lines[start:stop])
-            if stop - start > 1:
-                self._require_paired_quotes(record, line + start)
-            if self.padded and cells[width:] == [""]:
-                record = record.rpartition(self.separator)[0]
-            elif len(cells) != width:
-                raise self._ragged(len(cells), record, line + start)
+            if certain := not is_blank_row(cells):
+                if stop - start > 1 and not self.dialect.has_paired_quotes(record):
+                    raise self._open_quote(line + start)  # it would swallow the rows between
+                if self.padded and cells[width:] == [""]:
+                    record = record.rpartition(self.separator)[0]
+                elif len(cells) != width:
+                    raise self._ragged(len(cells), record, line + start)
+            elif self.keeps_blank_rows and self._is_row(
+                cells, record, lines[start - 1] if start else previous
+            ):
+                if len(numbers) - n_certain == MAX_BLANK_RUN:
+                    raise InputError(
+                        f"{self.where(numbers[n_certain])} starts over {MAX_BLANK_RUN:,} blank "
+                        "rows. Remove them, or write NA for a missing value."
+                    )
+                certain, cells = width == 1 and '"' in record, [""] * width
+                empty = ['""' if self.separator == " " else ""] * width
+                record = self.separator.join(empty) + record[len(record.rstrip("\r\n")) :]
+            else:
+                continue
             numbers.append(line + start)
             records.append(record)
             for column, position in zip(columns, positions, strict=True):
                 column.append(cells[position] or None)
+            if certain:
+                n_certain, certain_lines = len(numbers), stop
+        if self.keeps_blank_rows:
+            done = certain_lines
+            numbers, records = numbers[:n_certain], records[:n_certain]
+            columns = [column[:n_certain] for column in columns]
         try:
             arrays = [from_strings(column) for column in columns]
         except UnicodeEncodeError as error:
@@ -139,30 +173,34 @@ class Delimited(Source):
         batch = Batch(arrays, numbers, lambda: records)
         return batch, line + done, "".join(lines[done:]), "".join(records[-1:])
 
+    def _is_row(self, cells: Sequence[str], record: str, before: str) -> bool:
+        """Whether this blank record stands for a row, and is not the rest of a doubled line end."""
+        if record == "\r\n" and before.endswith("\r"):
+            return False
+        return len(self.names) == 1 or len(cells) >= len(self.names)
+
     def _ragged(self, n_cells: int, record: str, line: int) -> InputError:
+        width = len(self.names)
         advice = (
             "Remove it if it is a note or a total, or else fill it in."
-            if n_cells < len(self.names)
+            if n_cells < width
             else f"A value that holds {self.separator!r} needs quotes around it."
         )
+        is_plain = self.has_header and not self.has_row_names
+        if is_plain and n_cells == width + 1 and line == self.header_lines.stop + 1:
+            advice += " If each row starts with its name, add a name for those to the header."
         return InputError(
-            f"{self.where(line)} has {n_cells} field{'s' * (n_cells > 1)} where the header has "
-            f"{len(self.names)}: {quoted(record.strip())}. {advice}"
+            f"{self.where(line)} has {n_cells} field{'s' * (n_cells > 1)} where the "
+            f"{'header' if is_plain else 'first row'} has {width}: {quoted(record.strip())}. "
+            + advice
         )
-
-    def _require_paired_quotes(self, record: str, line: int) -> None:
-        """A stray quote runs on to the next quote, and would swallow the rows between."""
-        try:
-            next(csv.reader([record], delimiter=self.separator, skipinitialspace=True, strict=True))
-        except csv.Error:
-            raise self._open_quote(line) from None
 
     def _open_quote(self, line: int) -> InputError:
         return InputError(f'{self.where(line)} opens a quote (") that is not closed.')
 
 
 def _last_line(block: str) -> str:
-    end = len(block) - 2
+    end = max(len(block) - 1 - block.endswith("\r\n"), 0)
     start = block.rfind("\n", 0, end) + 1
     return block[max(start, block.rfind("\r", start, end) + 1) :]
 
@@ -174,55 +212,3 @@ def _may_hold_blank_row(arrays: Sequence[pa.Array]) -> bool:
         if not blank.any():
             return False
     return True
-
-
-def open_delimited(file: File, head: Head, wanted: Set[str], options: ReadOptions) -> Delimited:
-    lines = list(islice(io.StringIO(head.text, newline=""), 10 * HEADER_ROWS))
-    layouts = {
-        separator: _from_header(lines, separator, wanted)
-        for separator in options.separator or SEPARATORS
-    }
-    if not all(layouts.values()):
-        raise InputError(f"{file.name} is empty.")
-    separator = max(layouts, key=lambda mark: _layout_rank(layouts[mark], wanted))
-    (_, header_end, names), *below = layouts[separator]
-    rows = [cells for _, _, cells in below]
-    while len(names) > 1 and not names[-1].strip() and rows and len(rows[0]) < len(names):
-        names.pop()  # only the header ends in a separator
-
-    # Only if every row ends in a separator is it a habit, and not a value that slid along.
-    padded = bool(rows) and all(row[len(names) :] == [""] for row in rows[:-1] or rows)
-
-    named = (pair for row in rows for pair in zip(names, row, strict=False))
-    keys = {name for name in names if fold(name) in wanted}
-    decimal = _decimal_mark(cell for name, cell in named if name in keys)
-    if decimal is None and (elsewhere := _decimal_mark(chain.from_iterable(rows))) != separator:
-        decimal = elsewhere  # but "1,2" between commas is more likely a list
-    return Delimited(
-        file=file,
-        names=tuple(names),
-        estimated_rows=head.estimate_rows(header_end),
-        decimal=decimal or (UNSETTLED if separator == ";" else None),
-        unit="line",
-        encoding=head.encoding,
-        separator=separator,
-        newline="\r\n" if lines[0].endswith("\r\n") else "\n",
-        header_end=header_end,
-        padded=padded,
-    )
-
-
-def _decimal_mark(cells: Iterable[str]) -> str | None:
-    return evident_mark(tidy(from_strings(list(islice(cells, SAMPLE_CELLS)))))
-
-
-def _from_header(lines: Sequence[str], separator: str, wanted: Set[str]) -> list[Record]:
-    """The header and the first rows under it, if this is the separator."""
-    records = list(islice(_records(lines, separator), HEADER_ROWS))
-    return records and records[find_header([cells for _, _, cells in records], wanted) :]
-
-
-def _layout_rank(records: Sequence[Record], wanted: Set[str]) -> tuple[int, ...]:
-    names = records[0][2]
-    fitting = sum(len(cells) == len(names) for _, _, cells in records)
-    return header_rank(names, wanted)[0], len(names) > 1, fitting, len(names)

@@ -9,33 +9,34 @@ from functools import partial
 from itertools import chain
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.json
+from numpy.typing import NDArray
 
 from calibrant.columns.arrow import from_strings
 from calibrant.errors import InputError, quoted
 from calibrant.tables.header import HEADER_ROWS
 from calibrant.tables.source import Batch, File, Source
-from calibrant.tables.text import LENIENT, Head, blocks, count_lines, encoding_error, split_lines
+from calibrant.tables.text import LENIENT, Head, blocks, encoding_error, line_breaks, split_lines
 
 MAX_KEYS = 20_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class JsonLines(Source):
-    encoding: str
-    types: tuple[pa.DataType, ...] = ()
+    options_used = ("encoding",)
 
-    def schema(self) -> pa.Schema:
-        return pa.schema(zip(self.names, self.types, strict=True))
+    encoding: str
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         schema = pa.schema([(self.names[at], self.types[at]) for at in positions])
         line = 1
         for block in blocks(self.file, self.encoding):
             data = block.encode(errors=LENIENT)
-            numbers = range(line, line + count_lines(data))
-            if arrays := _read_regular(data, schema, len(numbers)):
+            breaks = np.flatnonzero(line_breaks(data))
+            numbers = range(line, line + len(breaks) + bool(data))
+            if _are_braced(data, breaks) and (arrays := _read_regular(data, schema, len(numbers))):
                 yield Batch(arrays, numbers, partial(split_lines, block))
             elif block.strip():
                 yield self._read_any(block, line, schema)
@@ -85,6 +86,20 @@ class JsonLines(Source):
                 "JSON Lines has one object on each line."
             )
         return row
+
+
+def _are_braced(data: bytes, breaks: NDArray[np.intp]) -> bool:
+    """Whether each line starts with a brace and follows one, so that no value spans two lines.
+
+    Arrow takes `null` for a row of missing values. Before version 27 it crashes if that is first.
+    """
+    if not data.startswith(b"{"):
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    ends = breaks - 1
+    if b"\r" in data:
+        ends -= codes.take(ends) == ord("\r")
+    return bool((codes.take(ends) == ord("}")).all() and (codes[1:].take(breaks) == ord("{")).all())
 
 
 def _read_regular(data: bytes, schema: pa.Schema, n_lines: int) -> list[pa.Array] | None:

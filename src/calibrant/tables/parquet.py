@@ -10,10 +10,9 @@ import pyarrow.parquet as pq
 from calibrant.columns.arrow import scalar
 from calibrant.errors import InputError
 from calibrant.policy.names import find_column
-from calibrant.tables.source import CHUNK_ROWS, Batch, File, Source
+from calibrant.tables.source import Batch, File, Source, batch_rows
 
 SHARD_ROWS = 2_000_000
-BATCH_CELLS = 2**22
 
 
 @contextmanager
@@ -21,7 +20,11 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
     # Given an open file, Arrow cannot take its name for a URL.
     with file.reading(), pa.OSFile(str(file.path)) as stream:
         yield pq.ParquetFile(
-            stream, buffer_size=2**20, pre_buffer=False, page_checksum_verification=True
+            stream,
+            buffer_size=2**20,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            coerce_int96_timestamp_unit="us",  # nanoseconds wrap round after the year 2262
         )
 
 
@@ -36,6 +39,10 @@ class Parquet(Source):
             stored = parquet.schema_arrow
         keys = [pa.field(key, pa.string()) for key in self.names[len(stored) :]]
         return pa.schema([*stored, *keys], stored.metadata)
+
+    def has_int96(self) -> bool:
+        with _opened(self.file) as parquet:
+            return any(column.physical_type == "INT96" for column in parquet.schema)
 
     def parts(self) -> list["Parquet"]:
         parts, start, rows, before = [], 0, 0, self.rows_before
@@ -55,7 +62,7 @@ class Parquet(Source):
             for name in stored:
                 find_column(name, self.names, self.file.name)  # Arrow cannot tell namesakes apart
             for batch in parquet.iter_batches(
-                min(CHUNK_ROWS, BATCH_CELLS // len(positions)),
+                batch_rows(len(positions)),
                 range(self.first_group, self.first_group + len(self.group_rows)),
                 columns=stored,
                 use_threads=False,

@@ -14,16 +14,21 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     separator: str | None = None
+    header: bool | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal must be '.' or ','; got {self.decimal!r}.")
-        if self.separator in ("tab", r"\t"):
-            object.__setattr__(self, "separator", "\t")
+        if not isinstance(self.header, bool | None):
+            raise InputError(f"header must be True or False; got {self.header!r}.")
+        if spelled := {"tab": "\t", r"\t": "\t", "space": " "}.get(self.separator or ""):
+            object.__setattr__(self, "separator", spelled)
         if (mark := self.separator) is not None and (
             len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'
         ):
-            raise InputError(f"--separator must be one ASCII character or 'tab'; got {mark!r}.")
+            raise InputError(
+                f"--separator must be one ASCII character, 'tab' or 'space'; got {mark!r}."
+            )
         if self.encoding is not None:
             try:
                 io.TextIOWrapper(io.BytesIO(), self.encoding)

@@ -16,7 +16,8 @@ from calibrant.documents import FilePath
 from calibrant.errors import InputError
 from calibrant.policy.labels import fold
 from calibrant.policy.names import find_column
-from calibrant.tables.files import find_files, open_source
+from calibrant.tables.files import find_files
+from calibrant.tables.formats import open_source
 from calibrant.tables.request import ReadOptions
 from calibrant.tables.shards import Chunk, Shard
 from calibrant.tables.source import Source
@@ -101,24 +102,26 @@ def _end_to_end(arrays: Sequence[pa.Array], name: str) -> pa.ChunkedArray:
 
 @contextmanager
 def open_files(
-    paths: Sequence[FilePath], sought: Sequence[str], options: ReadOptions = NO_OPTIONS
+    paths: Sequence[FilePath],
+    sought: Sequence[str],
+    options: ReadOptions = NO_OPTIONS,
+    *,
+    for_copy: bool = False,
 ) -> Iterator[Files]:
     """Open files, globs, folders of Parquet or "-" (standard input) as one table."""
-    with open_sources(paths, sought, options) as sources:
-        yield Files(_name(paths, sources), sources)
-
-
-@contextmanager
-def open_sources(
-    paths: Sequence[FilePath], sought: Sequence[str], options: ReadOptions
-) -> Iterator[list[Source]]:
     wanted = set(map(fold, sought))
     with TemporaryDirectory(prefix="calibrant-") as folder:
         scratch = Path(folder)
-        yield [open_source(file, wanted, options, scratch) for file in find_files(paths, scratch)]
+        sources = [
+            open_source(file, wanted, options, scratch, for_copy=for_copy)
+            for file in find_files(paths, scratch)
+        ]
+        yield Files(_name(paths, sources), sources)
 
 
 def make_shards(sources: Sequence[Source], names: Sequence[str]) -> list[Shard]:
+    for source in sources:
+        source.require_positions(names)
     shards = [
         Shard(source, {name: find_column(name, source.names, source.file.name) for name in names})
         for source in sources

@@ -1,5 +1,6 @@
 """Text files, plain or gzipped, in blocks of whole lines."""
 
+import codecs
 import gzip
 import io
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Self
 
 import chardet
 import numpy as np
+from numpy.typing import NDArray
 
 from calibrant.errors import InputError
 from calibrant.tables.source import File
@@ -18,7 +20,9 @@ BLOCK_CHARS = 2**23
 MAX_ROW_CHARS = 2**24
 # Bytes that the encoding lacks pass through, and matter only in a column that is read.
 LENIENT = "surrogateescape"
-ASCII_LOOKALIKES = ("utf-7", "hz")  # mail encodings, which would rewrite ids such as +AGE-
+# Old Mac, DOS and mail encodings would win on a few letters, and rewrite ids such as +AGE-.
+ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
+BYTE_ORDER_MARK = "\ufeff"
 GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -43,35 +47,54 @@ class Head:
             data = stream.read(HEAD_BYTES)
             share = stored.tell() / file.path.stat().st_size if stream.read(1) else 1.0
         if encoding is None:
-            guess = chardet.detect(data, max_bytes=HEAD_BYTES, exclude_encodings=ASCII_LOOKALIKES)
+            guess = chardet.detect(data, max_bytes=HEAD_BYTES, encoding_era=ENCODINGS_IN_USE)
             encoding = guess["encoding"]
         if data and encoding is None:
             raise InputError(
-                f"{file.name} is not CSV, TSV, JSON Lines, Parquet or xlsx. "
+                f"{file.name} is not CSV, JSON Lines, Parquet or another format that is read. "
                 "If it is text, give its --encoding."
             )
         if encoding is None or encoding == "ascii":
             encoding = "utf-8"
         with file.reading():
-            text = data.decode(encoding, "replace").lstrip("\ufeff")
+            text = data.decode(encoding, "replace").lstrip(BYTE_ORDER_MARK)
         if len(data) == HEAD_BYTES:
             text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1 or None]
-        return cls(text, encoding, share)
+        return cls(text, codecs.lookup(encoding).name, share)
 
     def estimate_rows(self, skipped_lines: int = 0) -> int:
-        return round(max(count_lines(self.text.rstrip().encode()) - skipped_lines, 0) / self.share)
+        n_lines = count_lines(self.text.rstrip().encode(errors="replace"))
+        return round(max(n_lines - skipped_lines, 0) / self.share)
+
+
+@contextmanager
+def _open_text(file: File, encoding: str) -> Iterator[io.TextIOWrapper]:
+    with open_bytes(file) as (_, stream):
+        yield io.TextIOWrapper(stream, encoding, LENIENT, newline="")
+
+
+def first_lines(file: File, encoding: str, count: int) -> list[str]:
+    """Unlike the head's, these lines keep the bytes that the encoding lacks."""
+    with _open_text(file, encoding) as text:
+        return [text.readline(MAX_ROW_CHARS).lstrip(BYTE_ORDER_MARK) for _ in range(count)]
+
+
+def is_gzipped(file: File) -> bool:
+    with open_bytes(file) as (stored, stream):
+        return stream is not stored
 
 
 def blocks(file: File, encoding: str, skipped_lines: int = 0) -> Iterator[str]:
-    with open_bytes(file) as (_, stream):
-        text = io.TextIOWrapper(stream, encoding, LENIENT, newline="")
+    with _open_text(file, encoding) as text:
         for _ in range(skipped_lines):
             text.readline(MAX_ROW_CHARS)
+        marks = "" if skipped_lines else BYTE_ORDER_MARK
         while block := text.read(BLOCK_CHARS):
             rest = text.readline(MAX_ROW_CHARS)
             if len(rest) == MAX_ROW_CHARS:
                 raise InputError(f"{file.name} has a line of over {MAX_ROW_CHARS:,} characters.")
-            yield (block + rest).removeprefix("\ufeff")
+            yield (block + rest).lstrip(marks)
+            marks = ""
 
 
 def split_lines(text: str) -> list[str]:
@@ -79,13 +102,18 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def count_lines(data: bytes) -> int:
-    """As many as `split_lines` gives."""
+def line_breaks(data: bytes) -> NDArray[np.bool_]:
+    """For each byte but the last, whether a line starts after it."""
     codes = np.frombuffer(data, np.uint8)
-    ends = codes == ord("\n")
+    ends: NDArray[np.bool_] = codes == ord("\n")
     if b"\r" in data:
         ends[:-1] |= (codes[:-1] == ord("\r")) & ~ends[1:]
-    return int(np.count_nonzero(ends[:-1])) + bool(data)
+    return ends[:-1]
+
+
+def count_lines(data: bytes) -> int:
+    """As many as `split_lines` gives."""
+    return int(np.count_nonzero(line_breaks(data))) + bool(data)
 
 
 def encoding_error(where: str, encoding: str) -> InputError:

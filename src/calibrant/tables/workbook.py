@@ -19,8 +19,17 @@ from calibrant.columns.arrow import from_numpy, is_blank, matches, scalar, to_nu
 from calibrant.columns.dates import ORIGINS
 from calibrant.errors import InputError, listed, quoted
 from calibrant.policy.labels import fold
-from calibrant.tables.header import HEADER_ROWS, find_header, header_rank, refuse_total
-from calibrant.tables.source import Batch, File, Source
+from calibrant.tables.header import (
+    HEADER_ROWS,
+    are_positions,
+    find_header,
+    header_rank,
+    keeps_blank_rows,
+    likeliest_header,
+    refuse_total,
+)
+from calibrant.tables.request import ReadOptions
+from calibrant.tables.source import Batch, File, Source, position_names
 
 MAX_UNPACKED_BYTES = 2**31
 MAX_CELLS = 10**8
@@ -40,11 +49,9 @@ FAR_COLUMN = re.compile(rb'c r="([A-Z]{2,3})\d+"(?:[^>]{0,99}[^/])?>')
 
 @dataclass(frozen=True, kw_only=True)
 class Sheet(Source):
-    cells: Path  # the columns by position, and then each row's number in the sheet
-    types: tuple[pa.DataType, ...]
+    options_used = ("sheet", "header")
 
-    def schema(self) -> pa.Schema:
-        return pa.schema(zip(self.names, self.types, strict=True))
+    cells: Path  # the columns by position, and then each row's number in the sheet
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         with self.file.reading(), pa.OSFile(str(self.cells)) as stream:
@@ -53,24 +60,31 @@ class Sheet(Source):
                 yield Batch([columns[at] for at in positions], numbers.to_pylist())
 
 
-def open_workbook(file: File, wanted: Set[str], sheet: str | None, scratch: Path) -> Sheet:
+def open_workbook(
+    file: File, wanted: Set[str], options: ReadOptions, scratch: Path, for_copy: bool
+) -> Sheet:
     try:
         _require_modest_size(file)
         book = fastexcel.read_excel(file.path.read_bytes())
-        name, top_rows = _choose_sheet(book, file, wanted, sheet)
-        header = find_header(top_rows, wanted)
-        columns = _read_columns(book, name, header + 1)
+        name, top_rows = _choose_sheet(book, file, wanted, options.sheet)
+        header = find_header(top_rows, wanted, options.header, file.name)
+        skipped = 0 if header is None else header + 1
+        columns = _read_columns(book, name, skipped)
     except DAMAGE as error:
         reason = str(error).partition("\n")[0]
         raise InputError(f"{file.name} is damaged or is not an xlsx workbook: {reason}.") from None
 
-    filled = ~np.logical_and.reduce([is_blank(values) for values in columns])
-    numbers = from_numpy(np.arange(len(filled)) + header + 2)
+    names = position_names(len(columns)) if header is None else tuple(top_rows[header])
+    kept = ~np.logical_and.reduce([_shows_nothing(values) for values in columns])
+    if keeps_blank_rows(names, wanted, for_copy):
+        kept = np.logical_or.accumulate(kept[::-1])[::-1]
+    numbers = from_numpy(np.arange(len(kept)) + skipped + 1)
     rows = pa.table([*columns, numbers], names=list(map(str, range(len(columns) + 1))))
-    rows = rows.filter(from_numpy(filled))
+    rows = rows.filter(from_numpy(kept))
     source = Sheet(
         file=file,
-        names=tuple(top_rows[header]),
+        names=names,
+        has_header=header is not None,
         estimated_rows=len(rows),
         unit=f"sheet {quoted(name)}, row" if len(book.sheet_names) > 1 else "row",
         day_zero=ORIGINS["excel"],
@@ -83,6 +97,11 @@ def open_workbook(file: File, wanted: Set[str], sheet: str | None, scratch: Path
     with pa.OSFile(str(source.cells), "w") as sink, pa.ipc.new_stream(sink, rows.schema) as writer:
         writer.write_table(rows, max_chunksize=BATCH_ROWS)
     return source
+
+
+def _shows_nothing(values: pa.Array) -> NDArray[np.bool_]:
+    """A formula can leave empty text in a cell."""
+    return is_blank(values) | (values.type == pa.string() and matches(values, ""))
 
 
 def _require_modest_size(file: File) -> None:
@@ -128,7 +147,9 @@ def _choose_sheet(
         )
         columns = [values.to_pylist() for values in pa.record_batch(top).columns]
         if rows := [[cell or "" for cell in row] for row in zip(*columns, strict=True)]:
-            found, words = header_rank(rows[find_header(rows, wanted)], wanted)
+            found, words = header_rank(rows[likeliest_header(rows, wanted)], wanted)
+            if are_positions(wanted, len(rows[0])):
+                found = len(wanted)  # any sheet that is wide enough has them
             tops[name], ranks[name] = rows, (found, top.visible == "visible", words)
     if not tops:
         raise InputError(

@@ -20,12 +20,14 @@ from calibrant.tables.text import LENIENT
 
 FORMATS = {
     ".csv": "csv",
-    ".txt": "csv",
+    ".txt": "txt",
+    ".dat": "txt",
     ".tsv": "tsv",
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".parquet": "parquet",
 }
+DELIMITED_FORMS = ("csv", "tsv", "txt")
 FORMULA = r"(?s)[=+\-@\t\r].+"
 # Spark trusts this copy of the schema over the real one, and would not see new columns.
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
@@ -39,16 +41,20 @@ def format_of(name: str) -> str | None:
     return FORMATS.get(Path(name.lower().removesuffix(".gz")).suffix)
 
 
+def is_gzip_name(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
 def copies_records(source: Source, form: str) -> bool:
     """Whether rows can be written as they were typed, with no need to split them into cells."""
     if isinstance(source, Delimited):
-        return form in ("csv", "tsv") and _separator(source, form) == source.separator
+        return form in DELIMITED_FORMS and _separator(source, form) == source.separator
     return isinstance(source, JsonLines) and form == "jsonl"
 
 
 @contextmanager
 def writing(
-    path: Path, form: str, source: Source, added: pa.Schema, decimal: str | None
+    path: Path, form: str, source: Source, added: pa.Schema, decimal: str | None, keep_title: bool
 ) -> Iterator[Write]:
     """Yield a function that writes a batch from `source` followed by the `added` columns."""
     if form == "parquet":
@@ -59,12 +65,14 @@ def writing(
     encoding = source.encoding if isinstance(source, Delimited) and form != "jsonl" else "utf-8"
     with (
         gzip.open(path, "wt", 1, encoding, LENIENT, newline="")
-        if path.suffix.lower() == ".gz"
+        if is_gzip_name(path)
         else path.open("w", encoding=encoding, errors=LENIENT, newline="")
     ) as stream:
         if form == "jsonl":
             yield _json_writer(stream, source, added.names)
         else:
+            if keep_title and isinstance(source, Delimited):
+                stream.write(source.title_and_header()[0])
             try:
                 yield _delimited_writer(stream, form, source, added.names, decimal)
             except UnicodeEncodeError as error:
@@ -94,6 +102,8 @@ def _delimited_writer(
     was_text = isinstance(source, Delimited)
     newline = source.newline if isinstance(source, Delimited) else "\n"
     comma = was_text and (decimal or source.decimal or ".") != "."
+    # At the end of these rows an empty cell would look like no cell at all.
+    spells_missing = isinstance(source, Delimited) and (separator == " " or source.has_row_names)
 
     def cells(values: pa.Array, *, new: bool = False) -> pa.Array:
         texts = _as_text(values)
@@ -101,6 +111,8 @@ def _delimited_writer(
             texts = _defused(texts)
         if comma and pa.types.is_floating(values.type):
             texts = pc.replace_substring(texts, ".", ",")
+        if new and copying and spells_missing:
+            texts = texts.fill_null(scalar("NA"))
         return _quoted(texts, separator)
 
     def joined(columns: Sequence[pa.Array]) -> list[str]:
@@ -118,17 +130,33 @@ def _delimited_writer(
             lines = joined([*map(cells, batch.arrays), *columns])
         stream.write(newline.join([*lines, ""]))
 
-    header = [cells(from_strings([name])) for name in (*source.names, *added)]
-    stream.write(joined(header)[0] + newline)
+    def header(names: Sequence[str]) -> str:
+        return joined([cells(from_strings([name])) for name in names])[0]
+
+    if source.has_header:
+        typed = _typed_header(source) if copying and isinstance(source, Delimited) else None
+        stream.write((typed or header(source.names)) + separator + header(added) + newline)
     return write
+
+
+def _typed_header(source: Delimited) -> str:
+    """The header as typed, less any separators at its end that the rows lack."""
+    typed = source.title_and_header()[1].rstrip("\r\n")
+    cells = next(source.dialect.records([typed])).cells
+    for cell in reversed(cells[len(source.names) :]):
+        if not cell.strip():
+            typed = typed.rpartition(source.separator)[0]
+    return typed
 
 
 def _separator(source: Source, form: str) -> str:
     if form == "tsv":
         return "\t"
-    if isinstance(source, Delimited) and format_of(source.file.name) != "tsv":
-        return source.separator
-    return ","
+    if not isinstance(source, Delimited):
+        return ","
+    named = format_of(source.file.name)
+    becomes_csv = form == "csv" and named != "csv" and (named == "tsv" or source.separator == " ")
+    return "," if becomes_csv else source.separator
 
 
 def _as_text(values: pa.Array) -> pa.Array:
