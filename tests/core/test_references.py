@@ -36,7 +36,7 @@ def test_scores(data):
         (cb.brier_score, metrics.brier_score_loss),
         (cb.log_loss, metrics.log_loss),
         (cb.roc_auc, metrics.roc_auc_score),
-        (cb.brier_skill, metrics.d2_brier_score),
+        (cb.brier_skill, metrics.r2_score),
     ):
         expected = approx(theirs(y, p, sample_weight=w), rel=1e-11)
         assert ours(y, p, sample_weight=w) == expected
@@ -149,7 +149,7 @@ def test_percentile_interval_matches_a_row_bootstrap():
         paired=True,
         method="percentile",
         n_resamples=3000,
-        rng=0,
+        random_state=0,
     ).confidence_interval
     ours = cb.interval(cb.brier_score, y, p, method="percentile", n_resamples=3000)
     assert [ours.low, ours.high] == approx(
@@ -202,7 +202,7 @@ def test_multiclass_scaling():
     y = (0.6 * logits + [0.5, 0, 0, -0.5] + random.gumbel(size=logits.shape)).argmax(axis=1)
     assert cb.log_loss(y, logits, scale="logit") == approx(metrics.log_loss(y, softmax(logits, 1)))
     assert cb.brier_score(y, logits, scale="logit") == approx(
-        metrics.brier_score_loss(y, softmax(logits, 1))
+        4 * metrics.mean_squared_error(np.eye(4)[y], softmax(logits, 1))
     )
     best = optimize.minimize_scalar(
         lambda t: metrics.log_loss(y, softmax(logits / t, 1)), (1, 2), tol=1e-9

@@ -144,7 +144,7 @@ def test_null_as_the_first_json_line(save, read):
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
-        *(("cp1252", [name]) for name in ("Île", "Århus", "Forlì", "Großkunde", "18–25")),
+        *(("cp1252", [name]) for name in ("Île", "Besançon", "Forlì", "Großkunde", "18–25")),
         ("cp1250", ["Łódź"]),
         ("cp1250", ["Jihočeský", "Ústecký"]),
         ("cp1251", ["Москва", "Казань"]),

@@ -20,8 +20,13 @@ BLOCK_CHARS = 2**23
 MAX_ROW_CHARS = 2**24
 # Bytes that the encoding lacks pass through, and matter only in a column that is read.
 LENIENT = "surrogateescape"
-# Old Mac, DOS and mail encodings would win on a few letters, and rewrite ids such as +AGE-.
-ENCODINGS_IN_USE = chardet.EncodingEra.MODERN_WEB
+# Among columns of numbers a few letters are all there is to go by, and others would often win on
+# western names: Thai, Baltic, Big5, and the old Mac, DOS and mail encodings.
+ENCODINGS_IN_USE = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "koi8-r"),
+    *("cp932", "euc-jp", "gb18030", "cp949"),
+)
 BYTE_ORDER_MARK = "\ufeff"
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -47,7 +52,7 @@ class Head:
             data = stream.read(HEAD_BYTES)
             share = stored.tell() / file.path.stat().st_size if stream.read(1) else 1.0
         if encoding is None:
-            guess = chardet.detect(data, max_bytes=HEAD_BYTES, encoding_era=ENCODINGS_IN_USE)
+            guess = chardet.detect(data, max_bytes=HEAD_BYTES, include_encodings=ENCODINGS_IN_USE)
             encoding = guess["encoding"]
         if data and encoding is None:
             raise InputError(
