@@ -4,19 +4,24 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from calibrant.auditing.description import describe, identify
 from calibrant.auditing.verdict import CALIBRATED, INCONCLUSIVE
 from calibrant.documents import Document
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.tally import Tally
+from calibrant.evidence.tally import Tally, run_sums
 from calibrant.stats.scores import roc_auc
 
 # An AUC shows the direction to be wrong if it is this far below a half, and this many errors.
 _LEAST_SHORTFALL, _LEAST_ERRORS = 0.02, 3.0
+_RUNS = 64
 
 
 def wrong_direction(tally: Tally, subject: str = "The scores") -> str | None:
     """A sentence if the scores clearly run the other way than they were said to."""
+    if _surely_rises(tally):
+        return None
     shortfall = 0.5 - float(roc_auc(tally))
     if not shortfall > _LEAST_SHORTFALL:
         return None
@@ -35,6 +40,14 @@ def wrong_direction(tally: Tally, subject: str = "The scores") -> str | None:
         f"{0.5 - shortfall:.3f}). {advice}; if the other label is the event, name it with "
         "pos_label (--pos-label)."
     )
+
+
+def _surely_rises(tally: Tally) -> bool:
+    """From a few runs of cells, which is far quicker than the AUC of all of them."""
+    starts = np.arange(0, len(tally), len(tally) // _RUNS + 1)
+    events, non_events = run_sums(tally.events, starts), run_sums(tally.non_events, starts)
+    below = np.cumsum(non_events)
+    return bool(events[1:] @ below[:-1] >= events.sum() * below[-1] / 2)
 
 
 def cautions(**sentences: str | None) -> list[Document]:

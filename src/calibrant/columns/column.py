@@ -68,7 +68,8 @@ class Column(NamedTuple):
             from calibrant.columns.arrow import distinct
 
             codes, texts = distinct(values)
-            return Categories(codes, tuple(texts.to_pylist())).renamed(_plain)
+            found = Categories(codes, tuple(texts.to_pylist()))
+            return found.renamed(_plain) if texts.null_count else found
         if values.ndim == 2 and values.shape[1] == 1:
             values = values[:, 0]
         if values.ndim != 1:

@@ -1,7 +1,6 @@
 """The columns that divide rows into segments, periods, grades and clusters."""
 
 import zlib
-from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from datetime import date
 
@@ -30,6 +29,8 @@ _NO_NAME = ("", "nan", "NaN")
 def read_names(column: Column) -> Categories:
     """Each row's name as text, which is the same however the column was stored."""
     values, found = column.values, column.categories()
+    if _holds_integers(column):
+        return Categories(found.codes, tuple(map(str, found.levels)))
     if isinstance(values, np.ndarray) and values.dtype.kind == "f" and found.levels:
         largest = max(map(abs, found.levels))
         if 2.0 ** (np.finfo(values.dtype).nmant + 1) <= largest < np.inf:
@@ -40,6 +41,10 @@ def read_names(column: Column) -> Categories:
     return found.renamed(_name)
 
 
+def _holds_integers(column: Column) -> bool:
+    return isinstance(column.values, np.ndarray) and column.values.dtype.kind in "iu"
+
+
 def _name(label: Hashable) -> str | None:
     text = spell(label)
     return None if text in _NO_NAME else text
@@ -48,10 +53,9 @@ def _name(label: Hashable) -> str | None:
 def read_keys(column: Column, key: tuple[str, int], merged: bool) -> tuple[Categories, Remarks]:
     """Names, or if `merged` what is left of them without their case; and how they were spelled."""
     names = read_names(column)
-    if isinstance(column.values, np.ndarray) and column.values.dtype.kind in "iu":
+    if _holds_integers(column):
         return names, Remarks()
-    rows = Counter(dict(zip(names.levels, names.rows().tolist(), strict=True)))
-    spellings = Spellings(column.title, merged, rows).pruned()
+    spellings = Spellings.of(column.title, merged, names)
     return names.renamed(fold) if merged else names, Remarks(spellings={key: spellings})
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from calibrant.errors import InputError, listed, quoted
+from calibrant.evidence.categories import Categories
 from calibrant.policy.labels import fold
 
 # Of more names than this, only those that already have a lookalike are remembered.
@@ -21,10 +22,20 @@ class Spellings:
     merged: bool
     rows: Counter[str]
 
-    def __add__(self, other: "Spellings") -> "Spellings":
-        return replace(self, rows=self.rows + other.rows).pruned()
+    @staticmethod
+    def of(title: str, merged: bool, names: Categories) -> "Spellings":
+        texts = names.levels
+        # Most long lists of ids are ASCII, where folding each in full would find nothing more.
+        is_plain = len(texts) > _REMEMBERED and all(map(str.isascii, texts))
+        if is_plain and len(set(map(str.lower, texts))) == len(texts):
+            return Spellings(title, merged, Counter())
+        rows = Counter(dict(zip(texts, names.rows().tolist(), strict=True)))
+        return Spellings(title, merged, rows)._pruned()
 
-    def pruned(self) -> "Spellings":
+    def __add__(self, other: "Spellings") -> "Spellings":
+        return replace(self, rows=self.rows + other.rows)._pruned()
+
+    def _pruned(self) -> "Spellings":
         if len(self._by_key) <= _REMEMBERED:
             return self
         kept = {text: self.rows[text] for texts in self._lookalikes for text in texts}

@@ -40,6 +40,8 @@ class ScoreForm:
     def rounded(self, thresholds: ArrayLike) -> Floats:
         """The user's thresholds in the scores' precision, so that a float32 0.7 reaches 0.7."""
         given = np.asarray(thresholds, np.float64)
+        if self.precision is np.float64:
+            return given
         with np.errstate(over="ignore"):
             near = given.astype(self.precision).astype(np.float64)
         return np.where(near == 0, given, near)
