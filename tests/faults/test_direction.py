@@ -168,6 +168,7 @@ def test_a_scorecard_on_the_command_line(run):
         "scores",
         "run",
     ]
+    assert "The best threshold" not in run(f"audit {columns}")
     assert "score <= 6" in run(f"fit {columns} --reverse --cost-ratio 4 --out p.json")
     run("apply p.json card.csv --out o.csv")
     scored = pd.read_csv("o.csv")

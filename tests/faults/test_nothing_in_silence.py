@@ -148,6 +148,10 @@ def test_hard_labels_get_a_cut_that_a_person_would_write(scores, expected):
     assert (interval.low, interval.high) == (scores.min(), scores.max())
 
 
+def test_to_flag_every_row_the_cut_is_zero():
+    assert cb.audit(Y, 1 - P).to_dict()["best_threshold"]["smooth"]["threshold"]["value"] == 0
+
+
 @pytest.mark.parametrize("column", [np.asarray, pd.Series, pl.Series, pd.array, list])
 def test_float32_scores_meet_a_threshold_as_in_numpy(column):
     scores, labels = column(np.float32([0.7, 0.7, 0.1, 0.9])), [1, 0, 0, 1]

@@ -22,9 +22,10 @@ def _rare():
     return cb.audit(outcomes, expit(risk + 0.5), threshold=0.02, cost_ratio=50, **QUICK)
 
 
-def _raw():
+def _raw(per_logit=40, **options):
     outcomes, risk = _draw(5000, -1)
-    return cb.audit(outcomes, (600 + 40 * risk).round(), scale="raw", threshold=590, **QUICK)
+    points = (600 + per_logit * risk).round()
+    return cb.audit(outcomes, points, scale="raw", threshold=590, **QUICK, **options)
 
 
 def _multiclass():
@@ -55,6 +56,8 @@ CASES = {
         20_000, "pd", by="region", date="opened", grade="grade", threshold=0.2137
     ),
     "raw": _raw,
+    "reversed": lambda: _raw(-40, reverse=True),
+    "wrong_way": lambda: _raw(-40),
     "one_class": lambda: cb.audit(np.zeros(200, int), np.linspace(0.01, 0.2, 200), **QUICK),
     "multiclass": _multiclass,
     "comparison": lambda: cb.compare(

@@ -81,14 +81,17 @@ def test_the_explorer_agrees_with_counts_made_from_the_rows(visit):
     assert seen.trouble == []
 
 
-def test_moving_the_cost_moves_the_threshold_to_where_it_breaks_even(visit):
-    seen = visit(result_of("miscalibrated").to_html())
+@pytest.mark.parametrize(
+    ("case", "flag_more"), [("miscalibrated", "ArrowLeft"), ("reversed", "ArrowRight")]
+)
+def test_moving_the_cost_moves_the_threshold_to_where_it_breaks_even(visit, case, flag_more):
+    seen = visit(result_of(case).to_html())
     cursors = set()
     for stop in (15, 40):
         seen.slide("ratio", stop)
         cursors.add(seen.page.get_attribute(".cursor", "transform"))
         at = seen.readings()
-        seen.page.press("#threshold", "ArrowLeft")
+        seen.page.press("#threshold", flag_more)
         assert numeric(at["fitted"]) <= numeric(at["ratio"]) < numeric(seen.readings()["fitted"])
     assert len(cursors) == 2
 

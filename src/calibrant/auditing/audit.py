@@ -47,11 +47,12 @@ def run_audit(
     rising = scored.tally.form.mirrored
     cut = None if plan.threshold is None else rising(plan.threshold)
     contest = Contest(trial, plan.reading, cut, plan.n_bins, grid)
+    backwards = wrong_direction(scored.tally)
     own = own_rows(scored, plan.policy.provenance) if plan.policy else None
 
     findings: Document = {
         "cautions": cautions(
-            wrong_direction=wrong_direction(scored.tally),
+            wrong_direction=backwards,
             own_rows=own,
             same_validation=None if validation is None else same_validation(scored, trial.training),
         ),
@@ -73,6 +74,9 @@ def run_audit(
         choose = chooser(plan.goal, trial, request, source, validation)
         findings["best_threshold"] = best_threshold(choose, grid)
         findings["cost_curve"] = worth.cost_curve(scored.tally, cut, plan.reading)
+    for key in ("recalibration", "best_threshold") if backwards else ():
+        if findings[key]:
+            findings[key]["sentence"] = "There is no advice while the scores run the wrong way."
     if own:
         findings["verdict"] = withheld(findings["verdict"])
     return new_document("audit", findings)

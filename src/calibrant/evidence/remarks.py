@@ -67,7 +67,7 @@ class Spellings:
             if self.merged
             else "are kept apart. ignore_case=True (--ignore-case) merges them"
         )
-        return f"{self.title} has names that differ only in case or form ({shown}); they {outcome}."
+        return f"{self.title}: some names differ only in case or form ({shown}); they {outcome}."
 
 
 @dataclass(frozen=True)

@@ -109,9 +109,10 @@ def _recalibration(audit: Document) -> Section:
             [name, *(number(method[key], digits) for key, (_, digits) in columns.items()), saved]
         )
         if "slope" in method:
-            notes.append(
-                f"{name}: slope {method['slope']:.6f}, intercept {method['intercept']:.6f}"
+            slope = f"{method['slope']:.6f}" + " as the score falls" * bool(
+                audit["data"].get("reverse")
             )
+            notes.append(f"{name}: slope {slope}, intercept {method['intercept']:.6f}")
         if method["log_loss"] == "inf" and "log_loss_clipped" in method and name != "none":
             clipped = number(method["log_loss_clipped"], 6)
             notes.append(f"{name}: log loss {clipped} clipped at {found['clip']:g}")

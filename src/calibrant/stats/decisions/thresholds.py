@@ -156,10 +156,12 @@ def _plainest_score_at(tally: Tally, risk: float) -> float:
     low, exact, high = fit_auto(tally).scores_at(level + np.array([-2e-4, 0, 2e-4])).tolist()
     # Far outside the scores, all that the map can say is to flag no row, or every one.
     lowest, highest = float(tally.cuts[0]), float(tally.scores[-1])
-    if exact > 2 * highest - lowest or (exact >= 1 and tally.scale == "probability"):
+    is_probability = tally.scale == "probability"
+    below, above = np.diff(margins(np.array([exact, lowest, highest, exact]), tally.scale))[::2]
+    if exact > 2 * highest - lowest or (is_probability and (exact >= 1 or above > _WIDE_GAP)):
         return math.inf if exact > highest else highest
-    if exact < 2 * lowest - highest:
-        return 0.0 if tally.scale == "probability" else -math.inf
+    if exact < 2 * lowest - highest or (is_probability and below > _WIDE_GAP):
+        return 0.0 if is_probability else -math.inf
     if gap := _wide_gap(tally, exact):
         low, exact, high = math.nextafter(gap[0], 1), sum(gap) / 2, gap[1]
     rounded = (float(f"{exact:.{digits}g}") for digits in range(1, 18))
