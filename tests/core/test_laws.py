@@ -157,6 +157,7 @@ def test_maps_never_decrease(method, scale, data):
     "truth", [expit, lambda x: expit(-x), lambda x: 0.2 + 0 * x, lambda x: 1.0 * (x > -1)]
 )
 @pytest.mark.parametrize("rows", [6, 5000])
+@pytest.mark.filterwarnings("ignore:The scores run the wrong way")
 def test_auto_keeps_the_ranking(truth, rows):
     y, p = samples.draw(rows, truth)
     new = np.concatenate([[0, 1e-200], expit(np.linspace(-30, 30, 4001)), [1]])

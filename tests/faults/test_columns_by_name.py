@@ -179,3 +179,11 @@ def test_commands_read_names_too(animals, run):
     scored = pd.read_csv("a.csv")
     assert scored.decision.tolist() == cb.Policy.load("p.json").decide(scored).tolist()
     assert (scored.decision == scored.y).mean() > 0.6
+
+
+def test_files_that_each_hold_one_class_agree_on_the_classes(animals, tmp_path):
+    labels, scores = animals
+    frame = pd.DataFrame(scores, columns=ANIMALS).assign(y=np.char.title(labels))
+    for label, rows in frame.groupby("y"):
+        rows.to_parquet(tmp_path / f"{label}.parquet")
+    assert cb.fit_policy("y", ANIMALS, data=tmp_path).classes == ("Cat", "Dog", "Eel")

@@ -232,3 +232,4 @@ def test_validation_rows_that_are_the_audited_ones_are_named():
         "cautions"
     ]
     assert caution["kind"] == "same_validation"
+    assert cb.audit(CLASSES, MANY, validation=(CLASSES, MANY)).to_dict()["cautions"] == [caution]

@@ -6,7 +6,7 @@ import numpy as np
 
 from calibrant.auditing import verdict
 from calibrant.auditing.calibration import calibration_findings, judge_of_parts
-from calibrant.auditing.cautions import cautions, own_rows, withheld
+from calibrant.auditing.cautions import cautions, own_rows, same_validation, withheld
 from calibrant.auditing.description import describe, identify
 from calibrant.auditing.fitting import tally_of
 from calibrant.auditing.plan import Plan
@@ -68,6 +68,7 @@ def run_multiclass_audit(
         raise InputError("Scores for many classes must be probabilities or logits.")
     top = sample.top_label()
     evidence = gather(top, plan.request("probability"))
+    repeated = same_validation(evidence, _identifying(validation)) if validation else None
     sections = calibration_findings(top, evidence, plan, has_classes=True)
     by_class = _classes(sample, judge_of_parts(plan, top, has_classes=True), plan.n_bins)
 
@@ -89,7 +90,7 @@ def run_multiclass_audit(
         "ece": (f"Top-label {binned.title}", binned.estimate(evidence)),
     }
     findings = sections | {
-        "cautions": cautions(own_rows=own),
+        "cautions": cautions(own_rows=own, same_validation=repeated),
         "verdict": withheld(overall) if own else overall,
         "data": _of_classes(sample, describe(evidence, about)),
         "settings": plan.settings(),
