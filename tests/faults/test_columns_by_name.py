@@ -3,6 +3,7 @@
 import itertools
 import json
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -187,3 +188,84 @@ def test_files_that_each_hold_one_class_agree_on_the_classes(animals, tmp_path):
     for label, rows in frame.groupby("y"):
         rows.to_parquet(tmp_path / f"{label}.parquet")
     assert cb.fit_policy("y", ANIMALS, data=tmp_path).classes == ("Cat", "Dog", "Eel")
+
+
+@pytest.mark.parametrize(("event", "other"), [("10", "2"), (" yes", "no"), ("+1", "-1")])
+def test_text_labels_sort_as_text(event, other):
+    labels, both = np.where(Y, event, other), np.column_stack([P, 1 - P])
+    assert cb.roc_auc(labels, both, pos_label=event) == approx(0.7706, abs=5e-5)
+
+
+def test_numbers_as_text_do_not_show_the_order_of_the_columns(run):
+    twelve = np.arange(12)
+    with pytest.raises(cb.InputError, match="'10' sorts before '2'"):
+        cb.log_loss(twelve.astype(str), np.eye(12))
+    pd.DataFrame({"y": twelve, "p": np.eye(12).tolist()}).to_csv("t.csv", index=False)
+    assert "12 classes" in run("audit t.csv --label y --score p")
+    pd.DataFrame({"y": [10, 2], "p": [[0.2, 0.8], [0.7, 0.3]]}).to_csv("t.csv", index=False)
+    assert "pass it alone" in run("audit t.csv --label y --score p --pos-label 10", 2)
+
+
+def test_a_policy_decides_on_labels_of_the_type_that_it_was_given():
+    for labels in (["10", "20", "30"], [10, 20, 30]):
+        scores = dict(zip(["10", "20", "30"], TABLE, strict=True))
+        assert cb.fit_policy(labels, scores, method="none").decide(scores).tolist() == labels
+
+
+@pytest.mark.parametrize(
+    ("labels", "names", "options"),
+    [
+        ([0, 1, 2], ["p1_dog", "p0_cat", "p2_eel"], {}),
+        (ANIMALS, ["dog_score", "prob_cat", "p_eel"], {"classes": ANIMALS}),
+        (ANIMALS, ["a", "b", "c"], {"classes": {"dog": 1, "cat": 0, "eel": 2}}),
+    ],
+)
+def test_a_label_anywhere_in_another_columns_name_is_refused(labels, names, options):
+    with pytest.raises(cb.InputError, match=r"named for|in order"):
+        cb.log_loss(labels, dict(zip(names, TABLE, strict=True)), **options)
+
+
+def test_numbered_columns_beside_words_are_read_only_where_both_readings_agree():
+    scores = {"p0": 1 - P, "p1": P}
+    assert cb.roc_auc(np.where(Y, "yes", "no"), scores, pos_label="yes") == cb.roc_auc(Y, P)
+    with pytest.raises(cb.InputError, match="event's column alone"):
+        cb.roc_auc(WORDS, scores, pos_label="bad")
+
+
+RECORDS = {
+    "named tuples": lambda frame: list(frame.itertuples(index=False)),
+    "pandas rows": lambda frame: [row for _, row in frame.iterrows()],
+    "mappings": lambda frame: frame.to_dict("records"),
+    "struct": lambda frame: pl.from_pandas(frame).to_struct(),
+    "query": duckdb.from_df,
+    "reader": lambda frame: pa.table(frame).to_reader(),
+}
+
+
+@pytest.mark.parametrize("form", RECORDS)
+def test_records_are_read_by_their_fields(animals, form):
+    labels, scores = animals
+    shuffled = pd.DataFrame(scores, columns=ANIMALS)[["eel", "cat", "dog"]]
+    assert cb.log_loss(labels, RECORDS[form](shuffled)) == cb.log_loss(labels, shuffled)
+    policy = cb.fit_policy(labels, scores, classes=ANIMALS)
+    assert np.array_equal(policy.decide(RECORDS[form](shuffled)), policy.decide(scores))
+
+
+def test_one_row_of_a_policy_with_one_threshold():
+    frame = pd.DataFrame({"good": 1 - P, "bad": P})
+    pair, lone = (cb.fit_policy(WORDS, each, pos_label="bad") for each in (frame, frame.bad))
+    row = pd.Series({"bad": 0.9, "good": 0.1})
+    for policy in (pair, lone):
+        for form in (row, row.to_dict(), next(row.to_frame().T.itertuples(index=False))):
+            assert policy.decide(form) is True
+            assert policy.probability(form) == policy.probability(0.9)
+    for misuse in (lambda: pair.decide(frame[["good"]]), lambda: pair.to_sql("good")):
+        with pytest.raises(cb.InputError, match="other outcome"):
+            misuse()
+
+
+def test_a_cost_matrix_whose_rows_are_unclear_is_refused(animals):
+    costs = {"eel": [3, 2, 0], "cat": [0, 2, 30], "dog": [1, 0, 5]}
+    for form in (dict, pd.DataFrame, pl.DataFrame):
+        with pytest.raises(cb.InputError, match=r"mapping|no labels"):
+            cb.fit_policy(*animals, classes=ANIMALS, cost_matrix=form(costs))

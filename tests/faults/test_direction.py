@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy.special import logit
 from sklearn.dummy import DummyClassifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import LeaveOneOut
 
 import calibrant as cb
@@ -152,7 +154,7 @@ def test_scores_that_say_nothing_are_seldom_called_backwards():
 
 def test_the_wrapper_still_fits_a_model_that_learns_nothing():
     y = np.arange(60) % 3 == 0
-    with pytest.warns(UserWarning, match="held-out scores fall"):
+    with pytest.warns(UserWarning, match="held-out scores run the wrong way"):
         model = CalibratedClassifier(DummyClassifier(), cv=LeaveOneOut()).fit(np.ones((60, 1)), y)
     assert model.predict_proba([[1]])[0, 1] == approx(1 / 3, abs=0.02)
 
@@ -176,3 +178,44 @@ def test_a_scorecard_on_the_command_line(run):
         scored.decision.tolist() == (scored.points <= cb.Policy.load("p.json").threshold).tolist()
     )
     assert "Low means risky in points" in run(f"compare {columns} --score pd --reverse-only points")
+
+
+def test_reversed_decimals_fall_in_the_bins_of_their_complements():
+    risks = P.round(2).clip(0.01, 0.99)
+    for safe in ((1 - risks).round(2), 1 - risks, np.float32(1 - risks)):
+        assert cb.ece(Y, safe, n_bins=50, reverse=True) == approx(
+            cb.ece(Y, risks, n_bins=50), abs=1e-7
+        )
+        curves = cb.decision_curve(Y, safe, reverse=True), cb.decision_curve(Y, risks)
+        assert np.array_equal(*(curve["net_benefit"] for curve in curves))
+
+
+def test_rivals_that_run_different_ways_do_not_share_a_threshold():
+    models, which = {"a": P, "b": 1 - P}, {"a": False, "b": True}
+    assert cb.compare(Y, models, reverse=which).to_dict()["cautions"] == []
+    with pytest.raises(cb.InputError, match="a threshold each"):
+        cb.compare(Y, models, reverse=which, threshold=0.2)
+
+
+def test_validation_rows_and_many_classes_that_run_the_wrong_way():
+    (caution,) = cb.audit(Y[:9000], P[:9000], validation=(Y[9000:], 1 - P[9000:])).to_dict()[
+        "cautions"
+    ]
+    assert caution["sentence"].startswith("The validation scores run the wrong way")
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 2, (500, 4))
+    labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
+    assert "wrong way" in str(cb.audit(labels, -logits, scale="logit")).splitlines()[2]
+    for fit in (cb.fit_policy, cb.recalibrate):
+        with pytest.raises(cb.InputError, match="wrong way"):
+            fit(labels, -logits, scale="logit")
+
+
+@pytest.mark.parametrize("goal", [{}, {"cost_ratio": 20}])
+def test_the_wrapper_does_not_follow_a_model_that_is_backwards(goal):
+    X = logit(P[:2000, None])
+    backwards = FrozenEstimator(LogisticRegression().fit(X, 1 - Y[:2000]))
+    with pytest.warns(UserWarning, match="not used"):
+        model = CalibratedClassifier(backwards, **goal).fit(X, Y[:2000])
+    assert model.predict_proba(X)[:, 1] == approx(np.full(2000, Y[:2000].mean()))
+    assert set(model.predict(X)) == {len(goal)}

@@ -3,6 +3,7 @@
 import datetime
 import json
 import warnings
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -275,3 +276,27 @@ def test_an_old_code_page_is_recorded(run):
     assert {"Île", "Besançon"} < {row["name"] for row in found["segments"]["rows"]}
     assert "1252" in found["data"]["encoding"]
     assert "--encoding" in found["data"]["notes"][0]
+
+
+def test_shuffled_frames_are_not_paired_by_row():
+    loans = pd.DataFrame(LOANS).assign(id=np.arange(len(Y)))
+    shuffled = loans.sample(frac=1, random_state=0)
+    nearly = shuffled[["id", "default"]].replace({"id": {5: -1}}).reset_index(drop=True)
+    for outcomes in (nearly, shuffled[["default"]]):
+        with pytest.raises(cb.InputError, match="different orders"):
+            cb.audit("default", "pd", data=loans[["id", "pd"]], outcomes=outcomes)
+    decimal_ids = shuffled.assign(id=[Decimal(f"{each}.00") for each in shuffled.id])
+    for outcomes in (shuffled.set_index("id")[["default"]], decimal_ids[["id", "default"]]):
+        found = cb.audit("default", "pd", data=loans[["id", "pd"]], outcomes=outcomes, on="id")
+        assert found.metrics["roc_auc"].value == approx(cb.roc_auc(Y, P))
+    with pytest.warns(UserWarning, match="2 rows have no partner"):
+        cb.recalibrate("default", "pd", data=loans, outcomes=nearly, on="id", drop_missing=True)
+
+
+def test_predicted_classes_are_names():
+    assert (
+        cb.event_rate(["250.1", "401", "7"], [0.9] * 3, predicted=["250.10", "0401", 7.0]) == 1 / 3
+    )
+    for predicted in (["LABEL_0", "LABEL_1"], [0.2, 0.7]):
+        with pytest.raises(cb.InputError, match="same way in both"):
+            cb.event_rate(["cat", "dog"], [0.9, 0.6], predicted=predicted)

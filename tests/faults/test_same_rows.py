@@ -1,6 +1,7 @@
 """The same rows give the same answer, whichever way they come in."""
 
 import datetime
+import enum
 import itertools
 import unicodedata
 from decimal import Decimal
@@ -278,3 +279,20 @@ def test_a_sorted_stream_whatever_its_offset_and_spread(tmp_path, scale, offset,
         rows[place * 25_000 :][:25_000].to_parquet(tmp_path / f"{place}.parquet")
     streamed = cb.audit("y", "s", data=tmp_path, scale=scale, rows_in_memory=0).metrics["roc_auc"]
     assert streamed.value == approx(cb.roc_auc(rows.y, rows.s, scale=scale), abs=1e-5)
+
+
+@pytest.mark.parametrize("labels", [(b"good", b"bad"), tuple(enum.Enum("Outcome", "good bad"))])
+def test_labels_of_other_types(labels):
+    assert cb.brier_score(list(labels), [0.25, 0.75], pos_label=labels[1]) == 0.0625
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_float32_stays_float32_beside_a_gap(gap):
+    scores = [*np.float32([0.7, 0.1]), gap]
+    for column in (
+        scores,
+        np.array(scores, object),
+        pd.Series(np.float32(scores), dtype="category"),
+    ):
+        found = cb.audit([1, 0, 1], column, threshold=0.7, drop_missing=True).to_dict()
+        assert found["threshold"]["confusion"]["tp"] == 1

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from calibrant.api.options import Given
+from calibrant.api.options import RowArguments
 from calibrant.auditing.goal import varies_by_row
 from calibrant.columns.column import Column
 from calibrant.columns.memory import column_of, columns_of
@@ -20,15 +20,15 @@ class Rivals(dict[str, Any]):
     """Each model's scores by its name, which a comparison gives as `y_score`."""
 
 
-def given_columns(given: Given) -> Roles[Column]:
+def given_columns(given: RowArguments) -> Roles[Column]:
     return _roles(given, _columns)
 
 
-def given_names(given: Given) -> Roles[str]:
+def given_names(given: RowArguments) -> Roles[str]:
     return _roles(given, names_in)
 
 
-def _roles(given: Given, columns: Callable[[Any, str], tuple[C, ...]]) -> Roles[C]:
+def _roles(given: RowArguments, columns: Callable[[Any, str], tuple[C, ...]]) -> Roles[C]:
     if given.y_true is None:
         raise InputError("y_true is None, and this needs outcomes.")
     singles = {}

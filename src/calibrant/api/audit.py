@@ -11,7 +11,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calibrant.api.holders import paths_in
-from calibrant.api.inputs import Rows, binary, conventions, open_rows
+from calibrant.api.inputs import Rows, binary, open_rows, read_conventions
 from calibrant.api.options import (
     CLASSES_OPTION,
     DATA_OPTIONS,
@@ -23,10 +23,10 @@ from calibrant.api.options import (
     TO_TWO_CLASSES,
     TRAINING_OPTIONS,
     Classes,
-    Given,
     Origin,
     PerRow,
-    Said,
+    RowArguments,
+    ValueOptions,
     changed,
     picked,
     public,
@@ -165,18 +165,20 @@ def audit(
     ('miscalibrated', 'auto')
     """
     options = locals()
-    given, origin = picked(Given, options), picked(Origin, options)
+    given, origin = picked(RowArguments, options), picked(Origin, options)
     aim, training = picked(GoalOptions, options), picked(Training, options)
     deployed = _loaded(policy)
-    told = _under_policy(conventions(given, picked(Said, options)), scale, reverse, deployed)
+    conventions = _under_policy(
+        read_conventions(given, picked(ValueOptions, options)), scale, reverse, deployed
+    )
     if deployed:
         refuse_unused("under a policy, which says how to read the scores", **training._asdict())
-    reading, usual_aim, current = training.map(told.scale), aim, threshold
+    reading, usual_aim, current = training.map(conventions.scale), aim, threshold
     if isinstance(deployed, Policy):
         reading, usual_aim = deployed.map, aim.or_else(goal_of_policy(deployed.objective))
         current = deployed.threshold if threshold is None else threshold
-    goal = read_goal(usual_aim, current, told.scale, bool(told.reversed_models))
-    if told.scale == "raw" and reading is None:
+    goal = read_goal(usual_aim, current, conventions.scale, bool(conventions.reversed_models))
+    if conventions.scale == "raw" and reading is None:
         judging = changed(audit, options, "tolerance", "asset_correlation")
         refuse_unused(TO_RAW_SCORES, **judging)
     plan = Plan(
@@ -185,15 +187,19 @@ def audit(
         tolerance,
         n_bins,
         Resampling(n_resamples, confidence, random_state),
-        period=told.period,
+        period=conventions.period,
         asset_correlation=asset_correlation,
         reading_options=training.recorded(pos_label),
         policy=deployed,
     )
 
     with ExitStack() as files:
-        judged = files.enter_context(open_rows(given, told, origin, bool(paths_in(validation))))
-        other = files.enter_context(_validation_rows(validation, given, told, origin, judged))
+        judged = files.enter_context(
+            open_rows(given, conventions, origin, bool(paths_in(validation)))
+        )
+        other = files.enter_context(
+            _validation_rows(validation, given, conventions, origin, judged)
+        )
         plan = replace(plan, segment_columns=judged.segment_columns)
         about = judged.about | ({"policy": deployed.checksum} if deployed else {})
         if other and "name" in other.about:
@@ -225,31 +231,31 @@ def _loaded(policy: StoredPolicy | FilePath | None) -> Policy | MulticlassPolicy
 
 
 def _under_policy(
-    told: Conventions,
+    conventions: Conventions,
     scale: Scale | None,
     reverse: bool | None,
     policy: Policy | MulticlassPolicy | None,
 ) -> Conventions:
     """`scale` and `reverse` are as the user gave them, if at all."""
     if policy is None:
-        return told
+        return conventions
     if scale not in (None, policy.scale):
         raise InputError(f"The policy takes scores on the {policy.scale} scale, not {scale}.")
     if reverse not in (None, policy.intake.reverse):
         side = "low" if policy.intake.reverse else "high"
         raise InputError(f"The policy takes {side} scores to be risky. Leave out reverse.")
     reversed_models = frozenset([0] if policy.intake.reverse else [])
-    told = told._replace(scale=policy.scale, reversed_models=reversed_models)
+    conventions = conventions._replace(scale=policy.scale, reversed_models=reversed_models)
     if isinstance(policy, Policy):
-        return told
-    if list(map(spell, told.classes or policy.classes)) != list(map(spell, policy.classes)):
+        return conventions
+    if list(map(spell, conventions.classes or policy.classes)) != list(map(spell, policy.classes)):
         raise InputError(f"The policy's classes are, in order, {listed(policy.classes)}.")
-    return told._replace(classes=policy.classes, policy_columns=policy.intake.columns)
+    return conventions._replace(classes=policy.classes, policy_columns=policy.intake.columns)
 
 
 @contextmanager
 def _validation_rows(
-    validation: Any, given: Given, told: Conventions, origin: Origin, judged: Rows
+    validation: Any, given: RowArguments, conventions: Conventions, origin: Origin, judged: Rows
 ) -> Iterator[Rows | None]:
     if validation is None:
         yield None
@@ -260,25 +266,29 @@ def _validation_rows(
         given = given._replace(**dict.fromkeys(_NOT_OF_VALIDATION))
         origin = origin._replace(data=validation, outcomes=None, on=None)
     if isinstance(judged.source, ClassSample):
-        told = told._replace(
+        conventions = conventions._replace(
             classes=judged.source.classes, policy_columns=judged.source.rows.intake.columns
         )
     with ExitStack() as files:
         try:
-            rows = files.enter_context(open_rows(given, told, origin, shares_options=True))
+            rows = files.enter_context(open_rows(given, conventions, origin, shares_options=True))
         except InputError as error:
             raise InputError(f"In the validation rows: {error}") from None
         yield rows
 
 
-def _validation_arrays(validation: Any) -> Given:
+def _validation_arrays(validation: Any) -> RowArguments:
     if not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
         raise InputError("validation must be a pair (y_true, y_score), or go with data=.")
     y_true, y_score, *more = validation
-    known = [name for name in Given._fields[2:] if name not in _NOT_OF_VALIDATION]
+    known = [
+        name
+        for name in RowArguments._fields
+        if name not in ("y_true", "y_score", *_NOT_OF_VALIDATION)
+    ]
     if more and not (isinstance(more[0], Mapping) and set(more[0]) <= set(known)):
         raise InputError(f"The third item of validation must be a mapping of {', '.join(known)}.")
-    return Given(y_true, y_score, **dict(*more))
+    return RowArguments(y_true, y_score, **dict(*more))
 
 
 def _audit_classes(

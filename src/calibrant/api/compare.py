@@ -5,16 +5,16 @@ from concurrent.futures import Executor
 from typing import Any
 
 from calibrant.api.arguments import Rivals, names_in
-from calibrant.api.inputs import binary, conventions, open_rows
+from calibrant.api.inputs import binary, open_rows, read_conventions
 from calibrant.api.options import (
     DATA_OPTIONS,
     RESAMPLING_OPTIONS,
     ROW_OPTIONS,
     TO_RAW_SCORES,
-    Given,
     Origin,
     PerRow,
-    Said,
+    RowArguments,
+    ValueOptions,
     changed,
     picked,
     public,
@@ -98,23 +98,30 @@ def compare(
     """
     options = locals()
     models = _rivals(y_scores, data is not None)
-    given = picked(Given, options | {"y_score": models})
-    told = conventions(given, picked(Said, options), list(models))
-    costs = read_goal(picked(GoalOptions, options), None, told.scale, False).objective
-    if told.scale == "raw":
+    given = picked(RowArguments, options | {"y_score": models})
+    conventions = read_conventions(given, picked(ValueOptions, options), list(models))
+    costs = read_goal(picked(GoalOptions, options), None, conventions.scale, False).objective
+    if conventions.scale == "raw":
         judging = changed(compare, options, "tolerance", "n_bins")
         refuse_unused(TO_RAW_SCORES, **judging)
-    if threshold is None and isinstance(costs, Cost) and (costs.by_row or told.scale == "raw"):
+    if (
+        threshold is None
+        and isinstance(costs, Cost)
+        and (costs.by_row or conventions.scale == "raw")
+    ):
         raise InputError("With costs by row, or with raw scores, costs need a threshold.")
+    is_mixed = 0 < len(conventions.reversed_models) < len(models)
+    if is_mixed and not isinstance(threshold, Mapping | None):
+        raise InputError("Models that run in different directions need a threshold each.")
     terms = Terms(
         list(models),
         costs if isinstance(costs, Cost) else None,
-        None if threshold is None else _thresholds(threshold, list(models), told.scale),
+        None if threshold is None else _thresholds(threshold, list(models), conventions.scale),
         tolerance,
         Binning(n_bins),
         Resampling(n_resamples, confidence, random_state),
     )
-    with open_rows(given, told, picked(Origin, options)) as found:
+    with open_rows(given, conventions, picked(Origin, options)) as found:
         return Comparison(run_comparison(binary(found.source), terms, found.about))
 
 

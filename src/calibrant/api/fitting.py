@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calibrant.api.arguments import names_in
-from calibrant.api.inputs import binary, conventions, open_rows, warn, warn_of
+from calibrant.api.inputs import binary, open_rows, read_conventions, warn, warn_of
 from calibrant.api.options import (
     CLASSES_OPTION,
     DATA_OPTIONS,
@@ -19,16 +19,18 @@ from calibrant.api.options import (
     TO_TWO_CLASSES,
     TRAINING_OPTIONS,
     Classes,
-    Given,
     Origin,
     PerRow,
-    Said,
+    RowArguments,
+    ValueOptions,
     changed,
     picked,
     public,
 )
 from calibrant.api.training import Loss, Training
 from calibrant.auditing import fitting
+from calibrant.auditing.cautions import wrong_direction_of_classes
+from calibrant.auditing.fitting import refuse_direction
 from calibrant.auditing.goal import GoalOptions, read_goal, varies_by_row
 from calibrant.auditing.multiclass import fit_multiclass_policy, fit_scaling
 from calibrant.errors import InputError, refuse_unused
@@ -91,21 +93,30 @@ def recalibrate(
     [0.091]
     """
     options = locals()
-    given, said, origin = picked(Given, options), picked(Said, options), picked(Origin, options)
-    told, training = conventions(given, said), picked(Training, options)
-    reading = training.map(told.scale)
+    given, value_options, origin = (
+        picked(RowArguments, options),
+        picked(ValueOptions, options),
+        picked(Origin, options),
+    )
+    conventions, training = read_conventions(given, value_options), picked(Training, options)
+    reading = training.map(conventions.scale)
     if y_true is None:
-        return _without_outcomes(reading, method, given, said, origin)
-    with open_rows(given, told, origin) as found:
+        return _without_outcomes(reading, method, given, value_options, origin)
+    with open_rows(given, conventions, origin) as found:
         warn_of(found.source)
         if isinstance(found.source, ClassSample):
             refuse_unused("to many classes", **training._asdict())
+            refuse_direction(wrong_direction_of_classes(found.source))
             return fit_scaling(found.source, method)
         return fitting.fit_map(found.source, method, reading, warn)
 
 
 def _without_outcomes(
-    reading: CalibrationMap | None, method: str, given: Given, said: Said, origin: Origin
+    reading: CalibrationMap | None,
+    method: str,
+    given: RowArguments,
+    value_options: ValueOptions,
+    origin: Origin,
 ) -> CalibrationMap:
     """The scores may be named, for `apply` to find them by."""
     if reading is None:
@@ -116,7 +127,9 @@ def _without_outcomes(
     if method not in ("auto", "none"):
         raise InputError(f"The method {method!r} needs outcomes.")
     of_rows = (
-        given._asdict() | said._replace(scale=None, reverse=False)._asdict() | origin._asdict()
+        given._asdict()
+        | value_options._replace(scale=None, reverse=False)._asdict()
+        | origin._asdict()
     )
     names = of_rows.pop("y_score")
     for cost in ("fp_cost", "fn_cost"):
@@ -126,7 +139,7 @@ def _without_outcomes(
     columns = names_in(names, "y_score") if is_named else ()
     if len(columns) > 1:
         raise InputError("Without outcomes, name the event's column of scores alone.")
-    return replace(reading, intake=Intake(columns, reverse=bool(said.reverse)))
+    return replace(reading, intake=Intake(columns, reverse=bool(value_options.reverse)))
 
 
 @public(GOAL_OPTIONS, ROW_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS)
@@ -183,11 +196,11 @@ def choose_threshold(
     (0.6, 1.0)
     """
     options = locals()
-    given = picked(Given, options)
-    told = conventions(given, picked(Said, options))
-    goal = read_goal(picked(GoalOptions, options), current, told.scale, reverse)
+    given = picked(RowArguments, options)
+    conventions = read_conventions(given, picked(ValueOptions, options))
+    goal = read_goal(picked(GoalOptions, options), current, conventions.scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
-    with open_rows(given, told, picked(Origin, options)) as found:
+    with open_rows(given, conventions, picked(Origin, options)) as found:
         warn_of(found.source)
         return fitting.choose(binary(found.source), goal, method, resampling)
 
@@ -257,21 +270,27 @@ def fit_policy(
     0.2
     """
     options = locals()
-    given, said, origin = picked(Given, options), picked(Said, options), picked(Origin, options)
+    given, value_options, origin = (
+        picked(RowArguments, options),
+        picked(ValueOptions, options),
+        picked(Origin, options),
+    )
     aim, training = picked(GoalOptions, options), picked(Training, options)
-    told = conventions(given, said)
-    reading, about = training.map(told.scale), training.recorded(pos_label)
+    conventions = read_conventions(given, value_options)
+    reading, about = training.map(conventions.scale), training.recorded(pos_label)
     choosing = changed(fit_policy, options, "threshold_method", "n_resamples", "confidence")
     if y_true is None:
-        known = _without_outcomes(reading, method, given, said, origin)
+        known = _without_outcomes(reading, method, given, value_options, origin)
         refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing)
-        goal = read_goal(aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, told.scale, reverse)
+        goal = read_goal(
+            aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, conventions.scale, reverse
+        )
         return fitting.policy_without_outcomes(known, goal, about)
     if threshold is not None:
         refuse_unused("where the threshold is given", grid=grid, **choosing)
-    goal = read_goal(aim, threshold, told.scale, reverse)
+    goal = read_goal(aim, threshold, conventions.scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
-    with open_rows(given, told, origin) as found:
+    with open_rows(given, conventions, origin) as found:
         if isinstance(sample := found.source, ClassSample):
             binary_only = aim._asdict() | training._asdict() | choosing
             refuse_unused(TO_MANY_CLASSES, threshold=threshold, **binary_only)

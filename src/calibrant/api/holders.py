@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from calibrant.api.options import Origin
+from calibrant.api.options import FILE_OPTIONS, Origin
 from calibrant.columns.column import Column
 from calibrant.columns.memory import columns_of_frame, named_column
 from calibrant.errors import refuse_unused
@@ -44,7 +44,10 @@ def opened(
     """The `data` or the `outcomes` of the origin. A file's header is where `sought` names are."""
     data = getattr(origin, argument)
     if not (paths := paths_in(data)):
-        yield Frame(argument, columns_of_frame(data, argument))
+        columns = columns_of_frame(data, argument)
+        if hasattr(data, "iloc") and origin.outcomes is not None and origin.on is None:
+            columns.append(("(the pandas index)", data.index.to_flat_index()))
+        yield Frame(argument, columns)
         return
     # Arrow is slow to import, and arrays do not need it.
     from calibrant.tables import open_files
@@ -66,7 +69,7 @@ def refuse_unheeded(origin: Origin, holders: Sequence["Frame | Files"]) -> None:
 
         refuse_unused_options(sources, _read_options(origin))
     else:
-        options = {key: getattr(origin, key) for key in Origin._fields[3:]}
+        options = {key: getattr(origin, key) for key in FILE_OPTIONS}
         refuse_unused("unless data names files", **options | {"header": origin.header is not None})
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from calibrant.api.arguments import given_columns, given_names, names_in
 from calibrant.api.holders import Frame, files_among, opened, refuse_unheeded
-from calibrant.api.options import Given, Origin, Said
+from calibrant.api.options import Origin, RowArguments, ValueOptions
 from calibrant.columns.column import Column
 from calibrant.columns.joining import joined
 from calibrant.columns.roles import Conventions, Roles
@@ -46,20 +46,26 @@ def binary(rows: T | ClassSample) -> T:
     return rows
 
 
-def conventions(given: Given, said: Said, models: Sequence[str] = ()) -> Conventions:
-    if given.date is None and (said.period or said.date_order or said.date_origin):
-        dating = {key: getattr(said, key) for key in ("period", "date_order", "date_origin")}
+def read_conventions(
+    given: RowArguments, value_options: ValueOptions, models: Sequence[str] = ()
+) -> Conventions:
+    if given.date is None and (
+        value_options.period or value_options.date_order or value_options.date_origin
+    ):
+        dating = {
+            key: getattr(value_options, key) for key in ("period", "date_order", "date_origin")
+        }
         refuse_unused("without date", **dating)
-    if said.ignore_case is not None:
+    if value_options.ignore_case is not None:
         names = (given.by, given.grade, given.cluster, given.predicted)
         are_absent = all(each is None for each in names)
         refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
-    return said.checked(models)
+    return value_options.checked(models)
 
 
-def sample_of(given: Given, said: Said) -> Sample | ClassSample:
+def sample_of(given: RowArguments, value_options: ValueOptions) -> Sample | ClassSample:
     """For the functions that take arrays alone."""
-    rows = read_rows(given_columns(given), conventions(given, said))
+    rows = read_rows(given_columns(given), read_conventions(given, value_options))
     _require_some(rows)
     warn_of(rows)
     return rows
@@ -87,7 +93,7 @@ def _require_some(rows: Source | ClassSample) -> None:
 
 @contextmanager
 def open_rows(
-    given: Given, told: Conventions, origin: Origin, shares_options: bool = False
+    given: RowArguments, conventions: Conventions, origin: Origin, shares_options: bool = False
 ) -> Iterator[Rows]:
     """If it `shares_options`, those for files may be meant for the call's other files."""
     if origin.outcomes is None:
@@ -96,44 +102,46 @@ def open_rows(
         streaming = {"executor": origin.executor, "rows_in_memory": origin.rows_in_memory}
         refuse_unused("to a join, which is made in memory", **streaming)
     if origin.data is None:
-        refuse_unused("without data", outcomes=origin.outcomes, decimal=told.decimal)
+        refuse_unused("without data", outcomes=origin.outcomes, decimal=conventions.decimal)
         refuse_unheeded(origin, [])
-        yield _in_memory(given_columns(given), told)
+        yield _in_memory(given_columns(given), conventions)
         return
     names = given_names(given)
     on = None if origin.on is None else names_in(origin.on, "on")
     sought = [*names.columns(), *(on or ())]
     with ExitStack() as stack:
         data, *outcomes = holders = [
-            stack.enter_context(opened(argument, origin, sought, told.decimal))
+            stack.enter_context(opened(argument, origin, sought, conventions.decimal))
             for argument in ("data", "outcomes")
             if getattr(origin, argument) is not None
         ]
         if not shares_options:
             refuse_unheeded(origin, holders)
         if outcomes:
-            rows = _joined(names, on, data, outcomes[0], told)
+            rows = _joined(names, on, data, outcomes[0], conventions)
         elif isinstance(data, Frame):
-            rows = _in_memory(names.each(data.whole(sought).__getitem__), told)
+            rows = _in_memory(names.each(data.whole(sought).__getitem__), conventions)
         else:
-            rows = _from_files(names, data, told, origin)
+            rows = _from_files(names, data, conventions, origin)
         yield replace(rows, about=_about(names, files_among(holders)))
 
 
-def _in_memory(roles: Roles[Column], told: Conventions) -> Rows:
+def _in_memory(roles: Roles[Column], conventions: Conventions) -> Rows:
     unnamed = [column.title for column in roles.by] if len(roles.by) > 1 else ["segment"]
     by = (column.name or default for column, default in zip(roles.by, unnamed, strict=False))
-    return Rows(read_rows(roles, told), tuple(by))
+    return Rows(read_rows(roles, conventions), tuple(by))
 
 
-def _from_files(names: Roles[str], files: "Files", told: Conventions, origin: Origin) -> Rows:
+def _from_files(
+    names: Roles[str], files: "Files", conventions: Conventions, origin: Origin
+) -> Rows:
     from calibrant.tables.mapping import ROWS_IN_MEMORY, Access
     from calibrant.tables.samples import rows_of
 
     in_memory = ROWS_IN_MEMORY if origin.rows_in_memory is None else origin.rows_in_memory
     require_between("rows_in_memory", in_memory, 0, math.inf)
     access = Access(origin.executor, in_memory, origin.progress)
-    return Rows(rows_of(files.table(names.columns()), names, told, access), names.by)
+    return Rows(rows_of(files.table(names.columns()), names, conventions, access), names.by)
 
 
 def _joined(
@@ -141,20 +149,21 @@ def _joined(
     on: Sequence[str] | None,
     data: "Frame | Files",
     outcomes: "Frame | Files",
-    told: Conventions,
+    conventions: Conventions,
 ) -> Rows:
     in_data, in_outcomes = (set(map(fold, each.names)) for each in (data, outcomes))
     elsewhere = [name for name in names.columns() if fold(name) in in_outcomes - in_data]
-    own = [name for name in names.columns()[1:] if name not in elsewhere]
+    own = [name for name in names.columns() if name not in (*elsewhere, names.y_true)]
+    own += [name for model in names.models for name in model if fold(name) in in_data]
     shared = on or [name for name in data.names if name.strip() and fold(name) in in_outcomes]
     scores, labels, unmatched = joined(
         data.whole([*own, *shared]),
         outcomes.whole([names.y_true, *elsewhere, *shared]),
         on,
-        told.drop_missing,
+        conventions.drop_missing,
     )
     roles = names.each((labels | scores).__getitem__)._replace(y_true=labels[names.y_true])
-    return _in_memory(roles, told._replace(unmatched=unmatched))
+    return _in_memory(roles, conventions._replace(unmatched=unmatched))
 
 
 def _about(names: Roles[str], files: Sequence["Files"]) -> Document:

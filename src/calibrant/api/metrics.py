@@ -17,9 +17,9 @@ from calibrant.api.options import (
     RESAMPLING_OPTIONS,
     ROW_OPTIONS,
     Classes,
-    Given,
     PerRow,
-    Said,
+    RowArguments,
+    ValueOptions,
     changed,
     picked,
     public,
@@ -42,7 +42,7 @@ n_bins, strategy: bins are "uniform", [k/K, (k+1)/K), or "quantile", which keep 
 
 
 def _sample(options: Mapping[str, Any]) -> Sample | ClassSample:
-    return sample_of(picked(Given, options), picked(Said, options))
+    return sample_of(picked(RowArguments, options), picked(ValueOptions, options))
 
 
 def binary_sample(options: Mapping[str, Any]) -> Sample:

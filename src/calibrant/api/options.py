@@ -31,7 +31,7 @@ TO_RAW_SCORES = "to raw scores, which have no calibration to judge"
 
 ROW_OPTIONS = """\
 scale: "probability" (the default), "logit" or "raw". It is never guessed.
-reverse: low scores are the risky ones, as on most scorecards. Thresholds stay in those scores.
+reverse: low scores are the risky ones, as on most scorecards. A cut on them stays in their units.
 pos_label: the label of the event, unless the labels are 0/1, -1/+1 or true/false.
 predicted: each row's predicted class, where the score is the confidence in it.
 sample_weight: sampling or exposure weights, free of scale.
@@ -75,7 +75,7 @@ RESAMPLING_OPTIONS = """\
 n_resamples, confidence, random_state: of the intervals. The same seed gives the same result."""
 
 
-class Given(NamedTuple):
+class RowArguments(NamedTuple):
     """The arguments that have a value for each row, as the user gave them."""
 
     y_true: PerRow
@@ -92,7 +92,7 @@ class Given(NamedTuple):
     by: PerRow = None
 
 
-class Said(NamedTuple):
+class ValueOptions(NamedTuple):
     """What the user says of their values. In a comparison, `reverse` may name models."""
 
     scale: Scale | None = None
@@ -107,7 +107,7 @@ class Said(NamedTuple):
     date_origin: str | date | None = None
 
     def checked(self, models: Sequence[str] = ()) -> Conventions:
-        scale = self.scale or "probability"
+        scale = "probability" if self.scale is None else self.scale
         require_choice("scale", scale, SCALES)
         for name in ("drop_missing", "ignore_case"):
             _require_truth(name, getattr(self, name))
@@ -134,6 +134,8 @@ class Said(NamedTuple):
         names = [self.reverse] if isinstance(self.reverse, str) else list(map(str, self.reverse))
         for name in names:
             require_choice("A reversed model", name, models)
+        if isinstance(self.reverse, Mapping):
+            names = [str(name) for name, is_reversed in self.reverse.items() if is_reversed]
         return frozenset(map(models.index, names))
 
 
@@ -150,6 +152,17 @@ class Origin(NamedTuple):
     executor: Executor | None = None
     rows_in_memory: int | None = None
     progress: bool = False
+
+
+FILE_OPTIONS = (
+    "sheet",
+    "encoding",
+    "separator",
+    "header",
+    "executor",
+    "rows_in_memory",
+    "progress",
+)
 
 
 def _require_truth(name: str, value: object) -> None:

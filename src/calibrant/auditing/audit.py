@@ -48,6 +48,8 @@ def run_audit(
     cut = None if plan.threshold is None else rising(plan.threshold)
     contest = Contest(trial, plan.reading, cut, plan.n_bins, grid)
     backwards = wrong_direction(scored.tally)
+    if validation is not None and not backwards:
+        backwards = wrong_direction(trial.training.tally, "The validation scores")
     own = own_rows(scored, plan.policy.provenance) if plan.policy else None
 
     findings: Document = {

@@ -9,6 +9,7 @@ import numpy as np
 from calibrant.auditing.description import describe, identify
 from calibrant.auditing.verdict import CALIBRATED, INCONCLUSIVE
 from calibrant.documents import Document
+from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally, run_sums
 from calibrant.stats.scores import roc_auc
@@ -39,6 +40,23 @@ def wrong_direction(tally: Tally, subject: str = "The scores") -> str | None:
         f"{subject} run the wrong way: events score {side} than non-events (AUC "
         f"{0.5 - shortfall:.3f}). {advice}; if the other label is the event, name it with "
         "pos_label (--pos-label)."
+    )
+
+
+def wrong_direction_of_classes(sample: ClassSample) -> str | None:
+    """The same for many classes, from the share of the others that the true one outscores."""
+    of_truth = sample.scores[np.arange(len(sample)), sample.truth][:, None]
+    leads = (sample.scores < of_truth).sum(axis=1) - (sample.scores > of_truth).sum(axis=1)
+    shortfall = -float(np.average(leads, weights=sample.mass)) / (2 * len(sample.classes) - 2)
+    weights = 1 if sample.rows.weights is None else sample.rows.weights
+    # A share varies by at most a half.
+    error = math.sqrt((sample.mass * weights).sum()) / sample.mass.sum() / 2
+    if shortfall <= max(_LEAST_SHORTFALL, _LEAST_ERRORS * error):
+        return None
+    return (
+        "The scores run the wrong way: the true class mostly scores lower than the others. If they "
+        "are distances or losses, negate them; if the columns are out of order, give classes "
+        "(--classes)."
     )
 
 

@@ -47,8 +47,8 @@ def fit_map(
     intake = source.first_chunk().intake
     if intake.event_column == 0 and len(intake.columns) != 2:
         raise InputError(
-            "The event is the first of the two score columns, and a map takes the second. Fit it "
-            "on the event's column alone, and give it that column later too."
+            "The event is the first of two unnamed columns, where it is usually the second, so the "
+            "map would be easy to misuse. Fit it on the event's column alone, or name the columns."
         )
     if reading and method == "none":
         return replace(reading, intake=intake)

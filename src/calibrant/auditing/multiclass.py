@@ -6,9 +6,15 @@ import numpy as np
 
 from calibrant.auditing import verdict
 from calibrant.auditing.calibration import calibration_findings, judge_of_parts
-from calibrant.auditing.cautions import cautions, own_rows, same_validation, withheld
+from calibrant.auditing.cautions import (
+    cautions,
+    own_rows,
+    same_validation,
+    withheld,
+    wrong_direction_of_classes,
+)
 from calibrant.auditing.description import describe, identify
-from calibrant.auditing.fitting import tally_of
+from calibrant.auditing.fitting import refuse_direction, tally_of
 from calibrant.auditing.plan import Plan
 from calibrant.auditing.segments import Judge, flagged_phrase, summary_sentence, worst_first
 from calibrant.auditing.wording import with_interval
@@ -40,6 +46,7 @@ def fit_scaling(sample: ClassSample, method: str) -> SoftmaxMap:
 def fit_multiclass_policy(
     sample: ClassSample, method: str, cost_matrix: Floats | None, about: Document
 ) -> MulticlassPolicy:
+    refuse_direction(wrong_direction_of_classes(sample))
     data = _of_classes(sample, identify(_identifying(sample), about))
     return MulticlassPolicy(fit_scaling(sample, method), cost_matrix, plain({"data": data}))
 
@@ -60,7 +67,7 @@ def run_multiclass_audit(
     about: Document | None = None,
 ) -> Document:
     """Under the plan's policy, it is the rescaled scores that are judged."""
-    own = None
+    own, backwards = None, wrong_direction_of_classes(sample)
     if isinstance(plan.policy, MulticlassPolicy):
         own, scaling = own_rows(_identifying(sample), plan.policy.provenance), plan.policy.map
         sample, validation = rescaled(sample, scaling), validation and rescaled(validation, scaling)
@@ -90,7 +97,7 @@ def run_multiclass_audit(
         "ece": (f"Top-label {binned.title}", binned.estimate(evidence)),
     }
     findings = sections | {
-        "cautions": cautions(own_rows=own, same_validation=repeated),
+        "cautions": cautions(wrong_direction=backwards, own_rows=own, same_validation=repeated),
         "verdict": withheld(overall) if own else overall,
         "data": _of_classes(sample, describe(evidence, about)),
         "settings": plan.settings(),

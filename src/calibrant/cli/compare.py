@@ -33,7 +33,8 @@ def run(arguments: Namespace) -> int:
     if thresholds := given.get("threshold"):
         if len(thresholds) not in (1, len(models)):
             raise InputError(f"Give one --threshold, or one for each of the {len(models)} models.")
-        given["threshold"] = dict(zip(models, thresholds * len(models), strict=False))
+        by_model = dict(zip(models, thresholds, strict=False))
+        given["threshold"] = thresholds[0] if len(thresholds) == 1 else by_model
     if arguments.reverse_only:
         refuse_unused("with --reverse", reverse_only=arguments.reverse)
         given["reverse"] = arguments.reverse_only

@@ -1,6 +1,6 @@
 """Many classes: which class each column of scores is for, and which each row belongs to."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ _NAME_THEM = "Name the class of each score column, in order, with classes (--cla
 
 
 def checked_classes(classes: Any) -> tuple[Hashable, ...]:
-    if isinstance(classes, str | set | frozenset) or not isinstance(classes, Iterable):
+    if isinstance(classes, str | Set | Mapping) or not isinstance(classes, Iterable):
         raise InputError(f"classes must list the classes in order; got {classes!r}.")
     order = tuple(label.item() if isinstance(label, np.generic) else label for label in classes)
     if not all(isinstance(label, Hashable) for label in order):
@@ -28,14 +28,16 @@ def checked_classes(classes: Any) -> tuple[Hashable, ...]:
 
 
 def classes_in_names(
-    names: Sequence[str] | None, width: int, labels: Sequence[Hashable]
+    names: Sequence[str] | None, width: int, labels: Sequence[Hashable], truth: Column
 ) -> tuple[Hashable, ...]:
     """The class of each column: the label that it is named for, or else 0, 1, 2 and so on."""
+    are_texts = truth.is_typed and any(isinstance(label, str) for label in labels)
     if names and (found := match(names, labels)):
         stems, places = found
         # Of several spellings of one label, any row order must pick the same.
         seen = dict(sorted(zip(places, labels, strict=True), key=lambda pair: spell(pair[1])))
-        return checked_classes(plain_label(seen.get(at, stem)) for at, stem in enumerate(stems))
+        classes = (seen.get(at, stem) for at, stem in enumerate(stems))
+        return checked_classes(map(str if are_texts else plain_label, classes))
     default = tuple(range(width))
     places_by_default = zip(labels, places_of(labels, default), strict=True)
     expected = {label: place for label, place in places_by_default if place is not None}
@@ -44,11 +46,19 @@ def classes_in_names(
             f"The column {quoted(name)} is named for a label, but the columns {listed(names, 6)} "
             f"do not match all of the labels {listed(map(plain_label, labels), 6)}. {_NAME_THEM}"
         )
+    if are_texts and expected and not are_sorted(list(map(str, default))):
+        raise InputError(
+            f"{truth.title} holds numbers as text, among which '10' sorts before '2', so the order "
+            f"of the columns is not clear. {_NAME_THEM}"
+        )
     return default
 
 
 def are_sorted(classes: Sequence[Any]) -> bool:
-    return list(classes) == sorted(classes, key=lambda label: (isinstance(label, str), label))
+    try:
+        return list(classes) == sorted(classes)
+    except TypeError:
+        return False
 
 
 def read_truth(labels: Categories, classes: Sequence[Hashable], column: Column) -> Indices:

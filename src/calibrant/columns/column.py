@@ -30,6 +30,7 @@ class Column(NamedTuple):
     """`title` is what a message calls it, and `where` what it calls a row.
 
     A file may know the decimal mark that the rest of it uses, and the day that it counts from.
+    `is_typed` is false for delimited text, in which a number cannot be told from its digits.
     """
 
     values: Values
@@ -38,6 +39,7 @@ class Column(NamedTuple):
     where: Locator = position
     decimal: str | None = None
     day_zero: date | None = None
+    is_typed: bool = True
 
     @property
     def size(self) -> int:

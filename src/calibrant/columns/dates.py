@@ -152,7 +152,8 @@ class _Calendar:
             if max(int(first), int(second)) > 12:
                 raise ValueError(first, second)
             raise _Unclear(
-                "may have the day or the month first. Say which with --date-order dmy or mdy."
+                "may have the day or the month first. Say which with date_order "
+                "(--date-order): dmy or mdy."
             )
         month, day = (first, second) if self.order == "mdy" else (second, first)
         if self.order and int(month) > 12:

@@ -73,7 +73,7 @@ def read_periods(
         f"{column.title} is read as time since 1970. If it comes from SAS or Stata, say so with "
         "date_origin (--date-origin)."
     )
-    return cross([days.renamed(PERIODS[period])]), Remarks(assumed=frozenset([said] * assumed_unix))
+    return cross([days.renamed(PERIODS[period])]), Remarks(notes=frozenset([said] * assumed_unix))
 
 
 def read_clusters(column: Column, merged: bool) -> tuple[NDArray[np.uint32], Remarks]:

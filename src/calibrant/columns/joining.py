@@ -85,8 +85,11 @@ def _require_same_rows(scores: Table, outcomes: Table) -> None:
         except InputError:
             continue  # such a column is no id
         own, theirs = both.codes.reshape(2, -1)
-        if (own != theirs).any() and (np.sort(own) == np.sort(theirs)).all():
+        # An id, of which most rows have a partner somewhere; or any column that is reordered.
+        is_shared_id = len(np.intersect1d(own, theirs)) > len(own) / 2
+        if (own != theirs).any() and (is_shared_id or (np.sort(own) == np.sort(theirs)).all()):
             raise InputError(
                 f"The scores and the outcomes both have {quoted(name)}, with its values in "
-                "different orders, so their rows do not pair up. Name their id with on (--on)."
+                "different orders, so their rows do not pair up. Name their id with on (--on), or "
+                "drop it from one of them."
             )

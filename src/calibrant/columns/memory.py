@@ -1,8 +1,10 @@
 """Arrays, lists, series and frames as columns."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibrant.columns.column import Column, Values
 from calibrant.errors import InputError, quoted
@@ -21,8 +23,7 @@ def column_of(values: Any, title: str, name: object = None) -> Column:
 
 def columns_of(values: Any, title: str) -> tuple[Column, ...]:
     """Each column of a frame, or else the one that this is."""
-    is_array = type(values) is np.ndarray and not values.dtype.names
-    named = None if is_array else frame_columns(values)
+    named = frame_columns(values)
     if named is None:
         return (column_of(values, title),)
     if not named:
@@ -49,6 +50,11 @@ def columns_of_frame(frame: Any, argument: str) -> list[tuple[str, Any]]:
             f"{argument} must be a frame, a mapping of names to columns, or files; got "
             f"{type(frame).__name__}.{advice}"
         )
+    if hasattr(frame, "iloc"):
+        levels = set(frame.index.names) - {None, *frame.columns}
+        named += [
+            (str(name), frame.index.get_level_values(name)) for name in sorted(levels, key=str)
+        ]
     return named
 
 
@@ -65,22 +71,28 @@ def _typed(values: Any, title: str) -> Values:
         return _from_arrow(values, title)
     array = as_array(values, title)
     if array.ndim == 0:
-        kind = "scores" if "score" in title else "values"
-        raise InputError(f"{title} must be a column of {kind}; got {quoted(values)}.")
+        raise InputError(
+            f"{title} must be a column of scores or other values; got {quoted(values)}."
+        )
     return array
 
 
-def _from_list(values: list[Any] | tuple[Any, ...]) -> Values:
-    """NumPy would turn a NaN among texts into "nan", and round long ids that lie beside one."""
+def _from_list(values: Sequence[Any]) -> Values:
+    """Beside a NaN, NumPy would round long ids and widen float32; among texts it is "nan"."""
     try:
         array = np.asarray(values)
     except (ValueError, TypeError):
         array = None
-    if array is not None and array.dtype.kind in "biufM":
-        is_exact = array.dtype != np.float64 or not (np.abs(array) >= _LARGEST_EXACT_FLOAT).any()
-        if is_exact:
-            return array
+    if array is not None and array.dtype.kind in "biufM" and not _may_be_altered(array, values):
+        return array
     return np.fromiter(values, object, len(values))
+
+
+def _may_be_altered(array: NDArray[Any], values: Sequence[Any]) -> bool:
+    if array.dtype != np.float64:
+        return False
+    is_narrow = array.ndim == 1 and np.isnan(array).any() and np.float32 in map(type, values)
+    return bool(is_narrow or (np.abs(array) >= _LARGEST_EXACT_FLOAT).any())
 
 
 def _from_pandas(array: Any, title: str) -> Values:
@@ -92,7 +104,8 @@ def _from_pandas(array: Any, title: str) -> Values:
         return np.asarray(array.tz_localize(None))
     if hasattr(dtype, "numpy_dtype") and dtype.kind in "biuf":
         return np.ma.masked_array(array.to_numpy(dtype.numpy_dtype, na_value=0), array.isna())
-    return np.asarray(array.astype(object))
+    holds_floats = hasattr(dtype, "categories") and dtype.categories.dtype.kind == "f"
+    return np.asarray(array if holds_floats else array.astype(object))
 
 
 def _from_arrow(values: Any, title: str) -> Values:

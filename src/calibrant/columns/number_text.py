@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from calibrant.columns.arrow import from_numpy, matches, scalar, to_numpy
 from calibrant.columns.column import BadValue
-from calibrant.columns.stored import rows_of
+from calibrant.columns.stored import as_rows
 from calibrant.policy.labels import EITHER_WAY, NO_VALUE
 
 UNSETTLED = "?"  # the decimal mark of a file in which either is likely
@@ -69,7 +69,7 @@ def _parse_lists(texts: pa.Array) -> NDArray[Any]:
     if (bad := _unexplained(texts, is_list)) is not None:
         raise BadValue(bad, "is not a list of numbers, as others in its column are.")
     inner = pc.utf8_trim(pc.if_else(from_numpy(is_list), texts, scalar(None)), "[] \t\r\n\f")
-    return rows_of(pc.split_pattern_regex(inner, r"[\s,]+").cast(pa.list_(pa.float64())))
+    return as_rows(pc.split_pattern_regex(inner, r"[\s,]+").cast(pa.list_(pa.float64())))
 
 
 def _unexplained(texts: pa.Array, understood: NDArray[np.bool_]) -> int | None:

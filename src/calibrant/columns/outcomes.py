@@ -12,7 +12,7 @@ from calibrant.columns.groups import read_keys
 from calibrant.errors import InputError, listed
 from calibrant.evidence.categories import MISSING, Categories, concatenate
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
-from calibrant.policy.labels import NO_VALUE, fold, meaning, plain_label
+from calibrant.policy.labels import NO_VALUE, fold, meaning, plain_label, spell
 from calibrant.policy.names import are_numbered, match
 
 _SWAPPED = "Are outcomes and scores swapped?"
@@ -98,28 +98,37 @@ def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column)
         missing if missing.any() else None,
         event,
         next(iter(others), None),
-        int(event == 1) if is_standard else _sorted_place(labels.levels, event),
+        _sorted_place(labels.levels, event, column.is_typed, is_standard),
     )
 
 
-def _sorted_place(levels: tuple[Any, ...], event: Hashable) -> int | None:
-    labels: list[Any] = list(map(plain_label, levels))
-    if len(labels) != 2 or isinstance(labels[0], str) != isinstance(labels[1], str):
+def _sorted_place(
+    levels: tuple[Any, ...], event: Hashable, is_typed: bool, is_standard: bool
+) -> int | None:
+    """As text, "10" sorts before "9". A text file does not show which of the two orders it had."""
+    if len(levels) != 2:
+        return int(event == 1) if is_standard else None
+    try:
+        orders = [sorted(levels), *([] if is_typed else [sorted(levels, key=plain_label)])]  # type: ignore[arg-type]
+    except TypeError:
         return None
-    return next((at for at, label in enumerate(sorted(labels)) if meaning(label) == event), None)
+    if orders[0] != orders[-1] or [meaning(label) == event for label in levels].count(True) != 1:
+        return None
+    return int(meaning(orders[0][1]) == event)
 
 
 def read_hits(truth: Column, predicted: Column, merged: bool) -> Outcomes:
     """In a top-label table, an event is a row whose predicted class is the true one."""
     columns = (truth, predicted)
-    sides = [read_labels(column) for column in columns]
-    are_words = [{isinstance(meaning(label), str) for label in side.levels} for side in sides]
-    if all(are_words) and not are_words[0] & are_words[1]:
+    sides = [read_labels(column).renamed(spell) for column in columns]
+    keys = [side.renamed(fold) if merged else side for side in sides]
+    shown = min(len(side.levels) for side in sides)
+    if shown > 1 and set(keys[0].levels).isdisjoint(keys[1].levels):
         raise InputError(
             f"{truth.title} has classes such as {listed(sides[0].levels, 3)}, and "
             f"{predicted.title} {listed(sides[1].levels, 3)}. Spell them the same way in both."
         )
-    codes = concatenate(sides).renamed(meaning if merged else plain_label).codes.reshape(2, -1)
+    codes = concatenate(keys).codes.reshape(2, -1)
     missing = (codes == MISSING).any(axis=0)
     first, second = (read_keys(column, ("predicted", 0), merged)[1] for column in columns)
     return Outcomes(
@@ -138,7 +147,8 @@ def event_column(names: Sequence[str] | None, outcomes: Outcomes, title: str) ->
         for label, is_event in ((event, True), (non_event, False)):
             if isinstance(label, str) and (found := match(names, [label])):
                 return found[1][0] if is_event else 1 - found[1][0]
-        if not are_numbered(names):
+        # Beside other labels, the 1 of p1 may stand for the event or for the second of them.
+        if not are_numbered(names) or outcomes.sorted_place == 0:
             raise InputError(
                 f"The names of the columns {listed(names)} do not say which is the event's, "
                 f"{event!r}. Pass the event's column alone."

@@ -51,29 +51,31 @@ class _Scores(NamedTuple):
     remarks: Remarks
 
 
-def read_rows(roles: Roles[Column], told: Conventions) -> Sample | ClassSample:
+def read_rows(roles: Roles[Column], conventions: Conventions) -> Sample | ClassSample:
     for column in roles.columns():
         if column.size != roles.y_true.size:
             raise InputError(
                 f"{roles.y_true.title} has {roles.y_true.size:,} rows and {column.title} has "
                 f"{column.size:,}; their lengths must match."
             )
-    tables = [read_table(columns, told.decimal) for columns in roles.models]
-    if len(tables) == 1 and (told.classes is not None or tables[0].shape[1:2] > (2,)):
-        return _class_rows(roles, tables[0], told)
-    return _binary_rows(roles, tables, told)
+    tables = [read_table(columns, conventions.decimal) for columns in roles.models]
+    if len(tables) == 1 and (conventions.classes is not None or tables[0].shape[1:2] > (2,)):
+        return _class_rows(roles, tables[0], conventions)
+    return _binary_rows(roles, tables, conventions)
 
 
-def _binary_rows(roles: Roles[Column], tables: list[Numbers], told: Conventions) -> Sample:
-    outcomes = _outcomes(roles, told)
+def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conventions) -> Sample:
+    outcomes = _outcomes(roles, conventions)
     models, forms, intakes = zip(
         *(
-            _model(columns, table, outcomes, told.scale, place in told.reversed_models)
+            _model(
+                columns, table, outcomes, conventions.scale, place in conventions.reversed_models
+            )
             for place, (columns, table) in enumerate(zip(roles.models, tables, strict=True))
         ),
         strict=True,
     )
-    roles, kept, remarks = _complete(roles, outcomes.missing, models, told)
+    roles, kept, remarks = _complete(roles, outcomes.missing, models, conventions)
     scores, *rivals = (
         form.mirrored(model.values if kept is None else model.values[kept])
         for model, form in zip(models, forms, strict=True)
@@ -83,34 +85,34 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], told: Conventions)
     sample = Sample(
         outcomes.events if kept is None else outcomes.events[kept],
         scores,
-        told.scale,
+        conventions.scale,
         form=forms[0],
         intake=intakes[0],
         rivals=np.column_stack(rivals) if rivals else None,
         rival_forms=forms[1:],
-        **_design(roles, told, remarks, outcomes.non_event),
+        **_design(roles, conventions, remarks, outcomes.non_event),
     )
     if roles.rows is not None:
-        sample = _unaggregated(sample, roles.y_true, roles.rows, told.decimal)
+        sample = _unaggregated(sample, roles.y_true, roles.rows, conventions.decimal)
     return without_weightless(sample)
 
 
-def _outcomes(roles: Roles[Column], told: Conventions) -> Outcomes:
+def _outcomes(roles: Roles[Column], conventions: Conventions) -> Outcomes:
     if roles.rows is not None:
         refuse_unused(
             "to an aggregated table (rows)",
             counts=roles.counts,
-            pos_label=told.pos_label is not None,
+            pos_label=conventions.pos_label is not None,
             predicted=roles.predicted,
         )
-        missing = np.isnan(read_table([roles.y_true], told.decimal))
+        missing = np.isnan(read_table([roles.y_true], conventions.decimal))
         return Outcomes(np.ones(len(missing), bool), missing if missing.any() else None)
     if roles.predicted is None:
-        return read_outcomes(roles.y_true, told.pos_label)
-    refuse_unused("where the predicted class is given", pos_label=told.pos_label is not None)
+        return read_outcomes(roles.y_true, conventions.pos_label)
+    refuse_unused("where the predicted class is given", pos_label=conventions.pos_label is not None)
     if len(roles.models[0]) > 1:
         raise InputError("With the predicted class, give one column: the confidence in it.")
-    return read_hits(roles.y_true, roles.predicted, told.merges_case("predicted"))
+    return read_hits(roles.y_true, roles.predicted, conventions.merges_case("predicted"))
 
 
 def _model(
@@ -162,17 +164,23 @@ def _by_row(flags: Mask) -> Mask:
 
 
 def _complete(
-    roles: Roles[Column], unlabelled: Mask | None, models: Sequence[_Scores], told: Conventions
+    roles: Roles[Column],
+    unlabelled: Mask | None,
+    models: Sequence[_Scores],
+    conventions: Conventions,
 ) -> tuple[Roles[Column], Indices | None, Remarks]:
     """The columns without the rows that lack an outcome or a score, and which rows are left."""
     remarks, incomplete = models[0].remarks, None
-    if told.unmatched:
-        remarks += Remarks(dropped=told.unmatched)
+    if conventions.unmatched:
+        said = (
+            f"{conventions.unmatched:,} rows have no partner in the other table, and are left out."
+        )
+        remarks += Remarks(dropped=conventions.unmatched, notes=frozenset([said]))
     for model in models[1:]:
         remarks += model.remarks
     for column, gap in ((roles.y_true, unlabelled), *((m.column, m.missing) for m in models)):
         if gap is not None:
-            if not told.drop_missing:
+            if not conventions.drop_missing:
                 title = column.title
                 if column is roles.y_true and roles.predicted:
                     title += f" or {roles.predicted.title}"
@@ -183,17 +191,17 @@ def _complete(
     gone, kept = np.flatnonzero(incomplete), np.flatnonzero(~incomplete)
     dropped = len(gone)
     if sizes := roles.counts or roles.rows:
-        counted = read_numbers(sizes, told.decimal)[gone]
+        counted = read_numbers(sizes, conventions.decimal)[gone]
         dropped = int(np.where(np.isfinite(counted), counted, 1).clip(0).sum())
     return roles.each(lambda column: column.take(kept)), kept, remarks + Remarks(dropped)
 
 
 def _design(
-    roles: Roles[Column], told: Conventions, remarks: Remarks, non_event: Any = None
+    roles: Roles[Column], conventions: Conventions, remarks: Remarks, non_event: Any = None
 ) -> dict[str, Any]:
     """All of a sample that is neither outcome nor score."""
     fields: dict[str, Any] = {
-        name: read_amounts(column, told.decimal, whole=name == "counts")
+        name: read_amounts(column, conventions.decimal, whole=name == "counts")
         for name, column in (
             ("counts", roles.counts or roles.rows),
             ("weights", roles.sample_weight),
@@ -204,13 +212,15 @@ def _design(
     }
     groups = {}
     if roles.by:
-        groups["by"] = read_groups(roles.by, "by", told.merges_case("by"))
+        groups["by"] = read_groups(roles.by, "by", conventions.merges_case("by"))
     if roles.date:
-        groups["date"] = read_periods(roles.date, told.period, told.date_order, told.date_origin)
+        groups["date"] = read_periods(
+            roles.date, conventions.period, conventions.date_order, conventions.date_origin
+        )
     if roles.grade:
-        groups["grade"] = read_groups([roles.grade], "grade", told.merges_case("grade"))
+        groups["grade"] = read_groups([roles.grade], "grade", conventions.merges_case("grade"))
     if roles.cluster:
-        fields["clusters"], said = read_clusters(roles.cluster, told.merges_case("cluster"))
+        fields["clusters"], said = read_clusters(roles.cluster, conventions.merges_case("cluster"))
         remarks += said
     if groups:
         fields["groupings"] = {role: levels for role, (levels, _) in groups.items()}
@@ -231,11 +241,11 @@ def _unaggregated(sample: Sample, events: Column, rows: Column, decimal: str | N
     return concatenate([replace(sample, counts=hits), others])
 
 
-def _class_rows(roles: Roles[Column], table: Numbers, told: Conventions) -> ClassSample:
+def _class_rows(roles: Roles[Column], table: Numbers, conventions: Conventions) -> ClassSample:
     refuse_unused(
         "to a score for each of many classes",
-        pos_label=told.pos_label is not None,
-        reverse=bool(told.reversed_models),
+        pos_label=conventions.pos_label is not None,
+        reverse=bool(conventions.reversed_models),
         **{role: getattr(roles, role) for role in ("predicted", "rows", "fp_cost", "fn_cost")},
     )
     (columns,) = roles.models
@@ -246,9 +256,9 @@ def _class_rows(roles: Roles[Column], table: Numbers, told: Conventions) -> Clas
             f"shape {table.shape}."
         )
     by_name = names if len(columns) > 1 else None
-    labels = read_labels(roles.y_true, told.classes or by_name or ())
-    classes = told.classes or classes_in_names(
-        by_name, table.shape[1], told.labels or labels.levels
+    labels = read_labels(roles.y_true, conventions.classes or by_name or ())
+    classes = conventions.classes or classes_in_names(
+        by_name, table.shape[1], conventions.labels or labels.levels, roles.y_true
     )
     if len(classes) != table.shape[1]:
         raise InputError(
@@ -257,23 +267,28 @@ def _class_rows(roles: Roles[Column], table: Numbers, told: Conventions) -> Clas
         )
     if (
         by_name
-        and told.classes
-        and (order := columns_to_take(by_name, told.policy_columns, classes))
+        and conventions.classes
+        and (order := columns_to_take(by_name, conventions.policy_columns, classes))
     ):
         table, names = table[:, order], tuple(by_name[place] for place in order)
     truth = read_truth(labels, classes, roles.y_true)
-    model = _checked(table.astype(np.float64, copy=False), column, told.scale)
+    model = _checked(table.astype(np.float64, copy=False), column, conventions.scale)
     unlabelled = truth == MISSING
-    roles, kept, remarks = _complete(roles, unlabelled if unlabelled.any() else None, [model], told)
-    if told.scale == "probability":
+    roles, kept, remarks = _complete(
+        roles, unlabelled if unlabelled.any() else None, [model], conventions
+    )
+    if conventions.scale == "probability":
         remarks += Remarks(unsummed=count_rounded_rows(table, column.title, column.where))
     scores, truth = (model.values, truth) if kept is None else (model.values[kept], truth[kept])
     rows = Sample(
         np.zeros(len(truth), bool),
         np.zeros(len(truth)),
         intake=Intake(names or ()),
-        **_design(roles, told, remarks),
+        **_design(roles, conventions, remarks),
     )
-    is_stated = told.classes is not None or are_sorted(classes)
-    sample, mass = ClassSample(truth, scores, told.scale, classes, rows, is_stated), rows.mass
+    is_stated = conventions.classes is not None or are_sorted(classes)
+    sample, mass = (
+        ClassSample(truth, scores, conventions.scale, classes, rows, is_stated),
+        rows.mass,
+    )
     return sample if mass is None or mass.all() else sample.take(mass > 0)

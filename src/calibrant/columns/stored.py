@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from calibrant.columns.arrow import is_text, to_numpy
 from calibrant.columns.column import Values
 from calibrant.errors import InputError
+from calibrant.policy.scores import SPARK_VECTOR
 
 _NAT = np.iinfo(np.int64).min
-_SPARK_VECTOR = {"size", "indices", "values"}
 
 
 def typed(values: Any, title: str) -> Values:
@@ -44,10 +44,10 @@ def _typed(values: pa.Array) -> Values:
             return _typed(values.dictionary_decode())
         return pa.DictionaryArray.from_arrays(values.indices, _typed(values.dictionary))
     if is_a.is_list(kind) or is_a.is_large_list(kind) or is_a.is_fixed_size_list(kind):
-        return rows_of(values)
-    if is_a.is_struct(kind) and {field.name for field in kind} >= _SPARK_VECTOR:
+        return as_rows(values)
+    if is_a.is_struct(kind) and {field.name for field in kind} >= SPARK_VECTOR:
         indices, numbers = (pc.struct_field(values, name) for name in ("indices", "values"))
-        return rows_of(numbers) if indices.null_count == len(values) else _objects(values)
+        return as_rows(numbers) if indices.null_count == len(values) else _objects(values)
     if is_a.is_decimal(kind):
         return values
     if not is_text(kind):
@@ -81,7 +81,7 @@ def _times(values: pa.Array) -> NDArray[np.datetime64]:
     return times
 
 
-def rows_of(lists: pa.Array) -> NDArray[Any]:
+def as_rows(lists: pa.Array) -> NDArray[Any]:
     """Lists of numbers as a row each. Uneven ones stay lists, for the reader to place the fault."""
     widths, numbers = pc.unique(pc.list_value_length(lists).drop_null()), _typed(lists.flatten())
     is_numeric = isinstance(numbers, np.ndarray) and numbers.dtype.kind in "biuf"

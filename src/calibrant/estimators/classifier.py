@@ -25,7 +25,7 @@ from calibrant.estimators.responses import Response, Scores
 from calibrant.estimators.routing import is_routing_enabled, route
 from calibrant.estimators.rows import (
     Positions,
-    read_groups,
+    read_group_codes,
     read_weights,
     take_rows_of_each,
     weight_options,
@@ -123,7 +123,7 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         check_classification_targets(labels)
         X, labels = indexable(X, labels)
         weights = read_weights(sample_weight, len(labels))
-        clusters = read_groups(groups, len(labels))
+        clusters = read_group_codes(groups, len(labels))
         estimator = self._estimator()
         routed = route(self, estimator, weights, groups, fit_params)
 
@@ -148,10 +148,13 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
             policy = fit_on(y_score=held_out.scores)
         except WrongDirectionError:
             # A model that has learnt nothing scores lowest in the folds that hold the most events.
-            warn(
-                "The estimator's held-out scores fall as the event gets likelier, so are not used."
-            )
-            policy = fit_on(y_score=np.full(len(held_out.rows), held_out.scores.mean()))
+            if not response.is_binary:
+                raise
+            warn("The estimator's held-out scores run the wrong way, so they are not used.")
+            level = float(held_out.scores.mean())
+            policy = fit_on(y_score=np.full(len(held_out.rows), level), method="platt")
+            if self.threshold is None and isinstance(policy, Policy):
+                policy = replace(policy, threshold=-np.inf if policy.decide(level) else np.inf)
         if takes_likelier and isinstance(policy, Policy):
             policy = _taking_likelier_class(policy, response.event)
 

@@ -7,8 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array, indexable
 
+from calibrant.columns.groups import read_names
+from calibrant.columns.memory import column_of
 from calibrant.errors import InputError
+from calibrant.evidence.categories import MISSING
 from calibrant.policy.scales import Floats
+from calibrant.policy.scores import refuse_rows
 
 Positions = NDArray[np.intp]
 
@@ -58,15 +62,18 @@ def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
     return weights
 
 
-def read_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[Any] | None:
+def read_group_codes(groups: ArrayLike | None, n_rows: int) -> NDArray[Any] | None:
+    """A number for each group, in the order of their names."""
     if groups is None:
         return None
-    ids = np.asarray(groups)
-    if ids.shape not in ((n_rows,), (n_rows, 1)):
+    column = column_of(groups, "groups")
+    if column.size != n_rows:
         raise InputError(
-            f"groups must name a group for each of the {n_rows:,} rows; got shape {ids.shape}."
+            f"groups must name a group for each of the {n_rows:,} rows; got {column.size:,}."
         )
-    return ids.ravel()
+    names = read_names(column)
+    refuse_rows(names.codes == MISSING, "groups is missing", column.where)
+    return np.argsort(np.argsort(names.levels))[names.codes]
 
 
 def weight_options(weights: Floats | None) -> dict[str, Floats]:

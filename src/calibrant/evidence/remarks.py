@@ -79,7 +79,7 @@ class Remarks:
     clipped: int = 0
     unsummed: int = 0
     spellings: Mapping[tuple[str, int], Spellings] = field(default_factory=dict)
-    assumed: frozenset[str] = frozenset()
+    notes: frozenset[str] = frozenset()
     digest: int = 0
 
     def __add__(self, other: "Remarks") -> "Remarks":
@@ -92,7 +92,7 @@ class Remarks:
             self.clipped + other.clipped,
             self.unsummed + other.unsummed,
             spellings,
-            self.assumed | other.assumed,
+            self.notes | other.notes,
             (self.digest + other.digest) % 2**64,
         )
 
@@ -115,7 +115,7 @@ class Remarks:
                 "leaves them; they are used as they are."
             )
         yield from filter(None, (self.spellings[key].sentence() for key in sorted(self.spellings)))
-        yield from sorted(self.assumed)
+        yield from sorted(self.notes)
 
 
 NO_REMARKS = Remarks()

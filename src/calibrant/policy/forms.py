@@ -14,6 +14,7 @@ from calibrant.policy.scales import Floats, Scale
 
 Precision = type[np.floating[Any]]
 _DECIMALS_OF_A_COMPLEMENT = 15
+_SHORT_DECIMALS = 10
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,12 @@ class ScoreForm:
             return edges
         given = np.asarray(edges, np.float64)
         cuts = self.mirrored(self.rounded(self.mirrored(given)))
+        if self.pivot:
+            # The edge 0.07 stands for the score 0.93, whose complement falls just short of it.
+            as_written = self.mirrored(self.rounded(self.stated(given)))
+            cuts = np.where(
+                given == given.round(_SHORT_DECIMALS), np.minimum(cuts, as_written), cuts
+            )
         return np.where(cuts == 0, given, cuts)
 
     def cut(self, threshold: float) -> float:

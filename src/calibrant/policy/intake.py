@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from calibrant.errors import InputError, listed
+from calibrant.errors import InputError, listed, quoted
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.names import are_placeholders, columns_to_take, frame_columns
 from calibrant.policy.scales import Floats, Scale
@@ -39,7 +39,14 @@ class Intake:
         self, scores: Any, scale: Scale, name: str = "scores", where: Locator = position
     ) -> tuple[Floats, ScoreForm]:
         """One checked score a row, in the user's own direction, and how it was written."""
-        numbers = self._arranged(scores, frame_columns(scores), self.outcomes)
+        is_row = (
+            _is_series(scores) and self.columns and all(each in scores for each in self.columns)
+        )
+        columns = frame_columns(scores.to_dict() if is_row else scores)
+        numbers = self._arranged(scores, columns, self.outcomes)
+        is_pair = numbers.shape == (2,) and any(not holds_many(each) for _, each in columns or ())
+        if is_pair:
+            numbers = numbers[None]
         if numbers.shape[1:] == (2,):
             if self.reverse:
                 raise InputError(
@@ -48,9 +55,8 @@ class Intake:
             if scale == "probability":
                 count_rounded_rows(numbers, name, where)
         single, precision = event_scores(numbers, scale, name, self.event_column)
-        return checked_scores(single, scale, name, where), ScoreForm.of(
-            scale, self.reverse, precision
-        )
+        checked = checked_scores(single.reshape(()) if is_pair else single, scale, name, where)
+        return checked, ScoreForm.of(scale, self.reverse, precision)
 
     def read_classes(
         self,
@@ -61,8 +67,8 @@ class Intake:
         where: Locator = position,
     ) -> Floats:
         """Checked scores with a column for each class, of one row or of many."""
-        is_row = hasattr(scores, "iloc") and scores.ndim == 1 and not any(map(holds_many, scores))
-        columns = frame_columns(dict(scores.items()) if is_row else scores)
+        is_row = _is_series(scores) and not any(map(holds_many, scores))
+        columns = frame_columns(scores.to_dict() if is_row else scores)
         numbers = self._arranged(scores, columns, classes)
         if numbers.ndim not in (1, 2) or numbers.shape[-1] != len(classes):
             raise InputError(
@@ -90,10 +96,18 @@ class Intake:
                 f"The names of the columns {listed(names, 6)} do not say which is which. Pass "
                 f"{wanted}, or an array without names to have it read by position."
             )
-        taken = [as_numbers(columns[at][1], names[at]) for at in places or range(len(names))]
+        taken = [
+            as_numbers(columns[at][1], f"Column {quoted(names[at])}")
+            for at in places or range(len(names))
+        ]
         if len({values.shape for values in taken}) > 1:
             raise InputError(f"The columns {listed(names, 6)} differ in length.")
         return taken[0] if len(taken) == 1 else np.stack(taken, axis=-1)
+
+
+def _is_series(scores: Any) -> bool:
+    """Of pandas, which may be a column, or a row with the names of the columns as its index."""
+    return hasattr(scores, "iloc") and scores.ndim == 1
 
 
 UNNAMED = Intake()

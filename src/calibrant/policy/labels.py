@@ -11,6 +11,7 @@ NO_VALUE = r"|na|n/a|#n/a|<na>|[+-]?nan|null|\\n|\."
 # 1,234 or 1.234: a fraction in one country and a thousand in another.
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
 TRUTH = {"true": True, "false": False}
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 
 
@@ -24,13 +25,15 @@ def spell(label: Hashable) -> str:
     if isinstance(label, np.datetime64):
         return str(np.datetime_as_string(label, unit="auto"))
     text = str(label).strip()
-    if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
-        return text[:-2]
+    if text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
+        return whole[1]
     return text.capitalize() if len(text) in (4, 5) and text.lower() in TRUTH else text
 
 
 def meaning(label: Hashable) -> Hashable:
     """What a label says, so that 1, "1", "1,0" and "TRUE" agree, and so do "Late" and "late"."""
+    if isinstance(label, bytes):
+        label = label.decode(errors="backslashreplace")
     if not isinstance(label, str):
         return label
     text = fold(label).replace("−", "-")

@@ -82,6 +82,11 @@ def checked_cost_matrix(values: Any, classes: Sequence[Hashable]) -> Floats | No
     """In the order of the classes. A frame's columns and index are read by their names."""
     if values is None:
         return None
+    if isinstance(values, Mapping):
+        raise InputError(
+            "cost_matrix is a mapping, whose keys may be the truths or the decisions. Give a list "
+            "with a row for each true class, or a labelled pandas frame."
+        )
     columns, size = frame_columns(values), len(classes)
     costs = as_floats([each for _, each in columns] if columns else values, "cost_matrix")
     if costs.shape != (size, size) or not np.isfinite(costs).all():
@@ -92,12 +97,16 @@ def checked_cost_matrix(values: Any, classes: Sequence[Hashable]) -> Floats | No
     if not columns:
         return costs
     decisions = [name for name, _ in columns]
-    truths = list(map(str, values.index)) if hasattr(values, "iloc") else decisions
-    if are_placeholders(values, truths):
-        truths = decisions
-    by_name: Floats = costs.T[
-        np.ix_(*(_order(values, each, classes) for each in (truths, decisions)))
-    ]
+    across = _order(values, decisions, classes)
+    truths = list(map(str, values.index)) if hasattr(values, "iloc") else []
+    is_labelled = not are_placeholders(values, truths)
+    if not is_labelled and across != sorted(across):
+        raise InputError(
+            "The rows of cost_matrix have no labels, and its columns are not in the order of the "
+            f"classes, {listed(classes, 6)}. Put both in that order."
+        )
+    down = _order(values, truths, classes) if is_labelled else across
+    by_name: Floats = costs.T[np.ix_(down, across)]
     return by_name
 
 

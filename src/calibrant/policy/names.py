@@ -5,23 +5,49 @@ from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence, S
 from itertools import product, takewhile
 from typing import Any
 
+import numpy as np
+
 from calibrant.errors import InputError, listed, quoted
-from calibrant.policy.labels import fold, meaning, places_of
+from calibrant.policy.labels import fold, meaning, places_of, spell
+from calibrant.policy.scores import SPARK_VECTOR
 
 ColumnNames = str | Collection[str]
 _LONGEST_AFFIX = 60
 
 
 def frame_columns(frame: Any) -> list[tuple[str, Any]] | None:
-    """The name and values of each column of a frame, mapping or record array; else None."""
+    """The name and values of each column of a frame, a record or a list of records; else None."""
+    if type(frame) is np.ndarray and not frame.dtype.names:
+        return None
+    for fetch in ("to_arrow_table", "read_all", "_asdict"):  # a query, a stream, a named tuple
+        if hasattr(frame, fetch):
+            return frame_columns(getattr(frame, fetch)())
     if isinstance(frame, Mapping) or (hasattr(frame, "iloc") and frame.ndim == 2):
         return [(str(name), values) for name, values in frame.items()]
     if hasattr(frame, "get_columns"):
         return [(values.name, values) for values in frame.get_columns()]
     if hasattr(frame, "column_names"):
         return list(zip(frame.column_names, frame.columns, strict=True))
-    fields = getattr(getattr(frame, "dtype", None), "names", None)
-    return [(name, frame[name]) for name in fields] if isinstance(fields, tuple) else None
+    if isinstance(frame, list | tuple):
+        return _of_records(frame)
+    kind = getattr(frame, "dtype", None)
+    if isinstance(kind, np.dtype):
+        return [(name, frame[name]) for name in kind.names] if kind.names else None
+    if hasattr(kind, "fields") and not set(frame.struct.fields) >= SPARK_VECTOR:
+        return frame_columns(frame.struct.unnest())
+    return None
+
+
+def _of_records(rows: Sequence[Any]) -> list[tuple[str, Any]] | None:
+    def fields(row: Any) -> dict[str, Any]:
+        named = row.to_dict() if hasattr(row, "iloc") else row
+        return {} if isinstance(row, list) else dict(frame_columns(named) or ())
+
+    names = fields(rows[0]).keys() if rows else None
+    if not names or names >= SPARK_VECTOR:
+        return None
+    records = list(map(fields, rows))
+    return [(name, [record.get(name) for record in records]) for name in names]
 
 
 def are_placeholders(frame: Any, names: Sequence[str]) -> bool:
@@ -89,14 +115,25 @@ def misplaced(names: Sequence[str], expected: Mapping[Hashable, int]) -> str | N
         for place, own in zip(named_places(list(expected), stem), expected.values(), strict=True):
             if place not in (None, own):
                 return names[place]
+    spaced = list(map(_words, names))
+    for words, own in zip(map(_words, map(spell, expected)), expected.values(), strict=True):
+        if words.strip() and words not in spaced[own]:
+            mentioning = (name for name, each in zip(names, spaced, strict=True) if words in each)
+            if name := next(mentioning, None):
+                return name
     return None
+
+
+def _words(name: str) -> str:
+    """Its words and numbers, each between spaces."""
+    return " ".join(["", *re.findall(r"[^\W\d_]+|\d+", fold(name)), ""])
 
 
 def columns_of_classes(names: Sequence[str], classes: Sequence[Hashable]) -> list[int] | None:
     """Each class's column by its name; None if the names say nothing against the order."""
-    found, in_order = match(names, classes), list(range(len(classes)))
+    found = match(names, classes)
     if found and len(set(found[1])) == len(classes):
-        if found[1] != in_order and are_numbered(names):
+        if found[1] != sorted(found[1]) and are_numbered(names):
             raise InputError(
                 f"The columns {listed(names, 6)} may be numbered by their place or by their class, "
                 f"and the classes are in the order {listed(classes, 6)}. Give the columns the "
@@ -119,6 +156,10 @@ def columns_to_take(
     present = set(map(fold, names))
     if fitted_on and all(fold(name) in present for name in fitted_on):
         return [find_column(name, names, "scores") for name in fitted_on]
+    if len(names) == 1 and len(fitted_on) == 2 and fold(fitted_on[classes[0] != 0]) in present:
+        raise InputError(
+            f"{quoted(names[0])} is the column of the other outcome, not of the event."
+        )
     if len(names) != len(classes):
         return None
     if found := columns_of_classes(names, classes):

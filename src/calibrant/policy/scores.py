@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibrant.errors import InputError
+from calibrant.errors import InputError, listed
 from calibrant.policy.forms import Precision
 from calibrant.policy.scales import Floats, Scale
 
@@ -15,6 +15,7 @@ Numbers = NDArray[np.floating[Any]]  # in the precision that they came in
 
 MAX_MAGNITUDE = 1e100
 MAX_CLASSES = 2000
+SPARK_VECTOR = frozenset(["size", "indices", "values"])
 # A few float32 steps: how far arithmetic carries a probability outside [0, 1].
 ROUNDING_SLACK = 1e-6
 # Rows that miss 1 by more than the first are remarked on, and by more than the second refused,
@@ -39,6 +40,9 @@ def refuse_rows(
 
 
 def as_array(values: Any, name: str) -> NDArray[Any]:
+    if hasattr(values, "to_list") and hasattr(getattr(values, "dtype", None), "to_schema"):
+        # NumPy would lay the fields of a Polars struct side by side, without their names.
+        return np.fromiter(values.to_list(), object, len(values))
     try:
         return values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
@@ -66,7 +70,8 @@ def as_numbers(values: Any, name: str, where: Locator = position) -> Numbers:
     cells = array.ravel().tolist()
     if array.ndim == 1 and any(map(holds_many, cells)):
         return _stacked(cells, name, where)
-    numbers = np.empty(array.shape)
+    is_narrow = {type(cell) for cell in cells if not is_missing(cell)} == {np.float32}
+    numbers = np.empty(array.shape, np.float32 if is_narrow else np.float64)
     for index, value in enumerate(cells):
         try:
             numbers.flat[index] = np.nan if is_missing(value) else float(value)
@@ -108,7 +113,9 @@ def _as_row(cell: Any, name: str) -> Numbers:
         dense = np.zeros(min(int(cell["size"]), MAX_CLASSES + 1))
         dense[np.asarray(cell["indices"], np.intp)] = values
     except (LookupError, TypeError, ValueError):
-        raise InputError(f"{name} holds records that are not vectors of Spark ML.") from None
+        raise InputError(
+            f"{name} holds records, with the fields {listed(cell, 6)}. Give each as a column."
+        ) from None
     return dense
 
 

@@ -33,6 +33,7 @@ MAX_BLANK_RUN = 2**20  # the rows of a sheet, which an export may fill with sepa
 
 @dataclass(frozen=True, kw_only=True)
 class Delimited(Source):
+    is_typed = False
     options_used = ("separator", "header", "encoding")
 
     encoding: str

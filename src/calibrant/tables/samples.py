@@ -49,15 +49,15 @@ def _uneven(name: str) -> InputError:
     return InputError(f"The lists of scores in {name} differ in length.")
 
 
-def _read(roles: Roles[str], told: Conventions, chunk: Chunk) -> Sample | ClassSample:
-    return read_rows(roles.each(chunk.__getitem__), told)
+def _read(roles: Roles[str], conventions: Conventions, chunk: Chunk) -> Sample | ClassSample:
+    return read_rows(roles.each(chunk.__getitem__), conventions)
 
 
 def rows_of(
-    table: Table, roles: Roles[str], told: Conventions, access: Access
+    table: Table, roles: Roles[str], conventions: Conventions, access: Access
 ) -> Source | ClassSample:
     _require_few_scores(table, len(roles.models[0]))
-    read: Reader = partial(_read, roles, _settled(table, roles, told))
+    read: Reader = partial(_read, roles, _settled(table, roles, conventions))
     if table.estimated_rows > access.rows_in_memory:
         first = next(map(read, table.chunks()), None)
         if isinstance(first, Sample):
@@ -73,11 +73,13 @@ def rows_of(
     return multiclass.concatenate(many) if many else sample.concatenate(binary)
 
 
-def _settled(table: Table, roles: Roles[str], told: Conventions) -> Conventions:
+def _settled(table: Table, roles: Roles[str], conventions: Conventions) -> Conventions:
     """What one chunk cannot tell by itself, and all must agree on."""
-    if roles.date is not None and told.date_order is None:
-        told = told._replace(date_order=evident_order(table.column_in_chunks(roles.date)))
-    if len(roles.models[0]) > 2 and told.classes is None:
+    if roles.date is not None and conventions.date_order is None:
+        conventions = conventions._replace(
+            date_order=evident_order(table.column_in_chunks(roles.date))
+        )
+    if len(roles.models[0]) > 2 and conventions.classes is None:
         chunks = (
             read_labels(each, roles.models[0]) for each in table.column_in_chunks(roles.y_true)
         )
@@ -86,8 +88,8 @@ def _settled(table: Table, roles: Roles[str], told: Conventions) -> Conventions:
             labels |= dict.fromkeys(found.levels)
             if len(labels) > 4 * len(roles.models[0]):
                 break  # these are not the labels of so few classes, as the door will say
-        told = told._replace(labels=tuple(labels))
-    return told
+        conventions = conventions._replace(labels=tuple(labels))
+    return conventions
 
 
 def _require_few_scores(table: Table, classes: int) -> None:

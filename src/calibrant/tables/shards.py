@@ -23,7 +23,9 @@ class Chunk:
         """Its values may be read-only."""
         title, source = f"Column {quoted(name)}", self.source
         values = typed(self.arrays[name], f"{title} of {source.file.name}")
-        return Column(values, title, name, self.where, source.decimal, source.day_zero)
+        return Column(
+            values, title, name, self.where, source.decimal, source.day_zero, source.is_typed
+        )
 
     def __len__(self) -> int:
         return len(self.numbers)

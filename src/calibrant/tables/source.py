@@ -68,6 +68,7 @@ class Batch:
 class Source(ABC):
     """A file whose layout is known. It holds nothing open, so it pickles and threads share it."""
 
+    is_typed: ClassVar[bool] = True
     options_used: ClassVar[tuple[str, ...]] = ()  # the fields of ReadOptions that parsing heeds
 
     file: File
