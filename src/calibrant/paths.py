@@ -39,15 +39,18 @@ def files_under(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[
 
 
 def refuse_replacing(out: FilePath, paths: Sequence[FilePath]) -> None:
-    """Refuse an output that is one of the files which `paths` stand for, under any name."""
-    try:
-        target = Path(out).expanduser().stat()
-    except OSError:
-        return
-    if stat.S_ISREG(target.st_mode) and any(
-        os.path.samestat(target, status) for status in _statuses(paths)
+    """Refuse an output that is, or would become, one of the files which `paths` stand for."""
+    target = Path(os.path.realpath(os.path.expanduser(out)))  # noqa: PTH111
+    if os.path.isfile(target) and any(  # noqa: PTH113
+        os.path.samestat(target.stat(), status) for status in _statuses(paths)
     ):
         raise InputError(f"Cannot write {out}: it is an input. Give the output another name.")
+    for folder in (hit for given in paths for hit in hits(given) if hit.is_dir()):
+        if target.is_relative_to(folder.resolve()) and target.suffix.lower() != ".html":
+            raise InputError(
+                f"Cannot write {out}: it would become part of the input, {folder}. Write it to "
+                "another folder."
+            )
 
 
 def shared_permissions(paths: Sequence[FilePath]) -> int:

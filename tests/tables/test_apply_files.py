@@ -45,7 +45,7 @@ def apply(tmp_path_factory):
         (' "p"\n\n0.1\n', "p", ' "p" +\n"" NA NA\n0.1 0.1 0\n'),
         ("# y p\n1 0.1\n", "p", "# y p +\n1 0.1 0.1 0\n"),
         ('"g" "p"\n"7" "a b" 0.1\n', "p", '"g" "p" +\n"7" "a b" 0.1 0.1 0\n'),
-        ("y;p\nA;1;0,1\nB;0;NA\n", "p", "y;p;+\nA;1;0,1;0,1;0\nB;0;NA;NA;NA\n"),
+        ("y;p\n1;1;0,1\n2;0;NA\n", "p", "y;p;+\n1;1;0,1;0,1;0\n2;0;NA;NA;NA\n"),
         ("y,p,\n1,0.1\n", "p", "y,p,+\n1,0.1,0.1,0\n"),
     ],
 )
@@ -107,12 +107,12 @@ def as_parquet(metadata=None, **options):
     ("content", "name", "refused"),
     [
         (as_parquet(), "t.parquet", False),
-        (gzip.compress(b"p\n1\n"), "t.csv.gz", False),
+        (gzip.compress(b"p\n1\n", mtime=0), "t.csv.gz", False),
         ('{"p":1}', "t.jsonl", False),
         (as_parquet(), "t.csv", True),
         (as_parquet(flavor="spark"), "t.parquet", True),
         (as_parquet({SPARK_SCHEMA: "{}"}), "t.parquet", True),
-        (gzip.compress(b"p\n1\n"), "t.csv", True),
+        (gzip.compress(b"p\n1\n", mtime=0), "t.csv", True),
         ('{"p":1}', "t.csv", True),
         ('{"p":1}'.encode("utf-16"), "t.jsonl", True),
         ("g,p\na,1\n", "t.tsv", True),

@@ -28,8 +28,7 @@ def test_what_numpy_saves(save, read, form, header):
 
 
 @pytest.mark.parametrize("mark", [" ", ",", ";", "\t", "|"])
-@pytest.mark.parametrize("quote", ['"', ""])
-@pytest.mark.parametrize("row_names", ["123", "714", "abc"])
+@pytest.mark.parametrize(("quote", "row_names"), [('"', "123"), ('"', "abc"), ("", "714")])
 def test_r_row_names(save, read, mark, quote, row_names):
     rows = zip(row_names, ["1 0.5", "0 NA", "1 0.25"], strict=True)
     typed = "'y' 'p'\n" + "".join(f"'{name}' {rest}\n" for name, rest in rows)
@@ -74,6 +73,7 @@ def test_spaces_and_commas_part_columns_only_where_they_should(save, read, conte
         "q p\n0.1 0.5 0.7\n0.2 0.25 0.1\n",
         "loan,p\n1,0.5,\n2,0.25,7\n3,0.5,7\n",
         "loan,p\n1,0.5,0.7\n",
+        "loan,p\nL1,0.08,0.9\nL2,0.3,0.1\n",
     ],
 )
 def test_a_value_that_slid_along_is_no_row_name(save, read, content):

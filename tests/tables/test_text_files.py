@@ -63,7 +63,7 @@ def test_gives_the_clean_result(save, read, form):
         (CLEAN + '1,0.5,"Bern\n0,0.1,Rome\n', "line 4 opens a quote"),
         (CLEAN + '1,0.5,"Bern\n', "line 4 opens a quote"),
         (CLEAN + '1,0.5,"Bern\n0,0.1,"Rome"\n', "line 4 opens a quote"),
-        (gzip.compress(CLEAN.encode())[:-9], "t.csv is damaged or cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "t.csv is damaged or cut short"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "is not CSV"),
         (b"\xd0\xcf\x11\xe0", "old .xls"),
         (pickle.dumps([1]), "is a pickle"),

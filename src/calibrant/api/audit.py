@@ -152,7 +152,7 @@ def audit(
     by: a column, or several (a list, mapping or frame), whose combinations are the segments.
     date, period: dates, and whether to group them by "day", "week", "month" (the default),
         "quarter" or "year".
-    date_order: "dmy" or "mdy", for dates such as 01/02/2024.
+    date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/24.
     date_origin: what bare numbers count from: "excel", "sas", "stata", "spss", "unix" or a date.
     grade: the rating grade, for a backtest of each grade's PD.
     asset_correlation: how strongly defaults move together, for the verdict and the grades.
@@ -247,7 +247,9 @@ def _under_policy(
     reversed_models = frozenset([0] if policy.intake.reverse else [])
     conventions = conventions._replace(scale=policy.scale, reversed_models=reversed_models)
     if isinstance(policy, Policy):
-        return conventions
+        fitted_on = policy.intake.columns
+        of_event = (fitted_on[policy.intake.event_column],) if len(fitted_on) == 2 else fitted_on
+        return conventions._replace(policy_columns=of_event)
     if list(map(spell, conventions.classes or policy.classes)) != list(map(spell, policy.classes)):
         raise InputError(f"The policy's classes are, in order, {listed(policy.classes)}.")
     return conventions._replace(classes=policy.classes, policy_columns=policy.intake.columns)

@@ -59,7 +59,10 @@ def opened(
 def _read_options(origin: Origin, decimal: str | None = None) -> "ReadOptions":
     from calibrant.tables import ReadOptions
 
-    return ReadOptions(origin.sheet, decimal, origin.encoding, origin.separator, origin.header)
+    by_place = origin.outcomes is not None and origin.on is None
+    return ReadOptions(
+        origin.sheet, decimal, origin.encoding, origin.separator, origin.header, by_place
+    )
 
 
 def refuse_unheeded(origin: Origin, holders: Sequence["Frame | Files"]) -> None:

@@ -175,10 +175,9 @@ def _about(names: Roles[str], files: Sequence["Files"]) -> Document:
         "name": " with ".join(each.name for each in files),
         "columns": {"label": roles.pop("y_true"), "scores": scores, **roles},
     }
-    encodings = {source.encoding for each in files for source in each.sources if source.encoding}
-    if legacy := ", ".join(
-        sorted(name for name in encodings if not name.lower().startswith("utf"))
-    ):
-        advice = "If names look garbled, give the right encoding (--encoding)."
-        about |= {"encoding": legacy, "notes": [f"The text is read as {legacy}. {advice}"]}
+    encodings = {source.legacy_encoding for each in files for source in each.sources}
+    if legacy := ", ".join(sorted(filter(None, encodings))):
+        from calibrant.tables.source import encoding_note
+
+        about |= {"encoding": legacy, "notes": [encoding_note(legacy)]}
     return about

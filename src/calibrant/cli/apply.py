@@ -2,7 +2,6 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from calibrant.cli import options
@@ -69,7 +68,7 @@ def run(arguments: Namespace) -> int:
     from calibrant.tables import ReadOptions
     from calibrant.tables.scoring import score_file
 
-    rows, unscored = score_file(
+    written = score_file(
         policy,
         arguments.file,
         arguments.out,
@@ -78,20 +77,18 @@ def run(arguments: Namespace) -> int:
         arguments.prefix,
         arguments.keep_missing,
     )
-    gaps = f", {unscored:,} of them without a score" if unscored else ""
-    print(printable(f"Wrote {rows:,} rows to {arguments.out}{gaps}."), file=sys.stderr)
+    gaps = f", {written.unscored:,} of them without a score" if written.unscored else ""
+    said = [f"Wrote {written.rows:,} rows to {arguments.out}{gaps}.", *sorted(written.notes)]
+    print(printable(" ".join(said)), file=sys.stderr)
     return 0
 
 
 def _score_columns(policy: "Policy | MulticlassPolicy", given: list[str] | None) -> list[str]:
-    """In the policy's order: by their names where those tell, and else as they were given."""
-    from calibrant.policy.names import in_order
-
     if not given:
         if not policy.score_columns:
             raise InputError("The policy does not record a score column; name it with --score.")
         return policy.score_columns
-    classes: Sequence[Hashable] = getattr(policy, "classes", policy.intake.outcomes)
-    if len(given) not in (1, len(classes)):
-        raise InputError(f"The policy takes one column or {len(classes)}; got {listed(given)}.")
-    return in_order(given, policy.score_columns, classes)
+    width = len(getattr(policy, "classes", policy.intake.outcomes))
+    if len(given) not in (1, width):
+        raise InputError(f"The policy takes one column or {width}; got {listed(given)}.")
+    return given

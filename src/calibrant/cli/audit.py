@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--by", action="append", metavar="COL", help="segments; repeat it to cross columns")
     add("--date", metavar="COL", help="dates, to find when calibration broke")
     add("--period", choices=("day", "week", "month", "quarter", "year"), help="default: month")
-    add("--date-order", choices=("dmy", "mdy"), help="whether 01/02/2024 is in February or January")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read dates such as 01/02/24")
     add(
         "--date-origin",
         metavar="NAME|DATE",

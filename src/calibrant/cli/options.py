@@ -80,15 +80,20 @@ def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) 
 
 
 def add_reading(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("for ambiguous files").add_argument
+    group = parser.add_argument_group("for ambiguous files")
+    add = group.add_argument
     add("--sheet", metavar="NAME", help="the worksheet")
     add("--separator", metavar="CHAR", help="what parts the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", metavar="NAME", help="such as cp1252")
-    add(
-        "--header",
-        action=BooleanOptionalAction,
-        help="whether the first row names the columns; without one they are 1, 2, 3...",
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--header", action="store_true", default=None, help="the first row names the columns")
+    either(
+        "--no-header",
+        action="store_false",
+        dest="header",
+        default=None,
+        help="the first row is data, and the columns are 1, 2, 3...",
     )
 
 

@@ -30,7 +30,8 @@ class Column(NamedTuple):
     """`title` is what a message calls it, and `where` what it calls a row.
 
     A file may know the decimal mark that the rest of it uses, and the day that it counts from.
-    `is_typed` is false for delimited text, in which a number cannot be told from its digits.
+    `is_typed` is false for delimited text, in which a number cannot be told from its digits,
+    and `is_named` where the `name` is only a position.
     """
 
     values: Values
@@ -40,6 +41,7 @@ class Column(NamedTuple):
     decimal: str | None = None
     day_zero: date | None = None
     is_typed: bool = True
+    is_named: bool = True
 
     @property
     def size(self) -> int:

@@ -1,7 +1,7 @@
 """Dates as people and programs write them, to the day. A month or quarter is its first day."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -13,7 +13,8 @@ from calibrant.errors import InputError
 from calibrant.evidence.categories import Categories
 from calibrant.policy.labels import NO_VALUE, fold, spell
 
-ORDERS = ("dmy", "mdy")
+ORDERS = ("dmy", "mdy", "ymd")
+_YEAR_AT_EITHER_END = "dmy or ymd"
 ORIGINS = {
     "excel": date(1899, 12, 30),
     "sas": date(1960, 1, 1),
@@ -34,7 +35,7 @@ _FORMS = [
     re.compile(form)
     for form in (
         r"(?P<year>\d{4})[-/.m](?P<month>\d\d?|[a-z]{3,})([-/.](?P<day>\d\d?))?",
-        r"(?P<year>(19|20)\d\d)((?P<month>\d\d)(?P<day>\d\d)?)?",
+        r"(?P<year>(19|20)\d\d)((?P<month>\d\d)((?P<day>\d\d)(t?(\d\d){2,3}z?)?)?)?",
         r"(?P<month>\d\d?)[-/.](?P<year>\d{4})",
         r"((?P<day>\d\d?)\.?[- /]?)?(?P<month>[a-z]{3,})\.?[- /]?(?P<year>\d{4}|\d\d)",
         r"(?P<month>[a-z]{3,})\.? (?P<day>\d\d?),? (?P<year>\d{4})",
@@ -93,11 +94,24 @@ def evident_order(chunks: Iterable[Column]) -> str | None:
 
 
 def _order_of(days: Categories) -> str | None:
-    for match in filter(None, map(_YEAR_LAST.fullmatch, map(str, days.levels))):
+    matches = list(filter(None, map(_YEAR_LAST.fullmatch, map(str, days.levels))))
+    if matches and _may_start_with_year(matches):
+        return _YEAR_AT_EITHER_END
+    for match in matches:
         first, second = int(match[1]), int(match[3])
         if min(first, second) <= 12 < max(first, second):
             return "dmy" if first > second else "mdy"
     return None
+
+
+def _may_start_with_year(matches: Sequence[re.Match[str]]) -> bool:
+    """Whether, like 25/12/05, they are past dates if read year first, and no likelier if not."""
+    if any(len(match[1]) < 2 or len(match[4]) > 2 for match in matches):
+        return False
+    firsts, months, lasts = ([int(match[at]) for match in matches] for at in (1, 3, 4))
+    this_year = date.today().year % 100
+    fits = max(firsts) <= this_year and max(months) <= 12 and 1 <= min(lasts) <= max(lasts) <= 31
+    return fits and (min(firsts) > min(lasts) or max(lasts) > this_year)
 
 
 def _distinct_days(column: Column) -> Categories:
@@ -138,6 +152,8 @@ class _Calendar:
             return self._year_last(*match.groups())
         if match := _QUARTER.fullmatch(text):
             return date(int(match[1]), 3 * int(match[2]) - 2, 1)
+        if re.fullmatch(r"(19|20)\d\d[.,]\d", text) and not self.origin:  # 2025.10, as a number
+            raise _Unclear("may be a month, a quarter or a part of a year. Write it like 2025-10.")
         is_count = _COUNT.fullmatch(text)
         for form in () if is_count and self.origin else _FORMS:
             if match := form.fullmatch(text):
@@ -148,6 +164,15 @@ class _Calendar:
         return self._counted(float(text.replace(",", ".")))
 
     def _year_last(self, first: str, mark: str, second: str, year: str) -> date:
+        if self.order == _YEAR_AT_EITHER_END:
+            raise _Unclear(
+                "may have its year first or last. Say which with date_order (--date-order): "
+                "ymd, dmy or mdy."
+            )
+        if self.order == "ymd":
+            if len(year) > 2:
+                raise _Unclear("is not a date in the column's order, ymd.")
+            return _date(first, second, year)
         if not self.order and mark != "." and int(first) != int(second):
             if max(int(first), int(second)) > 12:
                 raise ValueError(first, second)

@@ -50,7 +50,8 @@ class Conventions(NamedTuple):
     """What the user says of the values. `reversed_models` are the places of those that fall.
 
     Where a table comes in chunks, its `date_order` and `labels` are settled before any is read.
-    `policy_columns` are those of a policy under audit, and `unmatched` the rows that a join lost.
+    `policy_columns` are those that a policy under audit decides by, and
+    `unmatched` the rows that a join lost.
     """
 
     scale: Scale = "probability"

@@ -27,6 +27,7 @@ from calibrant.evidence.sample import Sample, concatenate, without_weightless
 from calibrant.evidence.tally import Indices
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
+from calibrant.policy.labels import fold
 from calibrant.policy.names import columns_to_take
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import (
@@ -68,9 +69,7 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
     outcomes = _outcomes(roles, conventions)
     models, forms, intakes = zip(
         *(
-            _model(
-                columns, table, outcomes, conventions.scale, place in conventions.reversed_models
-            )
+            _model(columns, table, outcomes, conventions, place in conventions.reversed_models)
             for place, (columns, table) in enumerate(zip(roles.models, tables, strict=True))
         ),
         strict=True,
@@ -116,12 +115,17 @@ def _outcomes(roles: Roles[Column], conventions: Conventions) -> Outcomes:
 
 
 def _model(
-    columns: Sequence[Column], table: Numbers, outcomes: Outcomes, scale: Scale, reverse: bool
+    columns: Sequence[Column],
+    table: Numbers,
+    outcomes: Outcomes,
+    conventions: Conventions,
+    reverse: bool,
 ) -> tuple[_Scores, ScoreForm, Intake]:
+    scale = conventions.scale
     column, names, place, unsummed = _as_one(columns), _names(columns), 1, 0
     if table.shape[1:] == (2,):
         refuse_unused("to two columns of scores, one of which is the event's", reverse=reverse)
-        place = event_column(names if len(columns) == 2 else None, outcomes, column.title)
+        place = _event_place(columns, outcomes, conventions.policy_columns)
         if scale == "probability":
             unsummed = count_rounded_rows(table, column.title, column.where)
     single, precision = event_scores(table, scale, column.title, place)
@@ -131,6 +135,15 @@ def _model(
         ScoreForm.of(scale, reverse, precision),
         UNNAMED if is_usual else Intake(names or (), place, reverse),
     )
+
+
+def _event_place(columns: Sequence[Column], outcomes: Outcomes, of_policy: Sequence[str]) -> int:
+    """A policy under audit is given the column that it decides by."""
+    names = _telling_names(columns)
+    for place, name in enumerate(names or ()):
+        if fold(name) in map(fold, of_policy):
+            return place
+    return event_column(names, outcomes, _as_one(columns).title)
 
 
 def _as_one(columns: Sequence[Column]) -> Column:
@@ -143,6 +156,11 @@ def _as_one(columns: Sequence[Column]) -> Column:
 
 def _names(columns: Sequence[Column]) -> tuple[str, ...] | None:
     return None if columns[0].name is None else tuple(str(column.name) for column in columns)
+
+
+def _telling_names(columns: Sequence[Column]) -> tuple[str, ...] | None:
+    """The names, if they can say which column is which class's."""
+    return _names(columns) if len(columns) > 1 and columns[0].is_named else None
 
 
 def _checked(scores: Floats, column: Column, scale: Scale, unsummed: int = 0) -> _Scores:
@@ -255,7 +273,7 @@ def _class_rows(roles: Roles[Column], table: Numbers, conventions: Conventions) 
             f"{column.title} must have a column for each of 2 to {MAX_CLASSES:,} classes; got "
             f"shape {table.shape}."
         )
-    by_name = names if len(columns) > 1 else None
+    by_name = _telling_names(columns)
     labels = read_labels(roles.y_true, conventions.classes or by_name or ())
     classes = conventions.classes or classes_in_names(
         by_name, table.shape[1], conventions.labels or labels.levels, roles.y_true

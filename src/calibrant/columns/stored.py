@@ -38,7 +38,7 @@ def _typed(values: pa.Array) -> Values:
     if is_a.is_null(kind):
         return np.full(len(values), np.nan)
     if isinstance(kind, pa.BaseExtensionType):
-        return _typed(values.storage)
+        return _objects(values) if kind == pa.uuid() else _typed(values.storage)
     if is_a.is_dictionary(kind):
         if not is_text(kind):
             return _typed(values.dictionary_decode())

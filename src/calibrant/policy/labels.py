@@ -12,6 +12,7 @@ NO_VALUE = r"|na|n/a|#n/a|<na>|[+-]?nan|null|\\n|\."
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
 TRUTH = {"true": True, "false": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
+_ROUND_NUMBER = re.compile(r"[1-9](\.\d{1,9})?e\+(0\d|1[0-4])")  # R writes the id 100000 as 1e+05
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 
 
@@ -27,6 +28,8 @@ def spell(label: Hashable) -> str:
     text = str(label).strip()
     if text.endswith("0") and (whole := _WHOLE_NUMBER.fullmatch(text)):
         return whole[1]
+    if "e+" in text and _ROUND_NUMBER.fullmatch(text) and float(text).is_integer():
+        return str(int(float(text)))
     return text.capitalize() if len(text) in (4, 5) and text.lower() in TRUTH else text
 
 

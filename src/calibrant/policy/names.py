@@ -176,6 +176,12 @@ def in_order(
     names: ColumnNames, fitted_on: Sequence[str], classes: Sequence[Hashable]
 ) -> list[str]:
     """The columns that a map takes: by their names where those say, or else as they come."""
+    given = distinct_names(names)
+    places = columns_to_take(given, fitted_on, classes)
+    return given if places is None else [given[place] for place in places]
+
+
+def distinct_names(names: ColumnNames) -> list[str]:
     every = [names] if isinstance(names, str) else names
     is_ordered = isinstance(every, Collection) and not isinstance(every, Set)
     if not (is_ordered and all(isinstance(name, str) for name in every)):
@@ -183,5 +189,4 @@ def in_order(
     given = list(every)
     if len(set(given)) < len(given):
         raise InputError(f"The columns {listed(given, 6)} name one column twice.")
-    places = columns_to_take(given, fitted_on, classes)
-    return given if places is None else [given[place] for place in places]
+    return given

@@ -43,6 +43,10 @@ class _Column:
 class Arrays(Source):
     columns: tuple[_Column, ...]
 
+    @property
+    def has_names(self) -> bool:
+        return not isinstance(self.columns[0].key, int)
+
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         columns = [self.columns[at] for at in positions]
         step = batch_rows(sum(getattr(self.types[at], "list_size", 1) for at in positions))

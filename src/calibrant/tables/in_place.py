@@ -33,8 +33,8 @@ def _loss(source: Source, target: Path, form: str) -> str | None:
 
     if not (isinstance(source, Parquet) and form == "parquet"):
         return "its format would change"
-    if source.has_int96():
-        return "its INT96 timestamps would change their type"
+    if kind := source.type_lost_in_a_copy():
+        return f"its {kind} values would change their type"
     if SPARK_SCHEMA in (source.schema().metadata or {}):
         return "Spark's record of its types would be lost"
     return None

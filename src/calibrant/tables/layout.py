@@ -75,7 +75,7 @@ def open_delimited(
         header_lines=layout.header_lines,
         padded=layout.padded,
         has_row_names=layout.has_row_names,
-        keeps_blank_rows=keeps_blank_rows(layout.names, wanted, for_copy),
+        keeps_blank_rows=keeps_blank_rows(layout.names, wanted, options, for_copy),
     )
 
 

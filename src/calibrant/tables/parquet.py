@@ -40,9 +40,13 @@ class Parquet(Source):
         keys = [pa.field(key, pa.string()) for key in self.names[len(stored) :]]
         return pa.schema([*stored, *keys], stored.metadata)
 
-    def has_int96(self) -> bool:
+    def type_lost_in_a_copy(self) -> str | None:
+        """Arrow reads these, and writes them as something else."""
         with _opened(self.file) as parquet:
-            return any(column.physical_type == "INT96" for column in parquet.schema)
+            for column in parquet.schema:
+                for kind in {column.physical_type, column.converted_type} & {"INT96", "INTERVAL"}:
+                    return str(kind)
+        return None
 
     def parts(self) -> list["Parquet"]:
         parts, start, rows, before = [], 0, 0, self.rows_before

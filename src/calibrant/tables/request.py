@@ -8,13 +8,17 @@ from calibrant.errors import InputError
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Answers for ambiguous files. Each one left as None is worked out from the file."""
+    """Answers for ambiguous files. Each one left as None is worked out from the file.
+
+    Rows that are `paired_by_place` with another table's count even when they are blank.
+    """
 
     sheet: str | None = None
     decimal: str | None = None
     encoding: str | None = None
     separator: str | None = None
     header: bool | None = None
+    paired_by_place: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

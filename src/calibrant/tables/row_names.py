@@ -24,9 +24,13 @@ def has_row_names(names: Row, rows: Sequence[Row], separator: str, are_quoted: b
     has_id = bool(ID_NAME.fullmatch(fold(names[0])))
     lacks_its_id = has_id and not _identify_rows([row[1] for row in rows])
     split = _may_hold_split_number([row[are_quoted or has_id :] for row in rows], separator)
+    are_numbers = all(name.strip().isdecimal() for name in row_names)
     if are_quoted:
-        return not split or (all(map(str.isdecimal, row_names)) and not lacks_its_id)
-    if len(rows) < 2 or split or lacks_its_id or not all(row[-1].strip() for row in rows):
+        return not split or (are_numbers and not lacks_its_id)
+    # Bare text at the start is as likely an id, under a header that lacks its last name.
+    if len(rows) < 2 or split or lacks_its_id or not are_numbers:
+        return False
+    if not all(row[-1].strip() for row in rows):
         return False
     # Under one name, "New York" and "24 %" are more likely one value each.
     return len(names) > 1 or any(cell_kind(row[1]) == "fraction" for row in rows)

@@ -1,6 +1,7 @@
 """Applying a policy to every row of a file."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,21 @@ from calibrant.columns.numbers import read_table
 from calibrant.documents import FilePath
 from calibrant.errors import listed
 from calibrant.policy.multiclass import MulticlassPolicy
+from calibrant.policy.names import distinct_names, in_order
 from calibrant.policy.policy import Policy
 from calibrant.policy.scores import refuse_rows
 from calibrant.tables.appending import append_columns
 from calibrant.tables.progress import row_progress
 from calibrant.tables.request import ReadOptions
 from calibrant.tables.shards import Chunk
+from calibrant.tables.source import encoding_note
+
+
+@dataclass
+class Written:
+    rows: int = 0
+    unscored: int = 0
+    notes: set[str] = field(default_factory=set)
 
 
 def score_file(
@@ -25,21 +35,25 @@ def score_file(
     options: ReadOptions,
     prefix: str,
     keep_missing: bool,
-) -> tuple[int, int]:
-    """Return the number of rows written, and of those without a score.
-
-    `score_columns` are in the policy's order.
-    """
-    name, unscored = f"Column {listed(score_columns, 6)}", 0
+) -> Written:
+    """`score_columns` are read by their names where those tell, and else in the order given."""
+    name, written = f"Column {listed(score_columns, 6)}", Written()
+    classes = policy.classes if isinstance(policy, MulticlassPolicy) else policy.intake.outcomes
 
     def compute(chunk: Chunk) -> dict[str, Any]:
-        nonlocal unscored
-        scores = read_table([chunk[each] for each in score_columns], options.decimal)
+        source = chunk.source
+        if source.legacy_encoding and not options.encoding:
+            written.notes.add(encoding_note(source.legacy_encoding))
+        if source.has_names:
+            ordered = in_order(score_columns, policy.score_columns, classes)
+        else:
+            ordered = distinct_names(score_columns)
+        scores = read_table([chunk[each] for each in ordered], options.decimal)
         missing = np.isnan(scores).any(axis=tuple(range(1, scores.ndim)))
         if not keep_missing:
             advice = "With --keep-missing such rows are written without a decision."
             refuse_rows(missing, f"{name} is missing", chunk.where, advice)
-        unscored += int(missing.sum())
+        written.unscored += int(missing.sum())
         width = len(policy.classes) if isinstance(policy, MulticlassPolicy) else 1
         if missing.all():  # nothing shows how long these rows' lists would be
             scores = np.empty((len(chunk), width))
@@ -60,4 +74,5 @@ def score_file(
         return {prefix + key: np.ma.masked_array(values, missing) for key, values in added.items()}
 
     with row_progress(None, wanted=True) as advance:
-        return append_columns(path, out, score_columns, compute, options, advance), unscored
+        written.rows = append_columns(path, out, score_columns, compute, options, advance)
+    return written

@@ -23,9 +23,8 @@ class Chunk:
         """Its values may be read-only."""
         title, source = f"Column {quoted(name)}", self.source
         values = typed(self.arrays[name], f"{title} of {source.file.name}")
-        return Column(
-            values, title, name, self.where, source.decimal, source.day_zero, source.is_typed
-        )
+        known = (source.decimal, source.day_zero, source.is_typed, source.has_names)
+        return Column(values, title, name, self.where, *known)
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -27,6 +27,13 @@ def position_names(width: int) -> tuple[str, ...]:
     return tuple(str(place) for place in range(1, width + 1))
 
 
+def encoding_note(encoding: str) -> str:
+    return (
+        f"The text is read as {encoding}. If names look garbled, give the right encoding "
+        "(--encoding)."
+    )
+
+
 @dataclass(frozen=True)
 class File:
     """A file on disk, and what messages call it."""
@@ -84,6 +91,15 @@ class Source(ABC):
     @abstractmethod
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         """The columns at these distinct positions, in file order."""
+
+    @property
+    def has_names(self) -> bool:
+        """Without them its columns go by their positions, which say nothing of what they hold."""
+        return self.has_header
+
+    @property
+    def legacy_encoding(self) -> str | None:
+        return None if (self.encoding or "utf").lower().startswith("utf") else self.encoding
 
     def parts(self) -> Sequence["Source"]:
         """Pieces that can be read side by side."""

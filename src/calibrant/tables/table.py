@@ -87,7 +87,9 @@ class Files:
 
         arrays = {name: _end_to_end([each.arrays[name] for each in chunks], name) for name in names}
         together = Chunk(arrays, range(starts[-1]), chunks[0].source)
-        return {name: together[name]._replace(where=where) for name in arrays}
+        marks = {source.decimal for source in self.sources} - {None}
+        decimal = marks.pop() if len(marks) == 1 else None
+        return {name: together[name]._replace(where=where, decimal=decimal) for name in arrays}
 
 
 def _end_to_end(arrays: Sequence[pa.Array], name: str) -> pa.ChunkedArray:

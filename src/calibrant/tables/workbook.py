@@ -76,7 +76,7 @@ def open_workbook(
 
     names = position_names(len(columns)) if header is None else tuple(top_rows[header])
     kept = ~np.logical_and.reduce([_shows_nothing(values) for values in columns])
-    if keeps_blank_rows(names, wanted, for_copy):
+    if keeps_blank_rows(names, wanted, options, for_copy):
         kept = np.logical_or.accumulate(kept[::-1])[::-1]
     numbers = from_numpy(np.arange(len(kept)) + skipped + 1)
     rows = pa.table([*columns, numbers], names=list(map(str, range(len(columns) + 1))))

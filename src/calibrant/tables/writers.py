@@ -3,7 +3,7 @@
 import gzip
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -85,7 +85,7 @@ def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[W
     import pyarrow.parquet as pq
 
     metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
-    schema = pa.schema([*kept, *added], metadata)
+    schema = pa.schema([*map(_storable, kept), *added], metadata)
     with (
         pa.OSFile(str(path), "w") as sink,
         pq.ParquetWriter(sink, schema, write_page_checksum=True) as writer,
@@ -93,6 +93,20 @@ def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[W
         yield lambda batch, new: writer.write_batch(
             pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema)
         )
+
+
+def _storable(field: pa.Field) -> pa.Field:
+    """Polars keeps its text as views, which Arrow cannot write to Parquet in every place."""
+    kind = field.type
+    if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        return field.with_type(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+    if pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_storable(kind.value_field)))
+    if pa.types.is_fixed_size_list(kind):
+        return field.with_type(pa.list_(_storable(kind.value_field), kind.list_size))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(list(map(_storable, kind))))
+    return field.with_type(pa.large_string()) if kind == pa.string_view() else field
 
 
 def _delimited_writer(
@@ -160,11 +174,18 @@ def _separator(source: Source, form: str) -> str:
 
 
 def _as_text(values: pa.Array) -> pa.Array:
-    try:
-        return values.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        cells = values.to_pylist()
-        return from_strings([None if cell is None else _json(cell) for cell in cells])
+    kind = values.type
+    if not pa.types.is_fixed_size_binary(getattr(kind, "storage_type", kind)):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return values.cast(pa.string())
+    cells = values.to_pylist()
+    return from_strings([None if cell is None else _cell_text(cell) for cell in cells])
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, list | dict):
+        return _json(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _defused(texts: pa.Array) -> pa.Array:
@@ -219,7 +240,4 @@ def _as_json(values: pa.Array) -> pa.Array:
     return texts
 
 
-_json = json.JSONEncoder(
-    ensure_ascii=False,
-    default=lambda value: value.hex() if isinstance(value, bytes) else str(value),
-).encode
+_json = json.JSONEncoder(ensure_ascii=False, default=_cell_text).encode

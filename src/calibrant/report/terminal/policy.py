@@ -26,6 +26,11 @@ def policy_text(policy: Document, name: str) -> str:
             lines["Out of sample"] = f"{policy['objective']['title']} {outcome}"
         if choice["cost_ratio"]["value"] is not None:
             lines["Cost ratio"] = with_span(choice["cost_ratio"], 2)
+    elif "classes" not in policy and (limit := policy["objective"].get("limit")) is not None:
+        lines["Limit"] = (
+            f"The threshold is as given, and was not chosen to keep the limit of {limit:g}. "
+            "An audit of the policy shows whether it does."
+        )
     notes = [("Note", note) for note in provenance["data"].get("notes", ())]
     if dropped := provenance["data"].get("dropped"):
         notes.append(("Note", f"{dropped:,} more rows were dropped as missing."))
