@@ -45,11 +45,15 @@ def refuse_replacing(out: FilePath, paths: Sequence[FilePath]) -> None:
         os.path.samestat(target.stat(), status) for status in _statuses(paths)
     ):
         raise InputError(f"Cannot write {out}: it is an input. Give the output another name.")
-    for folder in (hit for given in paths for hit in hits(given) if hit.is_dir()):
-        if target.is_relative_to(folder.resolve()) and target.suffix.lower() != ".html":
+    if target.suffix.lower() in (".html", ".htm"):
+        return
+    for folder in (hit.resolve() for given in paths for hit in hits(given) if hit.is_dir()):
+        if target.is_relative_to(folder) and not any(
+            part.startswith(".") for part in target.relative_to(folder).parts
+        ):
             raise InputError(
-                f"Cannot write {out}: it would become part of the input, {folder}. Write it to "
-                "another folder."
+                f"Cannot write {out}: it would become part of the input, which is all of the "
+                f"folder {folder.name!r}. Write it to another folder."
             )
 
 

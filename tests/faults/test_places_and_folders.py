@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import uuid
 from dataclasses import replace
 from datetime import date
@@ -188,3 +189,70 @@ def test_joined_files_do_not_lend_each_other_a_decimal_mark(run):
     given = {"data": ["a.csv", "b.csv"], "sample_weight": "w", "on": "id"}
     found = cb.audit("y", "p", outcomes={"id": range(1, 6), "y": [0, 1, 1, 1, 0]}, **given)
     assert found.to_dict()["metrics"]["event_rate"]["value"] == approx(4.25 / 6.25)
+
+
+@pytest.mark.parametrize(("labels", "event"), [(np.where(Y, "bad", "good"), "bad"), (1 - Y, 0)])
+def test_a_policy_does_not_guess_where_an_event_that_sorts_first_is(tmp_path, labels, event):
+    cb.fit_policy(labels, P, pos_label=event, method="none").save(tmp_path / "p.json")
+    policy, both = cb.Policy.load(tmp_path / "p.json"), np.c_[P, 1 - P]
+    for use in (lambda: policy.decide(both), lambda: policy.to_sql(["a", "b"])):
+        with pytest.raises(cb.InputError, match="which of two"):
+            use()
+    found = cb.audit(labels, both, pos_label=event, policy=policy).to_dict()
+    assert found["metrics"]["roc_auc"]["value"] == approx(cb.roc_auc(Y, P))
+    with pytest.raises(cb.InputError, match="pos_label"):
+        cb.audit(labels, P, policy=policy)
+
+
+def test_an_audit_takes_columns_as_the_policy_does():
+    data = {"y": np.where(Y, "bad", "good"), "p_good": 1 - P, "p_bad": P}
+    policy = cb.fit_policy("y", ["p_good", "p_bad"], data=data, pos_label="bad", method="none")
+    both = np.c_[1 - P, P]
+    assert policy.probability(both) == approx(P)
+    found = cb.audit(data["y"], both, pos_label="bad", policy=policy).to_dict()
+    assert found["metrics"]["roc_auc"]["value"] == approx(cb.roc_auc(Y, P))
+    with pytest.raises(cb.InputError, match="other outcome"):
+        cb.audit("y", "p_good", data=data, pos_label="bad", policy=policy)
+
+
+@pytest.mark.parametrize("rows_in_memory", [None, 0])
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%y-%b-%d", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"])
+@pytest.mark.parametrize("start", ["2025-01-26", "2023-12-25", "2061-01-26"])
+def test_the_whole_column_settles_where_the_year_is(tmp_path, form, start, rows_in_memory):
+    dates = pd.date_range(start, periods=100)
+    rows = pd.DataFrame({"y": Y[:100], "p": P[:100], "d": dates.strftime(form)})
+    rows[:1].to_csv(tmp_path / "0.csv", index=False)
+    rows[1:].to_csv(tmp_path / "1.csv", index=False)
+    given = {"data": tmp_path / "*.csv", "date": "d", "rows_in_memory": rows_in_memory}
+    if form.startswith("%y"):
+        with pytest.raises(cb.InputError, match=r"year first or last|not a date"):
+            cb.audit("y", "p", **given)
+        given["date_order"] = "ymd"
+    periods = json.dumps(cb.audit("y", "p", **given).to_dict()["periods"])
+    assert set(re.findall(r'"(\d{4}-\d\d)"', periods)) == set(dates.strftime("%Y-%m"))
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet"])
+def test_a_stored_index_shows_that_rows_were_shuffled(run, form):
+    rows = pd.DataFrame({"y": Y, "p": P})
+    shuffled = rows.sample(frac=1, random_state=0)
+    for name, table in (("p", rows[["p"]]), ("y", shuffled[["y"]]), ("q", shuffled[["p"]])):
+        getattr(table, f"to_{form}")(f"{name}.{form}")
+    with pytest.raises(cb.InputError, match="an index"):
+        cb.audit("y", "p", data=f"p.{form}", outcomes=f"y.{form}")
+    found = cb.audit("y", "p", data=f"q.{form}", outcomes=f"y.{form}").to_dict()
+    assert found["metrics"]["roc_auc"]["value"] == approx(cb.roc_auc(Y, P))
+
+
+def test_r_names_repeated_rows_and_escapes_quotes(run, policy):
+    Path("t.txt").write_text('"p" "said"\n"7" 0.2 "say \\"hi\\""\n"7.1" 0.3 "c\\"d"\n')
+    run("apply p.json t.txt --out t.jsonl")
+    assert list(pd.read_json("t.jsonl", lines=True)["said"]) == ['say "hi"', 'c"d']
+
+
+def test_a_column_that_the_output_cannot_hold(run, policy):
+    ages = pa.array([(1, 2, 3)], pa.month_day_nano_interval())
+    with pa.ipc.new_file("t.arrow", (rows := pa.table({"p": [0.5], "age": ages})).schema) as file:
+        file.write_table(rows)
+    assert "cannot be written" in run("apply p.json t.arrow --out t.parquet", 2)
+    assert not Path("t.parquet").exists()

@@ -44,7 +44,7 @@ from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
-from calibrant.policy.labels import spell
+from calibrant.policy.labels import meaning, spell
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Scale
@@ -245,14 +245,21 @@ def _under_policy(
         side = "low" if policy.intake.reverse else "high"
         raise InputError(f"The policy takes {side} scores to be risky. Leave out reverse.")
     reversed_models = frozenset([0] if policy.intake.reverse else [])
-    conventions = conventions._replace(scale=policy.scale, reversed_models=reversed_models)
+    conventions = conventions._replace(
+        scale=policy.scale, reversed_models=reversed_models, intake=policy.intake
+    )
     if isinstance(policy, Policy):
-        fitted_on = policy.intake.columns
-        of_event = (fitted_on[policy.intake.event_column],) if len(fitted_on) == 2 else fitted_on
-        return conventions._replace(policy_columns=of_event)
+        origin = policy.provenance.get("data")
+        event = origin.get("pos_label") if isinstance(origin, dict) else None
+        if conventions.pos_label is None and meaning(str(event)) in (0, -1):
+            raise InputError(
+                f"The policy was fitted with {event} as the event. Say which label is the event "
+                "in these rows, with pos_label (--pos-label)."
+            )
+        return conventions
     if list(map(spell, conventions.classes or policy.classes)) != list(map(spell, policy.classes)):
         raise InputError(f"The policy's classes are, in order, {listed(policy.classes)}.")
-    return conventions._replace(classes=policy.classes, policy_columns=policy.intake.columns)
+    return conventions._replace(classes=policy.classes)
 
 
 @contextmanager
@@ -269,7 +276,7 @@ def _validation_rows(
         origin = origin._replace(data=validation, outcomes=None, on=None)
     if isinstance(judged.source, ClassSample):
         conventions = conventions._replace(
-            classes=judged.source.classes, policy_columns=judged.source.rows.intake.columns
+            classes=judged.source.classes, intake=judged.source.rows.intake
         )
     with ExitStack() as files:
         try:

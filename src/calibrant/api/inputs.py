@@ -12,7 +12,7 @@ from calibrant.api.arguments import given_columns, given_names, names_in
 from calibrant.api.holders import Frame, files_among, opened, refuse_unheeded
 from calibrant.api.options import Origin, RowArguments, ValueOptions
 from calibrant.columns.column import Column
-from calibrant.columns.joining import joined
+from calibrant.columns.joining import joined, stored_index
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.rows import read_rows
 from calibrant.documents import Document
@@ -156,9 +156,10 @@ def _joined(
     own = [name for name in names.columns() if name not in (*elsewhere, names.y_true)]
     own += [name for model in names.models for name in model if fold(name) in in_data]
     shared = on or [name for name in data.names if name.strip() and fold(name) in in_outcomes]
+    indexes = [[] if on else stored_index(each.names) for each in (data, outcomes)]
     scores, labels, unmatched = joined(
-        data.whole([*own, *shared]),
-        outcomes.whole([names.y_true, *elsewhere, *shared]),
+        data.whole([*own, *shared, *indexes[0]]),
+        outcomes.whole([names.y_true, *elsewhere, *shared, *indexes[1]]),
         on,
         conventions.drop_missing,
     )

@@ -1,7 +1,7 @@
 """Dates as people and programs write them, to the day. A month or quarter is its first day."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from typing import Any
@@ -29,6 +29,8 @@ _MONTHS = (
 )
 _TIME_OF_DAY = r"(?i)(\d)(t|,? +|:)\d\d?:\d\d.*"
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_SHORT_ENDS = re.compile(r"(\d\d)([-/. ])(\d\d?|[a-z]{3,})\2(\d\d)")
+_SHORTEST_MONTH = 28
 _QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])")
 _COUNT = re.compile(r"-?\d{1,20}([.,]\d+)?(e\+?\d\d?)?")
 _FORMS = [
@@ -70,7 +72,11 @@ def read_origin(origin: str | date) -> date:
 def read_days(column: Column, order: str | None, origin: date | None) -> tuple[Categories, bool]:
     """The rows' days, and whether any number was taken for a Unix time without being told."""
     found = _distinct_days(column)
-    calendar = _Calendar(order or _order_of(found), origin, column.day_zero)
+    calendar = _Calendar(
+        order or _order_of(list(filter(_has_open_order, map(str, found.levels)))),
+        origin,
+        column.day_zero,
+    )
 
     def day_of(value: Any) -> date | None:
         try:
@@ -84,34 +90,53 @@ def read_days(column: Column, order: str | None, origin: date | None) -> tuple[C
 
 
 def evident_order(chunks: Iterable[Column]) -> str | None:
-    """Whether day or month comes first, reading only as far as it takes to tell."""
+    """The order of day, month and year, reading only as far as it takes to tell."""
+    seen: dict[str, None] = {}
     for found in map(_distinct_days, chunks):
-        if order := _order_of(found):
-            return order
-        if found.levels and not any(map(_YEAR_LAST.fullmatch, map(str, found.levels))):
+        texts = dict.fromkeys(filter(_has_open_order, map(str, found.levels)))
+        if found.levels and not (texts or seen):
             break
-    return None
+        seen |= texts
+        if not _fit_year_first(seen) and (order := _day_or_month_first(seen)):
+            return order
+    return _order_of(seen)
 
 
-def _order_of(days: Categories) -> str | None:
-    matches = list(filter(None, map(_YEAR_LAST.fullmatch, map(str, days.levels))))
-    if matches and _may_start_with_year(matches):
-        return _YEAR_AT_EITHER_END
-    for match in matches:
+def _has_open_order(text: str) -> bool:
+    return bool(_YEAR_LAST.fullmatch(text) or _SHORT_ENDS.fullmatch(text))
+
+
+def _order_of(texts: Collection[str]) -> str | None:
+    if texts and _fit_year_first(texts):
+        firsts, lasts = {int(text[:2]) for text in texts}, {int(text[-2:]) for text in texts}
+        this_year = date.today().year % 100
+        is_nearer = (
+            max(firsts) <= this_year and not min(firsts) <= min(lasts) <= max(lasts) <= this_year
+        )
+        if is_nearer or len(firsts) < _SHORTEST_MONTH <= len(lasts):
+            return _YEAR_AT_EITHER_END
+        # This is settled too, so that no part of the column is asked about by itself.
+        if order := _day_or_month_first(texts):
+            return order
+        return "dmy" if all(text[2] == "." or text[3].isalpha() for text in texts) else None
+    return _day_or_month_first(texts)
+
+
+def _fit_year_first(texts: Iterable[str]) -> bool:
+    return all(
+        (match := _SHORT_ENDS.fullmatch(text))
+        and 1 <= int(match[4]) <= 31
+        and (match[3].isalpha() or int(match[3]) <= 12)
+        for text in texts
+    )
+
+
+def _day_or_month_first(texts: Iterable[str]) -> str | None:
+    for match in filter(None, map(_YEAR_LAST.fullmatch, texts)):
         first, second = int(match[1]), int(match[3])
         if min(first, second) <= 12 < max(first, second):
             return "dmy" if first > second else "mdy"
     return None
-
-
-def _may_start_with_year(matches: Sequence[re.Match[str]]) -> bool:
-    """Whether, like 25/12/05, they are past dates if read year first, and no likelier if not."""
-    if any(len(match[1]) < 2 or len(match[4]) > 2 for match in matches):
-        return False
-    firsts, months, lasts = ([int(match[at]) for match in matches] for at in (1, 3, 4))
-    this_year = date.today().year % 100
-    fits = max(firsts) <= this_year and max(months) <= 12 and 1 <= min(lasts) <= max(lasts) <= 31
-    return fits and (min(firsts) > min(lasts) or max(lasts) > this_year)
 
 
 def _distinct_days(column: Column) -> Categories:
@@ -148,6 +173,8 @@ class _Calendar:
     def day(self, text: date | str) -> date:
         if isinstance(text, date):
             return text
+        if self.order in ("ymd", _YEAR_AT_EITHER_END) and _has_open_order(text):
+            return self._year_first(text)
         if match := _YEAR_LAST.fullmatch(text):
             return self._year_last(*match.groups())
         if match := _QUARTER.fullmatch(text):
@@ -163,16 +190,17 @@ class _Calendar:
             raise ValueError(text)
         return self._counted(float(text.replace(",", ".")))
 
-    def _year_last(self, first: str, mark: str, second: str, year: str) -> date:
+    def _year_first(self, text: str) -> date:
         if self.order == _YEAR_AT_EITHER_END:
             raise _Unclear(
                 "may have its year first or last. Say which with date_order (--date-order): "
                 "ymd, dmy or mdy."
             )
-        if self.order == "ymd":
-            if len(year) > 2:
-                raise _Unclear("is not a date in the column's order, ymd.")
-            return _date(first, second, year)
+        if not (match := _SHORT_ENDS.fullmatch(text)):
+            raise _Unclear("is not a date in the column's order, ymd.")
+        return _date(match[1], match[3], match[4])
+
+    def _year_last(self, first: str, mark: str, second: str, year: str) -> date:
         if not self.order and mark != "." and int(first) != int(second):
             if max(int(first), int(second)) > 12:
                 raise ValueError(first, second)

@@ -12,6 +12,13 @@ from calibrant.evidence.tally import Indices
 from calibrant.policy.scores import refuse_rows
 
 Table = dict[str, Column]
+PARQUET_INDEX = "__index_level_0__"
+
+
+def stored_index(names: Sequence[str]) -> list[str]:
+    """The column in which pandas or R saved the names of the rows, if there is one."""
+    is_unnamed = names.count("") == 1 and names[0] == ""
+    return [""] if is_unnamed else [name for name in names if name == PARQUET_INDEX]
 
 
 def joined(
@@ -79,6 +86,9 @@ def _require_same_rows(scores: Table, outcomes: Table) -> None:
             f"There are {sizes[0]:,} rows of scores and {sizes[1]:,} of outcomes, so they cannot "
             "be paired row by row. Name the id that they share with on (--on)."
         )
+    if PARQUET_INDEX in scores.keys() ^ outcomes.keys():  # pandas stores no index that counts up
+        counting = {PARQUET_INDEX: Column(np.arange(sizes[0]), PARQUET_INDEX)}
+        scores, outcomes = counting | scores, counting | outcomes
     for name in sorted(scores.keys() & outcomes.keys()):
         try:
             both = concatenate([read_names(table[name]) for table in (scores, outcomes)])
@@ -88,8 +98,9 @@ def _require_same_rows(scores: Table, outcomes: Table) -> None:
         # An id, of which most rows have a partner somewhere; or any column that is reordered.
         is_shared_id = len(np.intersect1d(own, theirs)) > len(own) / 2
         if (own != theirs).any() and (is_shared_id or (np.sort(own) == np.sort(theirs)).all()):
+            shown = "an index" if name in ("", PARQUET_INDEX) else quoted(name)
             raise InputError(
-                f"The scores and the outcomes both have {quoted(name)}, with its values in "
+                f"The scores and the outcomes both have {shown}, with its values in "
                 "different orders, so their rows do not pair up. Name their id with on (--on), or "
                 "drop it from one of them."
             )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import date
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Scale
 
 C = TypeVar("C")
@@ -50,8 +51,7 @@ class Conventions(NamedTuple):
     """What the user says of the values. `reversed_models` are the places of those that fall.
 
     Where a table comes in chunks, its `date_order` and `labels` are settled before any is read.
-    `policy_columns` are those that a policy under audit decides by, and
-    `unmatched` the rows that a join lost.
+    `intake` is that of a policy under audit, and `unmatched` counts the rows that a join lost.
     """
 
     scale: Scale = "probability"
@@ -65,7 +65,7 @@ class Conventions(NamedTuple):
     date_order: str | None = None
     date_origin: date | None = None
     labels: tuple[Hashable, ...] | None = None
-    policy_columns: tuple[str, ...] = ()
+    intake: Intake = UNNAMED
     unmatched: int = 0
 
     def merges_case(self, role: str) -> bool:

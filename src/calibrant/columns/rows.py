@@ -27,7 +27,6 @@ from calibrant.evidence.sample import Sample, concatenate, without_weightless
 from calibrant.evidence.tally import Indices
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
-from calibrant.policy.labels import fold
 from calibrant.policy.names import columns_to_take
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import (
@@ -125,25 +124,26 @@ def _model(
     column, names, place, unsummed = _as_one(columns), _names(columns), 1, 0
     if table.shape[1:] == (2,):
         refuse_unused("to two columns of scores, one of which is the event's", reverse=reverse)
-        place = _event_place(columns, outcomes, conventions.policy_columns)
+        place = _event_place(columns, outcomes, conventions.intake)
         if scale == "probability":
             unsummed = count_rounded_rows(table, column.title, column.where)
+    elif names and column.is_named:
+        conventions.intake.decisive_column(names)  # it refuses the other outcome's column
     single, precision = event_scores(table, scale, column.title, place)
-    is_usual = not (names or reverse) and place == 1
+    of_event = place if table.shape[1:] == (2,) or outcomes.sorted_place == 1 else None
+    is_usual = not (names or reverse) and of_event == 1
     return (
         _checked(single, column, scale, unsummed),
         ScoreForm.of(scale, reverse, precision),
-        UNNAMED if is_usual else Intake(names or (), place, reverse),
+        UNNAMED if is_usual else Intake(names or (), of_event, reverse),
     )
 
 
-def _event_place(columns: Sequence[Column], outcomes: Outcomes, of_policy: Sequence[str]) -> int:
+def _event_place(columns: Sequence[Column], outcomes: Outcomes, of_policy: Intake) -> int:
     """A policy under audit is given the column that it decides by."""
     names = _telling_names(columns)
-    for place, name in enumerate(names or ()):
-        if fold(name) in map(fold, of_policy):
-            return place
-    return event_column(names, outcomes, _as_one(columns).title)
+    place = of_policy.decisive_column(names)
+    return event_column(names, outcomes, _as_one(columns).title) if place is None else place
 
 
 def _as_one(columns: Sequence[Column]) -> Column:
@@ -286,7 +286,7 @@ def _class_rows(roles: Roles[Column], table: Numbers, conventions: Conventions) 
     if (
         by_name
         and conventions.classes
-        and (order := columns_to_take(by_name, conventions.policy_columns, classes))
+        and (order := columns_to_take(by_name, conventions.intake.columns, classes))
     ):
         table, names = table[:, order], tuple(by_name[place] for place in order)
     truth = read_truth(labels, classes, roles.y_true)

@@ -24,16 +24,38 @@ from calibrant.policy.scores import (
 
 @dataclass(frozen=True)
 class Intake:
-    """`columns` are those of the fit, if they had names. Of two, `event_column` is the event's."""
+    """`columns` are those of the fit, if they had names. Of two, `event_column` is the event's.
+
+    It is None after a fit on one column, if `predict_proba` would not put that event second.
+    """
 
     columns: tuple[str, ...] = ()
-    event_column: int = 1
+    event_column: int | None = 1
     reverse: bool = False
 
     @property
     def outcomes(self) -> tuple[int, int]:
         """The outcome of each of two columns."""
-        return 1 - self.event_column, self.event_column
+        return (1, 0) if self.event_column == 0 else (0, 1)
+
+    def event_place(self) -> int:
+        if self.event_column is None:
+            raise InputError(
+                "This was fitted on one column, for an event that is not the second of the sorted "
+                "labels, so it cannot tell which of two is the event's. Pass that column alone."
+            )
+        return self.event_column
+
+    def decisive_column(self, names: Sequence[str] | None) -> int | None:
+        """Which of a model's columns is read as the event's; None if the fit does not say."""
+        if names is None:
+            return self.event_column if len(self.columns) == 2 else None
+        if self.columns and (places := columns_to_take(names, self.columns, self.outcomes)):
+            if len(places) == 1:
+                return places[0]
+            if len(self.columns) == 2:
+                return places[self.event_place()]
+        return None
 
     def read(
         self, scores: Any, scale: Scale, name: str = "scores", where: Locator = position
@@ -47,14 +69,16 @@ class Intake:
         is_pair = numbers.shape == (2,) and any(not holds_many(each) for _, each in columns or ())
         if is_pair:
             numbers = numbers[None]
+        place = 1
         if numbers.shape[1:] == (2,):
             if self.reverse:
                 raise InputError(
                     f"This takes one reversed score a row, and {name} has two columns."
                 )
+            place = self.event_place()
             if scale == "probability":
                 count_rounded_rows(numbers, name, where)
-        single, precision = event_scores(numbers, scale, name, self.event_column)
+        single, precision = event_scores(numbers, scale, name, place)
         checked = checked_scores(single.reshape(()) if is_pair else single, scale, name, where)
         return checked, ScoreForm.of(scale, self.reverse, precision)
 

@@ -61,4 +61,5 @@ def stored_intake(stored: Document) -> Intake:
             return Intake()
     saved = stored["intake"]
     columns = tuple(map(str, saved["columns"]))
-    return Intake(columns, int(saved["event_column"] != 0), bool(saved["reverse"]))
+    place = None if saved["event_column"] is None else int(saved["event_column"] != 0)
+    return Intake(columns, place, bool(saved["reverse"]))

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -61,7 +61,7 @@ def append_columns(
         ]
         _require_one_layout(sources, form)
         shards = make_shards(sources, columns)
-        with ExitStack() as stack:
+        with _convertible(files.name, out), ExitStack() as stack:
             write = None
             for chunk, batch in _rows(shards, form):
                 new = {name: _to_arrow(values) for name, values in compute(chunk).items()}
@@ -76,6 +76,18 @@ def append_columns(
                 if on_rows:
                     on_rows(len(chunk))
     return written
+
+
+@contextmanager
+def _convertible(name: str, out: FilePath) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowNotImplementedError, OverflowError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(
+            f"A column of {name} cannot be written to {out}: {reason}. Leave it out, or write "
+            "another format."
+        ) from None
 
 
 def _rows(shards: Sequence[Shard], form: str) -> Iterator[tuple[Chunk, Batch]]:

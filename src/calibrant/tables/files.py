@@ -26,7 +26,7 @@ BOOKKEEPING = re.compile(
     r"_SUCCESS.*|_(common_)?metadata|_(committed|started)_\w+|.*\.crc|.*_\$folder\$"
     r"|~\$.*|Thumbs\.db|desktop\.ini"
 )
-NOTES = re.compile(r"(README|LICEN[CS]E)(\.txt)?|.*\.(md|html|pdf|png)", re.IGNORECASE)
+NOTES = re.compile(r"(README|LICEN[CS]E)(\.txt)?|.*\.(md|html?|pdf|png)", re.IGNORECASE)
 
 
 def find_files(paths: Sequence[FilePath], scratch: Path) -> list[File]:

@@ -1,6 +1,7 @@
 """Working out from the first lines of delimited text how the rest is laid out."""
 
 import io
+import re
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import chain, dropwhile, islice
@@ -31,6 +32,7 @@ from calibrant.tables.text import Head
 
 SEPARATORS = ",;\t| "
 SAMPLE_CELLS = 5000
+QUOTE_WITHIN_WORDS = re.compile(r'\\"\w')  # plain CSV would have a separator or a quote next
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,11 @@ def _dialects(separators: str, text: str) -> list[Dialect]:
     dialects = [Dialect(mark) for mark in separators if mark not in absent[1:]]
     if Dialect(" ") in dialects:
         dialects.append(Dialect(" ", aligned=True))
-    if ESCAPED_QUOTE in text:
-        dialects += [replace(dialect, escaped=True) for dialect in dialects]
-    return dialects
+    if ESCAPED_QUOTE not in text:
+        return dialects
+    escaped = [replace(dialect, escaped=True) for dialect in dialects]
+    # Of two that fit equally well, the first is taken.
+    return escaped + dialects if QUOTE_WITHIN_WORDS.search(text) else dialects + escaped
 
 
 def _with_header(

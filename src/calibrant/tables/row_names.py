@@ -18,6 +18,7 @@ def has_row_names(names: Row, rows: Sequence[Row], separator: str, are_quoted: b
     if not rows or any(len(row) != len(names) + 1 for row in rows):
         return False
     row_names = [row[0] for row in rows]
+    row_names = _without_repeats(row_names) if are_quoted else row_names
     if not _identify_rows(row_names):
         return False
     # If the header starts with an id, the field after a row name has to be one.
@@ -34,6 +35,12 @@ def has_row_names(names: Row, rows: Sequence[Row], separator: str, are_quoted: b
         return False
     # Under one name, "New York" and "24 %" are more likely one value each.
     return len(names) > 1 or any(cell_kind(row[1]) == "fraction" for row in rows)
+
+
+def _without_repeats(row_names: Sequence[str]) -> list[str]:
+    """When row 12 is drawn again, R names it 12.1."""
+    drawn = set(row_names) - {"0"}
+    return [name for name in row_names if "." not in name or name.partition(".")[0] not in drawn]
 
 
 def _identify_rows(cells: Sequence[str]) -> bool:

@@ -88,7 +88,8 @@ def _score(calibration: CalibrationMap, columns: ColumnNames, dialect: Dialect) 
     if intake.reverse or len(names) != 2:
         wanted = "one reversed score column" if intake.reverse else "one score column, or two"
         raise InputError(f"The policy takes {wanted}; got {listed(names, 6) or 'none'}.")
-    other, event = (Column(names[intake.outcomes.index(outcome)], dialect) for outcome in (0, 1))
+    place = intake.event_place()
+    other, event = Column(names[1 - place], dialect), Column(names[place], dialect)
     # Within this, their sum or difference cannot overflow.
     limit = math.ldexp(1, sys.float_info.max_exp - 2)
     are_numbers = "\n  AND ".join(each.is_between(-limit, limit) for each in (other, event))
