@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 import uuid
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -21,7 +20,7 @@ import calibrant as cb
 from calibrant.cli import main
 from calibrant.columns.column import Column
 from calibrant.columns.dates import read_days
-from calibrant.policy.intake import Intake
+from tests.sql.policies import with_intake
 
 LOANS = cb.simulated_portfolio(2000)
 Y, P = LOANS["default"].astype(int), LOANS["pd"]
@@ -68,7 +67,7 @@ def test_of_two_positions_the_second_is_the_events(run):
 @pytest.mark.parametrize("fitted_on", [("p1", "p0"), ("a", "b")])
 def test_a_policy_is_audited_on_the_column_that_it_decides_by(fitted_on):
     plain = cb.fit_policy(Y, P, method="none", threshold=0.2)
-    policy = replace(plain, map=replace(plain.map, intake=Intake(fitted_on)))
+    policy = with_intake(plain, columns=fitted_on)
     data = dict(zip(fitted_on, (1 - P, P), strict=True)) | {"y": Y}
     assert (policy.decide(data) == (P >= 0.2)).all()
     for names in (fitted_on, fitted_on[::-1]):

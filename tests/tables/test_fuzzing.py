@@ -46,7 +46,7 @@ def outcome(path, wanted, options, for_copy):
     """Each row's line and cells, or None if the file is refused."""
     try:
         file = File(path, path.name)
-        source = open_source(file, wanted, ReadOptions(**options), path.parent, for_copy=for_copy)
+        source = open_source(file, wanted, ReadOptions(**options, for_copy=for_copy), path.parent)
         batches = source.batches(range(len(source.names))) if source.names else []
         return [
             repr(row)  # in which NaN equals NaN

@@ -99,10 +99,8 @@ class Recipe:
 
 
 def fit_policy(source: Source, recipe: Recipe, about: Document) -> Policy:
-    calibration, goal = (
-        fit_map(source, recipe.method, recipe.reading, refuse_direction),
-        recipe.goal,
-    )
+    calibration = fit_map(source, recipe.method, recipe.reading, refuse_direction)
+    goal = recipe.goal
     if goal.current is not None:
         request = Request(recipe.resampling, digests=True)
         evidence, threshold, chosen = gather(source, request), goal.current, None

@@ -75,7 +75,9 @@ def run_multiclass_audit(
         raise InputError("Scores for many classes must be probabilities or logits.")
     top = sample.top_label()
     evidence = gather(top, plan.request("probability"))
-    repeated = same_validation(evidence, _identifying(validation)) if validation else None
+    repeated = None
+    if validation:
+        repeated = same_validation(evidence, gather(validation.top_label(), Request()))
     sections = calibration_findings(top, evidence, plan, has_classes=True)
     by_class = _classes(sample, judge_of_parts(plan, top, has_classes=True), plan.n_bins)
 

@@ -107,19 +107,22 @@ def _has_open_order(text: str) -> bool:
 
 
 def _order_of(texts: Collection[str]) -> str | None:
-    if texts and _fit_year_first(texts):
-        firsts, lasts = {int(text[:2]) for text in texts}, {int(text[-2:]) for text in texts}
-        this_year = date.today().year % 100
-        is_nearer = (
-            max(firsts) <= this_year and not min(firsts) <= min(lasts) <= max(lasts) <= this_year
-        )
-        if is_nearer or len(firsts) < _SHORTEST_MONTH <= len(lasts):
-            return _YEAR_AT_EITHER_END
-        # This is settled too, so that no part of the column is asked about by itself.
-        if order := _day_or_month_first(texts):
-            return order
-        return "dmy" if all(text[2] == "." or text[3].isalpha() for text in texts) else None
-    return _day_or_month_first(texts)
+    order = _day_or_month_first(texts)
+    if not (texts and _fit_year_first(texts)):
+        return order
+    if _may_start_with_year(texts):
+        return _YEAR_AT_EITHER_END
+    # This is settled too, so that no part of the column is asked about by itself.
+    is_day_first = all(text[2] == "." or text[3].isalpha() for text in texts)
+    return order or ("dmy" if is_day_first else None)
+
+
+def _may_start_with_year(texts: Collection[str]) -> bool:
+    firsts, lasts = {int(text[:2]) for text in texts}, {int(text[-2:]) for text in texts}
+    this_year = date.today().year % 100
+    are_odd_years = min(lasts) < min(firsts) or max(lasts) > this_year
+    fill_a_month = len(firsts) < _SHORTEST_MONTH <= len(lasts)
+    return (max(firsts) <= this_year and are_odd_years) or fill_a_month
 
 
 def _fit_year_first(texts: Iterable[str]) -> bool:

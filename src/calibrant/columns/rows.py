@@ -305,8 +305,6 @@ def _class_rows(roles: Roles[Column], table: Numbers, conventions: Conventions) 
         **_design(roles, conventions, remarks),
     )
     is_stated = conventions.classes is not None or are_sorted(classes)
-    sample, mass = (
-        ClassSample(truth, scores, conventions.scale, classes, rows, is_stated),
-        rows.mass,
-    )
+    sample = ClassSample(truth, scores, conventions.scale, classes, rows, is_stated)
+    mass = rows.mass
     return sample if mass is None or mass.all() else sample.take(mass > 0)

@@ -1,6 +1,5 @@
 """Scores of rows that the model was not trained on, from any splitter."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -14,6 +13,7 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, ch
 from sklearn.utils import check_array, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
+from calibrant.api.inputs import warn
 from calibrant.errors import InputError
 from calibrant.estimators.responses import Response, Scores
 from calibrant.estimators.routing import Routed
@@ -66,7 +66,7 @@ class Folds:
         if not parts:
             raise InputError(" ".join([_NOTHING_HELD_OUT, *sorted(flaws)]))
         for flaw in sorted(flaws):
-            warnings.warn(flaw, UserWarning, stacklevel=3)
+            warn(flaw)
         return HeldOut(
             np.concatenate([part.rows for part in parts]),
             np.concatenate([part.scores for part in parts]),

@@ -1,6 +1,5 @@
 """Which of `fit`'s arguments go to the wrapped estimator, and which to the splitter."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object, process_routing
 from sklearn.utils.validation import has_fit_parameter
 
+from calibrant.api.inputs import warn
 from calibrant.errors import InputError
 from calibrant.policy.scales import Floats
 
@@ -96,9 +96,7 @@ def _warn_if_unweighted(estimator: BaseEstimator) -> None:
         return
     if is_routing_enabled() and get_routing_for_object(model).consumes("fit", ["sample_weight"]):
         return
-    warnings.warn(
+    warn(
         f"{type(model).__name__} does not appear to accept sample_weight, so it is fitted "
-        "unweighted. The weights count only in the calibration and the threshold.",
-        UserWarning,
-        stacklevel=4,
+        "unweighted. The weights count only in the calibration and the threshold."
     )

@@ -15,8 +15,6 @@ from calibrant.policy.labels import places_of
 from calibrant.policy.names import ColumnNames, are_placeholders, frame_columns
 from calibrant.policy.scales import SCALES, Floats, Scale
 from calibrant.policy.scores import as_floats
-from calibrant.policy.sql.dialects import dialect_named
-from calibrant.policy.sql.many_classes import select_items
 from calibrant.policy.stored import StoredPolicy
 
 
@@ -171,6 +169,9 @@ class MulticlassPolicy(StoredPolicy):
         `columns` default to those of the fit, or else to the names of the classes. `dialect` is as
         in `Policy.to_sql`. A row that `decide` refuses gives NULL.
         """
+        from calibrant.policy.sql.dialects import dialect_named
+        from calibrant.policy.sql.many_classes import select_items
+
         tie = 0.0 if self.cost_matrix is None else tie_of(self.cost_matrix)
         return select_items(self, columns, tie, dialect_named(dialect))
 

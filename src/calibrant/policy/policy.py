@@ -14,8 +14,6 @@ from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.names import ColumnNames
 from calibrant.policy.scales import Scale
 from calibrant.policy.scores import score_range
-from calibrant.policy.sql import binary
-from calibrant.policy.sql.dialects import dialect_named
 from calibrant.policy.stored import StoredPolicy, stored_intake
 
 
@@ -82,11 +80,17 @@ class Policy(StoredPolicy):
         )
 
     def probability_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
-        return binary.probability_sql(self.map, self._columns(column), dialect_named(dialect))
+        from calibrant.policy.sql import binary, dialects
+
+        return binary.probability_sql(
+            self.map, self._columns(column), dialects.dialect_named(dialect)
+        )
 
     def decision_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
+        from calibrant.policy.sql import binary, dialects
+
         return binary.decision_sql(
-            self.map, self.threshold, self._columns(column), dialect_named(dialect)
+            self.map, self.threshold, self._columns(column), dialects.dialect_named(dialect)
         )
 
     def _columns(self, column: ColumnNames | None) -> ColumnNames:

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def append_columns(
     written = 0
     with (
         replacing(out, most_open=shared_permissions([path])) as scratch,
-        open_files([path], columns, options, for_copy=True) as files,
+        open_files([path], columns, replace(options, for_copy=True)) as files,
     ):
         refuse_unused_options(files.sources, options)
         in_place = replaces_input(path, files.sources, out, form)

@@ -39,13 +39,8 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in (".parquet", ".parq", ".pq") or _magic(path)[:4] == b"PAR1"
 
 
-def open_source(
-    file: File, wanted: Set[str], options: ReadOptions, scratch: Path, *, for_copy: bool = False
-) -> Source:
-    """`wanted` holds folded names. `for_copy` says that each row is to be written out again.
-
-    A reader that is slow to import loads when it is needed.
-    """
+def open_source(file: File, wanted: Set[str], options: ReadOptions, scratch: Path) -> Source:
+    """`wanted` holds folded names. A reader that is slow to import loads when it is needed."""
     with file.reading():
         magic, parquet = _magic(file.path), is_parquet(file.path)
     for pattern, refusal in UNREAD_FORMATS.items():
@@ -63,19 +58,19 @@ def open_source(
         from calibrant.tables import arrays
 
         if not magic.startswith(b"PK"):
-            return arrays.open_npy(file, wanted, for_copy)
+            return arrays.open_npy(file, wanted, options.for_copy)
         if arrays.is_npz(file):
             return arrays.open_npz(file, wanted, scratch)
         from calibrant.tables.workbook import open_workbook
 
-        return open_workbook(file, wanted, options, scratch, for_copy)
+        return open_workbook(file, wanted, options, scratch)
     for program in PROGRAMS:
         if re.match(program.magic, magic):
             return open_statistical(file, program, options.encoding)
     head = Head.of(file, options.encoding)
     if JSON_OBJECT.search(head.text, endpos=1000):
         return open_json_lines(file, head)
-    return open_delimited(file, head, wanted, options, for_copy)
+    return open_delimited(file, head, wanted, options)
 
 
 def refuse_unused_options(sources: Sequence[Source], options: ReadOptions) -> None:

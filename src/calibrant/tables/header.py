@@ -136,12 +136,12 @@ def _role(rows: Sequence[Row], wanted: Set[str]) -> Literal["names", "data", "ei
     return "either" if counting or over_fractions or wanted <= set(numerals) else "data"
 
 
-def keeps_blank_rows(names: Row, wanted: Set[str], options: ReadOptions, for_copy: bool) -> bool:
+def keeps_blank_rows(names: Row, wanted: Set[str], options: ReadOptions) -> bool:
     """Whether a blank row before the last one is a row of missing values.
 
     It is where nothing else could show a missing value, and the row's place is all its identity.
     """
-    holds_scores_alone = for_copy and all(fold(name) in wanted for name in names)
+    holds_scores_alone = options.for_copy and all(fold(name) in wanted for name in names)
     return len(names) == 1 or holds_scores_alone or options.paired_by_place
 
 

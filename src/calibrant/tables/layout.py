@@ -59,9 +59,7 @@ class _Layout:
         return self.dialect.separator == " "
 
 
-def open_delimited(
-    file: File, head: Head, wanted: Set[str], options: ReadOptions, for_copy: bool
-) -> Delimited:
+def open_delimited(file: File, head: Head, wanted: Set[str], options: ReadOptions) -> Delimited:
     lines = list(islice(io.StringIO(head.text, newline=""), 10 * HEADER_ROWS))
     layout = _choose_layout(file, lines, wanted, options)
     return Delimited(
@@ -77,7 +75,7 @@ def open_delimited(
         header_lines=layout.header_lines,
         padded=layout.padded,
         has_row_names=layout.has_row_names,
-        keeps_blank_rows=keeps_blank_rows(layout.names, wanted, options, for_copy),
+        keeps_blank_rows=keeps_blank_rows(layout.names, wanted, options),
     )
 
 

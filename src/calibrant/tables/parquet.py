@@ -85,11 +85,13 @@ class Parquet(Source):
 
 def open_parquet(file: File) -> Parquet:
     with _opened(file) as parquet:
-        footer, names = parquet.metadata, parquet.schema_arrow.names
+        footer, stored = parquet.metadata, parquet.schema_arrow
         group_rows = tuple(footer.row_group(at).num_rows for at in range(footer.num_row_groups))
+    keys = [key for key, _ in file.partition if key not in stored.names]
     return Parquet(
         file=file,
-        names=(*names, *(key for key, _ in file.partition if key not in names)),
+        names=(*stored.names, *keys),
+        types=(*stored.types, *[pa.string()] * len(keys)),
         estimated_rows=sum(group_rows),
         group_rows=group_rows,
     )

@@ -11,6 +11,7 @@ class ReadOptions:
     """Answers for ambiguous files. Each one left as None is worked out from the file.
 
     Rows that are `paired_by_place` with another table's count even when they are blank.
+    `for_copy` says that each row is to be written out again.
     """
 
     sheet: str | None = None
@@ -19,6 +20,7 @@ class ReadOptions:
     separator: str | None = None
     header: bool | None = None
     paired_by_place: bool = False
+    for_copy: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):

@@ -104,19 +104,14 @@ def _end_to_end(arrays: Sequence[pa.Array], name: str) -> pa.ChunkedArray:
 
 @contextmanager
 def open_files(
-    paths: Sequence[FilePath],
-    sought: Sequence[str],
-    options: ReadOptions = NO_OPTIONS,
-    *,
-    for_copy: bool = False,
+    paths: Sequence[FilePath], sought: Sequence[str], options: ReadOptions = NO_OPTIONS
 ) -> Iterator[Files]:
     """Open files, globs, folders of Parquet or "-" (standard input) as one table."""
     wanted = set(map(fold, sought))
     with TemporaryDirectory(prefix="calibrant-") as folder:
         scratch = Path(folder)
         sources = [
-            open_source(file, wanted, options, scratch, for_copy=for_copy)
-            for file in find_files(paths, scratch)
+            open_source(file, wanted, options, scratch) for file in find_files(paths, scratch)
         ]
         yield Files(_name(paths, sources), sources)
 
@@ -139,8 +134,10 @@ def make_shards(sources: Sequence[Source], names: Sequence[str]) -> list[Shard]:
 
 
 def _float32_columns(shard: Shard) -> frozenset[str]:
-    types = shard.source.schema().types
-    return frozenset(name for name, at in shard.positions.items() if types[at] == pa.float32())
+    types = shard.source.types
+    return frozenset(
+        name for name, at in shard.positions.items() if types and types[at] == pa.float32()
+    )
 
 
 def _name(paths: Sequence[FilePath], sources: Sequence[Source]) -> str:

@@ -60,9 +60,7 @@ class Sheet(Source):
                 yield Batch([columns[at] for at in positions], numbers.to_pylist())
 
 
-def open_workbook(
-    file: File, wanted: Set[str], options: ReadOptions, scratch: Path, for_copy: bool
-) -> Sheet:
+def open_workbook(file: File, wanted: Set[str], options: ReadOptions, scratch: Path) -> Sheet:
     try:
         _require_modest_size(file)
         book = fastexcel.read_excel(file.path.read_bytes())
@@ -76,7 +74,7 @@ def open_workbook(
 
     names = position_names(len(columns)) if header is None else tuple(top_rows[header])
     kept = ~np.logical_and.reduce([_shows_nothing(values) for values in columns])
-    if keeps_blank_rows(names, wanted, options, for_copy):
+    if keeps_blank_rows(names, wanted, options):
         kept = np.logical_or.accumulate(kept[::-1])[::-1]
     numbers = from_numpy(np.arange(len(kept)) + skipped + 1)
     rows = pa.table([*columns, numbers], names=list(map(str, range(len(columns) + 1))))

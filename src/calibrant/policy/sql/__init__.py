@@ -1,1 +1,4 @@
-"""Policies as SQL. `dialects` imports no NumPy, so the command line can list their names."""
+"""Policies as SQL, imported on demand so that a service which only decides starts sooner.
+
+`dialects` imports no NumPy, so the command line can list their names.
+"""
