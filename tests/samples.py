@@ -8,7 +8,7 @@ from pytest import approx
 from scipy.special import expit
 
 from calibrant.api.metrics import binary_sample
-from calibrant.tables import open_files
+from calibrant.files import open_files
 
 
 def draw(rows=2000, truth=expit, seed=0, centre=-1.5):

@@ -10,10 +10,10 @@ import calibrant
 PACKAGE = Path(calibrant.__file__).parent
 LAYERS = [
     "errors", "documents", "paths", "saving", "policy", "evidence", "columns", "stats", "losses",
-    "tables", "auditing", "report", "api", "estimators", "cli", "__main__",
+    "files", "auditing", "report", "api", "estimators", "cli", "__main__",
 ]  # fmt: skip
 ONLY_USERS = {
-    "pyarrow": ["columns", "tables"],
+    "pyarrow": ["columns", "files"],
     "sklearn": ["estimators"],
     "flint": ["losses"],
     "distributed": ["cli"],

@@ -15,8 +15,8 @@ from distributed import Client, LocalCluster
 
 import calibrant as cb
 from calibrant.evidence import gather, resampling
+from calibrant.files import mapping
 from calibrant.saving import replacing
-from calibrant.tables import mapping
 from tests import samples
 
 LOANS = cb.simulated_portfolio()

@@ -13,8 +13,8 @@ from calibrant.errors import refuse_unused
 from calibrant.policy.names import find_column
 
 if TYPE_CHECKING:
-    from calibrant.tables import ReadOptions
-    from calibrant.tables.table import Files
+    from calibrant.files import ReadOptions
+    from calibrant.files.dataset import Files
 
 
 @dataclass(frozen=True)
@@ -50,14 +50,14 @@ def opened(
         yield Frame(argument, columns)
         return
     # Arrow is slow to import, and arrays do not need it.
-    from calibrant.tables import open_files
+    from calibrant.files import open_files
 
     with open_files(paths, sought, _read_options(origin, decimal)) as files:
         yield files
 
 
 def _read_options(origin: Origin, decimal: str | None = None) -> "ReadOptions":
-    from calibrant.tables import ReadOptions
+    from calibrant.files import ReadOptions
 
     by_place = origin.outcomes is not None and origin.on is None
     return ReadOptions(
@@ -67,10 +67,10 @@ def _read_options(origin: Origin, decimal: str | None = None) -> "ReadOptions":
 
 def refuse_unheeded(origin: Origin, holders: Sequence["Frame | Files"]) -> None:
     """Each option for files must have a file among these that heeds it."""
-    if sources := [source for each in files_among(holders) for source in each.sources]:
-        from calibrant.tables.formats import refuse_unused_options
+    if parsers := [parser for each in files_among(holders) for parser in each.parsers]:
+        from calibrant.files.formats import refuse_unused_options
 
-        refuse_unused_options(sources, _read_options(origin))
+        refuse_unused_options(parsers, _read_options(origin))
     else:
         options = {key: getattr(origin, key) for key in FILE_OPTIONS}
         refuse_unused("unless data names files", **options | {"header": origin.header is not None})

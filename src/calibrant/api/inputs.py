@@ -23,7 +23,7 @@ from calibrant.evidence.source import Source
 from calibrant.policy.labels import fold
 
 if TYPE_CHECKING:
-    from calibrant.tables.table import Files
+    from calibrant.files.dataset import Files
 
 T = TypeVar("T")
 
@@ -135,13 +135,13 @@ def _in_memory(roles: Roles[Column], conventions: Conventions) -> Rows:
 def _from_files(
     names: Roles[str], files: "Files", conventions: Conventions, origin: Origin
 ) -> Rows:
-    from calibrant.tables.mapping import ROWS_IN_MEMORY, Access
-    from calibrant.tables.samples import rows_of
+    from calibrant.files.mapping import ROWS_IN_MEMORY, Access
+    from calibrant.files.samples import rows_of
 
     in_memory = ROWS_IN_MEMORY if origin.rows_in_memory is None else origin.rows_in_memory
     require_between("rows_in_memory", in_memory, 0, math.inf)
     access = Access(origin.executor, in_memory, origin.progress)
-    return Rows(rows_of(files.table(names.columns()), names, conventions, access), names.by)
+    return Rows(rows_of(files.dataset(names.columns()), names, conventions, access), names.by)
 
 
 def _joined(
@@ -176,9 +176,9 @@ def _about(names: Roles[str], files: Sequence["Files"]) -> Document:
         "name": " with ".join(each.name for each in files),
         "columns": {"label": roles.pop("y_true"), "scores": scores, **roles},
     }
-    encodings = {source.legacy_encoding for each in files for source in each.sources}
+    encodings = {parser.legacy_encoding for each in files for parser in each.parsers}
     if legacy := ", ".join(sorted(filter(None, encodings))):
-        from calibrant.tables.source import encoding_note
+        from calibrant.files.parser import encoding_note
 
         about |= {"encoding": legacy, "notes": [encoding_note(legacy)]}
     return about

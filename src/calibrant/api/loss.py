@@ -11,9 +11,9 @@ from calibrant.documents import Document, new_document
 from calibrant.errors import InputError
 from calibrant.losses.analysis import Analysis, EstimatedAnalysis, ProvedAnalysis, no_link
 from calibrant.losses.costs import Weighting, cost_findings
+from calibrant.losses.definitions import LossInput, read_definition
 from calibrant.losses.links import link_map
 from calibrant.losses.loss import rigorous
-from calibrant.losses.sources import LossInput, read_source
 from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import Number, read_number
 from calibrant.policy.maps import CalibrationMap
@@ -102,7 +102,7 @@ class LossAnalysis(Result):
     def __init__(
         self, loss: LossInput, eta: Number | Sequence[Number], score: Number | None
     ) -> None:
-        self._source = source = read_source(loss)
+        self._source = source = read_definition(loss)
         if source.positive_weight != 1:
             raise InputError(
                 "With a class weight this is not a margin loss. Analyse it without, and give the "

@@ -26,7 +26,7 @@ from calibrant.policy.scales import Floats
 from calibrant.stats import scores
 from calibrant.stats.decisions import worth
 from calibrant.stats.decisions.confusion import confusion
-from calibrant.stats.held_out import Trial, cross_fitting
+from calibrant.stats.held_out import Split, cross_fitting
 from calibrant.stats.recalibration.calibrators import face_value
 from calibrant.stats.reliability import curve
 
@@ -38,28 +38,28 @@ def run_audit(
     scale = source.first_chunk().scale
     request = plan.request(scale)
     scored = gather(source, request)
-    trial = (
-        cross_fitting(scored) if validation is None else Trial(scored, gather(validation, request))
+    split = (
+        cross_fitting(scored) if validation is None else Split(scored, gather(validation, request))
     )
     read = through(source, plan.reading)
     evidence = scored if plan.reading is None else gather(read, plan.request("probability"))
     grid = display_thresholds(scored.tally)
     rising = scored.tally.form.mirrored
     cut = None if plan.threshold is None else rising(plan.threshold)
-    contest = Contest(trial, plan.reading, cut, plan.n_bins, grid)
+    contest = Contest(split, plan.reading, cut, plan.n_bins, grid)
     backwards = wrong_direction(scored.tally)
     if validation is not None and not backwards:
-        backwards = wrong_direction(trial.training.tally, "The validation scores")
+        backwards = wrong_direction(split.training.tally, "The validation scores")
     own = own_rows(scored, plan.policy.provenance) if plan.policy else None
 
     findings: Document = {
         "cautions": cautions(
             wrong_direction=backwards,
             own_rows=own,
-            same_validation=None if validation is None else same_validation(scored, trial.training),
+            same_validation=None if validation is None else same_validation(scored, split.training),
         ),
         **calibration_findings(read, evidence, plan),
-        "data": _description(scored, trial, about),
+        "data": _description(scored, split, about),
         "settings": plan.settings(),
         "metrics": reliability.metric_findings(evidence, plan.n_bins),
         "reading": contest.reading_findings(),
@@ -72,8 +72,8 @@ def run_audit(
     if plan.threshold is not None:
         stated = plan.reading or (None if scale == "raw" else face_value(scale))
         findings["threshold"] = current_threshold(scored, plan.threshold, stated)
-    if scored.tally.has_both_outcomes and trial.training.tally.has_both_outcomes:
-        choose = chooser(plan.goal, trial, request, source, validation)
+    if scored.tally.has_both_outcomes and split.training.tally.has_both_outcomes:
+        choose = chooser(plan.goal, split, request, source, validation)
         findings["best_threshold"] = best_threshold(choose, grid)
         findings["cost_curve"] = worth.cost_curve(scored.tally, cut, plan.reading)
     for key in ("recalibration", "best_threshold") if backwards else ():
@@ -84,11 +84,11 @@ def run_audit(
     return new_document("audit", findings)
 
 
-def _description(evidence: Evidence, trial: Trial, about: Document | None) -> Document:
+def _description(evidence: Evidence, split: Split, about: Document | None) -> Document:
     tally, cells = evidence.tally, evidence.cells
     description = describe(evidence, about)
-    if not trial.is_cross_fitted:
-        description["validation"] = describe(trial.training)
+    if not split.is_cross_fitted:
+        description["validation"] = describe(split.training)
     if evidence.streamed:
         tied = tally.events @ (tally.non_events * (tally.scores != tally.cuts))
         bound = ratio(tied / 2, cells.total_events * cells.total_non_events)

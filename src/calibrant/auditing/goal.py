@@ -22,7 +22,7 @@ from calibrant.policy.scores import as_floats
 from calibrant.stats.decisions.choice import ThresholdChoice
 from calibrant.stats.decisions.objectives import Constraint, Cost, FBeta, Objective, Youden
 from calibrant.stats.decisions.thresholds import Rule
-from calibrant.stats.held_out import Trial, cross_fitting
+from calibrant.stats.held_out import Split, cross_fitting
 
 OBJECTIVES = ("f1", "fbeta", "youden", "cost")
 MAX_GRID = 2000
@@ -135,26 +135,26 @@ class Chooser:
     """Chooses thresholds for one goal, by either method, from the same evidence."""
 
     goal: Goal
-    trial: Trial
+    split: Split
     rows: Evidence
 
     def __call__(self, method: str) -> ThresholdChoice:
-        return ThresholdChoice(self.goal.rule(method), self.trial, self.rows, self.goal.current)
+        return ThresholdChoice(self.goal.rule(method), self.split, self.rows, self.goal.current)
 
 
 def chooser(
-    goal: Goal, trial: Trial, request: Request, source: Source, validation: Source | None = None
+    goal: Goal, split: Split, request: Request, source: Source, validation: Source | None = None
 ) -> Chooser:
-    """`trial` holds these sources' rows as they are; costs by row take another look at them."""
-    rows = trial.evidence
-    objective = settled(goal.objective, source, rows, trial.training)
+    """`split` holds these sources' rows as they are; costs by row take another look at them."""
+    rows = split.evidence
+    objective = settled(goal.objective, source, rows, split.training)
     if isinstance(objective, Cost) and objective.by_row:
         view = partial(weighted_by_cost, objective.fp_cost, objective.fn_cost)
         evidence = gather(viewed(source, view), request)
-        trial = cross_fitting(evidence)
+        split = cross_fitting(evidence)
         if validation is not None:
-            trial = Trial(evidence, gather(viewed(validation, view), request))
-    return Chooser(replace(goal, objective=objective), trial, rows)
+            split = Split(evidence, gather(viewed(validation, view), request))
+    return Chooser(replace(goal, objective=objective), split, rows)
 
 
 def settled(objective: Objective, source: Source, rows: Evidence, training: Evidence) -> Objective:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import betaincinv, chdtrc
+import scipy
 
 from calibrant.auditing.segments import Judge
 from calibrant.auditing.wording import some_of
@@ -50,7 +50,9 @@ def _row(name: str, evidence: Evidence, correlation: float) -> Document:
         float(values[0]) for values in (grade.weights / grade.units, grade.rates, grade.forecasts)
     )
     defaults, tail = rate * effective, (1 - evidence.confidence) / 2
-    low, high = betaincinv(defaults + 0.5, effective - defaults + 0.5, [tail, 1 - tail])
+    low, high = scipy.special.betaincinv(
+        defaults + 0.5, effective - defaults + 0.5, [tail, 1 - tail]
+    )
     row: Document = {
         "grade": name,
         "rows": int(grade.rows.sum()),
@@ -76,4 +78,4 @@ def _hosmer_lemeshow(rows: list[Document], correlation: float, source: Source) -
     if correlation or source.first_chunk().clusters is not None:
         reason = "it takes the grades to be independent; the verdict's test does not"
         return Significance(statistic, math.nan, method, len(rows), reason)
-    return Significance(statistic, chdtrc(len(rows), statistic), method, len(rows))
+    return Significance(statistic, scipy.special.chdtrc(len(rows), statistic), method, len(rows))

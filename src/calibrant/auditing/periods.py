@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from calibrant.auditing import verdict
 from calibrant.auditing.segments import Judge, flagged_phrase, summary_sentence
@@ -80,7 +80,9 @@ def _likeliest_change(periods: list[Evidence], overall: Evidence) -> tuple[int, 
         return (gaps**2 / (variances + 1e-12 * overall.tally.total)).sum(axis=-1)
 
     gains = explained(before[:-1]) + explained(before[-1] - before[:-1]) - explained(before[-1])
-    return int(np.argmax(gains)) + 1, float(chdtrc(3, gains.max() / overall.tally.unit))
+    return int(np.argmax(gains)) + 1, float(
+        scipy.special.chdtrc(3, gains.max() / overall.tally.unit)
+    )
 
 
 def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:

@@ -14,7 +14,7 @@ from calibrant.evidence.tally import Tally, stacked
 from calibrant.policy.maps import CalibrationMap, LogisticMap
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
-from calibrant.stats.held_out import Maps, Trial, event_rate_map
+from calibrant.stats.held_out import Maps, Split, event_rate_map
 from calibrant.stats.recalibration.calibrators import CALIBRATORS, face_value
 from calibrant.stats.reliability.bins import Binning
 from calibrant.stats.reliability.calibration_error import ece
@@ -35,7 +35,7 @@ class Contest:
     `threshold` is among the rising scores, and `grid` among the user's own.
     """
 
-    trial: Trial
+    split: Split
     reading: CalibrationMap | None
     threshold: float | None
     n_bins: int
@@ -43,11 +43,11 @@ class Contest:
 
     @cached_property
     def _is_unread(self) -> bool:
-        return self.reading is None and self.trial.evidence.tally.scale == "raw"
+        return self.reading is None and self.split.evidence.tally.scale == "raw"
 
     @cached_property
     def _baseline(self) -> CalibrationMap:
-        tally = self.trial.training.tally
+        tally = self.split.training.tally
         return self.reading or (
             event_rate_map(tally) if self._is_unread else face_value(tally.scale)
         )
@@ -55,25 +55,25 @@ class Contest:
     @cached_property
     def _baselines(self) -> Maps:
         if self._is_unread:
-            return self.trial.fit(event_rate_map)
-        return [self._baseline] * len(self.trial.judged_on)
+            return self.split.fit(event_rate_map)
+        return [self._baseline] * len(self.split.judged_on)
 
     @cached_property
     def _exact(self) -> Document:
-        tally = self.trial.evidence.tally
+        tally = self.split.evidence.tally
         is_as_given = self.reading is None and tally.scale == "probability"
         return self._measure([tally if is_as_given else _mapped(tally, self._baseline)])
 
     @cached_property
     def _on_folds(self) -> Document:
-        if not self.trial.is_cross_fitted:
+        if not self.split.is_cross_fitted:
             return self._exact
-        return self._measure(list(map(_mapped, self.trial.judged_on, self._baselines)))
+        return self._measure(list(map(_mapped, self.split.judged_on, self._baselines)))
 
     def findings(self) -> Document:
-        trial = self.trial
+        split = self.split
         rows: list[Document] = [self._row("none", self._baseline, self._exact) | {"gain": None}]
-        if not trial.obstacle:
+        if not split.obstacle:
             rows += [self._candidate(name) for name in CANDIDATES]
         shown = [row for row in rows[1:] if any(gain.low > 0 for gain in row["gain"].values())]
         # The averaged map goes first unless another is clearly better: choosing by a hair is noise.
@@ -83,21 +83,21 @@ class Contest:
         return {
             "recommended": best["method"],
             "sentence": self._sentence(best, rows),
-            "judged_by": f"{FOLDS}-fold cross-fitting" if trial.is_cross_fitted else "validation",
+            "judged_by": f"{FOLDS}-fold cross-fitting" if split.is_cross_fitted else "validation",
             "baseline": self._baseline.method,
             "clip": scores.CLIP,
-            "reason": trial.obstacle,
+            "reason": split.obstacle,
             "methods": rows,
             "grid": self.grid,
         }
 
     def reading_findings(self) -> Document | None:
         """Whether the map that the scores go through does better than taking them at face value."""
-        trial, reading = self.trial, self.reading
+        split, reading = self.split, self.reading
         if reading is None:
             return None
         plain = LogisticMap("face_value", reading.scale, 1.0, 0.0)
-        gain = trial.gain(scores.clipped_log_loss, self._baselines, [plain] * len(self._baselines))
+        gain = split.gain(scores.clipped_log_loss, self._baselines, [plain] * len(self._baselines))
         name = "The loss's link" if reading.method == "link" else f"The {reading.method} map"
         face = "face value" if reading.scale != "raw" else "a plain sigmoid"
         outcome = (
@@ -112,21 +112,21 @@ class Contest:
         }
 
     def _candidate(self, name: str) -> Document:
-        trial = self.trial
-        maps = trial.fit(CALIBRATORS[name])
-        measured = self._measure(list(map(_mapped, trial.judged_on, maps)))
+        split = self.split
+        maps = split.fit(CALIBRATORS[name])
+        measured = self._measure(list(map(_mapped, split.judged_on, maps)))
         change = {key: measured[key] - self._on_folds[key] for key in measured}
         # Folds are counted on cells. Their change from the baseline is what carries over exactly.
         for key in ("brier", "log_loss_clipped", "mean_score", "roc_auc"):
             measured[key] = self._exact[key] + change[key]
         measured["log_loss"] += self._exact["log_loss_clipped"] - self._on_folds["log_loss_clipped"]
         gains = {
-            "brier": trial.gain(scores.brier, maps, self._baselines, -change["brier"]),
-            "log_loss": trial.gain(
+            "brier": split.gain(scores.brier, maps, self._baselines, -change["brier"]),
+            "log_loss": split.gain(
                 scores.clipped_log_loss, maps, self._baselines, -change["log_loss_clipped"]
             ),
         }
-        return self._row(name, CALIBRATORS[name](trial.training.tally), measured) | {"gain": gains}
+        return self._row(name, CALIBRATORS[name](split.training.tally), measured) | {"gain": gains}
 
     def _measure(self, folds: list[Tally]) -> Document:
         together = folds[0] if len(folds) == 1 else stacked(folds)
@@ -142,7 +142,7 @@ class Contest:
         }
 
     def _row(self, name: str, fitted: CalibrationMap, measured: Document) -> Document:
-        curve = fitted.evaluate(self.trial.evidence.tally.form.mirrored(self.grid))
+        curve = fitted.evaluate(self.split.evidence.tally.form.mirrored(self.grid))
         row = {"method": name, **measured, "note": fitted.note, "curve": curve}
         if isinstance(fitted, LogisticMap) and name != "none":
             row |= {"slope": fitted.slope, "intercept": fitted.intercept}
@@ -159,13 +159,13 @@ class Contest:
     def _changed(self, fitted: CalibrationMap, threshold: Floats) -> int:
         """Rows decided otherwise if today's cut-off in probability were applied after the map."""
         moved = fitted.lowest_scores(self._baseline.evaluate(threshold))
-        tally = self.trial.evidence.tally
+        tally = self.split.evidence.tally
         low, high = np.sort(tally.first_at_or_above(np.append(threshold, moved)))
         return int(tally.take(slice(low, high)).rows.sum())
 
     def _sentence(self, best: Document, rows: list[Document]) -> str:
-        if self.trial.obstacle:
-            return f"No gain from recalibration can be shown: {self.trial.obstacle}."
+        if self.split.obstacle:
+            return f"No gain from recalibration can be shown: {self.split.obstacle}."
         if best["method"] == "none":
             hope = max(row["gain"]["log_loss"].high for row in rows[1:])
             share = 100 * max(hope, 0) / self._exact["log_loss_clipped"]

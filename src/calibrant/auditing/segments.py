@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from calibrant.auditing import verdict
 from calibrant.auditing.findings import Findings, find, stored
@@ -147,7 +147,7 @@ def _together(rows: list[Document]) -> Document | None:
         return None
     shares = [row["rarer_rate"] * row["weight"] for row in tested]
     surprise = -2 * sum(math.log(row["unadjusted_p_value"]) for row in tested)
-    return {"p_value": max(float(chdtrc(2 * len(tested), surprise)), SMALLEST_P)} | {
+    return {"p_value": max(float(scipy.special.chdtrc(2 * len(tested), surprise)), SMALLEST_P)} | {
         key: float(np.average([row[key] for row in tested], weights=shares))
         for key in ("relative_error", "noise_level")
     }

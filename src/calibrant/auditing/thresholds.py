@@ -54,7 +54,7 @@ def current_threshold(
 
 def best_threshold(choose: Chooser, grid: Floats) -> Document:
     smooth, empirical = choose("smooth"), choose("empirical")
-    objective, training = choose.goal.objective, choose.trial.training
+    objective, training = choose.goal.objective, choose.split.training
     if choose.goal.grid is not None:
         grid = choose.goal.grid
     regret = smooth.regret
@@ -63,7 +63,7 @@ def best_threshold(choose: Chooser, grid: Floats) -> Document:
     return {
         "sentence": _sentence(smooth, regret),
         "objective": objective,
-        "chosen_on": "these rows" if choose.trial.is_cross_fitted else "validation",
+        "chosen_on": "these rows" if choose.split.is_cross_fitted else "validation",
         "smooth": smooth,
         "empirical": empirical,
         "half_best_f1": empirical.in_sample / 2 if objective == FBeta(1.0) else None,

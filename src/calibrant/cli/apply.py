@@ -65,8 +65,8 @@ def run(arguments: Namespace) -> int:
         raise InputError("Give a FILE to score and --out, or else --sql.")
     refuse_overwriting(arguments.out, arguments)
 
-    from calibrant.tables import ReadOptions
-    from calibrant.tables.scoring import score_file
+    from calibrant.files import ReadOptions
+    from calibrant.files.scoring import score_file
 
     written = score_file(
         policy,

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 import calibrant
 from calibrant.cli import options
-from calibrant.cli.cluster import connected
 from calibrant.cli.output import add_output, check_page, deliver
+from calibrant.cli.scheduler import connected
 
 GATE_CODES = {"calibrated": 0, "miscalibrated": 1, "inconclusive": 3}
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 import calibrant
 from calibrant.cli import options
-from calibrant.cli.cluster import connected
 from calibrant.cli.output import refuse_overwriting
+from calibrant.cli.scheduler import connected
 from calibrant.errors import InputError
 from calibrant.report.terminal.policy import policy_text
 from calibrant.saving import require_suffix

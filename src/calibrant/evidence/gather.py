@@ -26,7 +26,7 @@ from calibrant.evidence.source import Source, require_few_parts
 from calibrant.evidence.tally import Tally, ratio, run_sums, stacked
 from calibrant.policy.scales import Floats
 
-Split = Callable[[Sample], Mapping[Hashable, Sample]]
+Partition = Callable[[Sample], Mapping[Hashable, Sample]]
 Layouts = Mapping[Hashable, tuple[Floats, ClusterRoster]]
 Means = Mapping[str, Callable[[Sample], float]]
 MAX_TABLE_ENTRIES = 2**29
@@ -85,14 +85,16 @@ def gather(source: Source, request: Request) -> Evidence:
     return gather_parts(source, request, whole)[None]
 
 
-def gather_parts(source: Source, request: Request, split: Split) -> dict[Hashable, Evidence]:
-    """The evidence of each part that `split` divides a chunk into."""
+def gather_parts(
+    source: Source, request: Request, partition: Partition
+) -> dict[Hashable, Evidence]:
+    """The evidence of each part that `partition` divides a chunk into."""
     grid = None
     if source.streams:
-        grid = Grid.around(list(split(source.first_chunk()).values()), request.edges)
-    summaries, remarks, glimpses = _pass_over(source, request, split, grid)
+        grid = Grid.around(list(partition(source.first_chunk()).values()), request.edges)
+    summaries, remarks, glimpses = _pass_over(source, request, partition, grid)
     if grid and grid.is_too_coarse_for([summary.tally for summary in summaries.values()]):
-        summaries, remarks, _ = _pass_over(source, request, split, grid.refined(glimpses))
+        summaries, remarks, _ = _pass_over(source, request, partition, grid.refined(glimpses))
     means = request.means if source.streams else {}
 
     found = {
@@ -113,14 +115,14 @@ def gather_parts(source: Source, request: Request, split: Split) -> dict[Hashabl
         if summary.roster
     }
     if layouts:
-        tables = _cluster_tables(source, split, layouts, request.resampling.random_state)
+        tables = _cluster_tables(source, partition, layouts, request.resampling.random_state)
         for key in layouts:
             found[key] = with_clusters(found[key], tables.pop(key))
     return found
 
 
 def _cluster_tables(
-    source: Source, split: Split, layouts: Layouts, seed: int
+    source: Source, partition: Partition, layouts: Layouts, seed: int
 ) -> dict[Hashable, Floats]:
     shapes = {key: (roster.size, 2, len(cuts)) for key, (cuts, roster) in layouts.items()}
     if sum(map(math.prod, shapes.values())) > MAX_TABLE_ENTRIES:
@@ -129,7 +131,7 @@ def _cluster_tables(
             f"{MAX_TABLE_ENTRIES * 8 >> 30} GB. Judge fewer segments, periods or grades at a time."
         )
     tables = {key: np.zeros(shape) for key, shape in shapes.items()}
-    for chunk_entries in source.map_chunks(partial(_tabulate, split, layouts, seed)):
+    for chunk_entries in source.map_chunks(partial(_tabulate, partition, layouts, seed)):
         for key, entries in chunk_entries.items():
             entries.add_to(tables[key].ravel())
     return tables
@@ -156,11 +158,11 @@ def with_clusters(evidence: Evidence, table: Floats) -> Evidence:
     )
 
 
-def _pass_over(source: Source, request: Request, split: Split, grid: Grid | None) -> _Pass:
+def _pass_over(source: Source, request: Request, partition: Partition, grid: Grid | None) -> _Pass:
     summaries: dict[Hashable, _Summary] = {}
     remarks, glimpses = NO_REMARKS, []
     for chunk in source.map_chunks(
-        partial(_summarise, split, grid, request.means, request.digests)
+        partial(_summarise, partition, grid, request.means, request.digests)
     ):
         remarks += chunk.remarks
         glimpses += chunk.glimpses
@@ -173,9 +175,9 @@ def _pass_over(source: Source, request: Request, split: Split, grid: Grid | None
 
 
 def _summarise(
-    split: Split, grid: Grid | None, means: Means, digests: bool, chunk: Sample
+    partition: Partition, grid: Grid | None, means: Means, digests: bool, chunk: Sample
 ) -> _Pass:
-    parts = {key: part for key, part in split(chunk).items() if len(part)}
+    parts = {key: part for key, part in partition(chunk).items() if len(part)}
     summaries = {}
     for key, part in parts.items():
         tally = count(part) if grid is None else count_pooled(part, grid.edges)
@@ -190,10 +192,10 @@ def _summarise(
 
 
 def _tabulate(
-    split: Split, layouts: Layouts, seed: int, chunk: Sample
+    partition: Partition, layouts: Layouts, seed: int, chunk: Sample
 ) -> dict[Hashable, TableEntries]:
     entries = {}
-    for key, part in split(chunk).items():
+    for key, part in partition(chunk).items():
         if len(part) and part.clusters is not None:
             cuts, roster = layouts[key]
             entries[key] = table_entries(

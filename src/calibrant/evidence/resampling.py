@@ -8,7 +8,7 @@ from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.buckets import ClusterRoster, deal_rows, draw_rows, multipliers
@@ -26,8 +26,8 @@ _DRAW_UP_TO_CELLS = 200
 _BATCH_CELLS = 2**21
 
 # The scale on which a statistic's sampling distribution is nearest to symmetric.
-Link = Literal["linear", "log", "logit"]
-_LINKS: dict[Link, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+Transform = Literal["linear", "log", "logit"]
+_TRANSFORMS: dict[Transform, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
     "linear": (np.asarray, np.asarray),
     "log": (np.log, np.exp),
     "logit": (logit, sigmoid),
@@ -163,12 +163,16 @@ class Evidence:
 
     def critical_value(self, level: float | None = None) -> float:
         """Student's t at a one-sided `level`; by default, for a two-sided interval."""
-        return float(stdtrit(self.degrees_of_freedom, level or (1 + self.confidence) / 2))
+        return float(
+            scipy.special.stdtrit(self.degrees_of_freedom, level or (1 + self.confidence) / 2)
+        )
 
     @property
     def widening(self) -> float:
         """By how much a quantile of resampled noise falls short, when the units are few."""
-        return float(self.inflation * self.critical_value() / ndtri((1 + self.confidence) / 2))
+        return float(
+            self.inflation * self.critical_value() / scipy.special.ndtri((1 + self.confidence) / 2)
+        )
 
     def standard_error(self, replicates: Floats) -> Any:
         return np.std(replicates, axis=0) * self.inflation
@@ -203,17 +207,23 @@ class Evidence:
         return self.between(value, value - reach, value + reach, method)
 
     def estimate(
-        self, value: float, replicates: Floats, link: Link = "linear", least_error: float = 0.0
+        self,
+        value: float,
+        replicates: Floats,
+        transform: Transform = "linear",
+        least_error: float = 0.0,
     ) -> Estimate:
-        """A t interval from the replicates' spread, taken on the scale of `link`."""
-        forward, back = _LINKS[link]
+        """A t interval from the replicates' spread, taken on the scale of `transform`."""
+        forward, back = _TRANSFORMS[transform]
         with np.errstate(all="ignore"):
-            centre, linked = forward(value), forward(replicates)
-            usable = linked[np.isfinite(linked)]
-            if self.shortage or not np.isfinite(centre) or len(usable) < 0.9 * len(linked):
+            centre, transformed = forward(value), forward(replicates)
+            usable = transformed[np.isfinite(transformed)]
+            if self.shortage or not np.isfinite(centre) or len(usable) < 0.9 * len(transformed):
                 return self.without_interval(value, self.shortage or "it is at or near its limit")
             reach = self.critical_value() * max(self.standard_error(usable), least_error)
-            method = "bootstrap standard error" + ("" if link == "linear" else f", {link} scale")
+            method = "bootstrap standard error" + (
+                "" if transform == "linear" else f", {transform} scale"
+            )
             return self.between(value, back(centre - reach), back(centre + reach), method)
 
     def percentile(self, value: float, replicates: Floats) -> Estimate:

@@ -49,13 +49,15 @@ def viewed(source: Source, view: View) -> Source:
     return _Viewed(source, view) if source.streams else view(source.first_chunk())
 
 
-def through(source: Source, reading: CalibrationMap | None) -> Source:
+def through(source: Source, map_in_use: CalibrationMap | None) -> Source:
     """The same rows, with the probabilities that a map gives them as their scores."""
-    return source if reading is None else viewed(source, partial(_mapped, reading))
+    return source if map_in_use is None else viewed(source, partial(_mapped, map_in_use))
 
 
-def _mapped(reading: CalibrationMap, sample: Sample) -> Sample:
-    return replace(sample, scores=reading.evaluate(sample.scores), scale="probability", form=PLAIN)
+def _mapped(map_in_use: CalibrationMap, sample: Sample) -> Sample:
+    return replace(
+        sample, scores=map_in_use.evaluate(sample.scores), scale="probability", form=PLAIN
+    )
 
 
 def weighted_by_cost(usual_fp: float, usual_fn: float, sample: Sample) -> Sample:

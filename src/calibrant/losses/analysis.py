@@ -15,10 +15,10 @@ from calibrant.losses import findings
 from calibrant.losses.algebra.intervals import ball_at
 from calibrant.losses.algebra.limits import Value
 from calibrant.losses.algebra.numbers import to_ball
-from calibrant.losses.estimates import REACH, SampledLoss, estimate
 from calibrant.losses.links import NoLinkError, inverse_link
 from calibrant.losses.loss import MarginLoss, rigorous
 from calibrant.losses.psi import ETA_GRID, Psi, grid_minima, psi_transform
+from calibrant.losses.sampled import REACH, SampledLoss, estimate
 from calibrant.losses.verdicts import Verdict
 from calibrant.losses.wording import as_float, short
 from calibrant.policy.scales import Floats

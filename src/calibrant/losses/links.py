@@ -17,9 +17,9 @@ from calibrant.losses.algebra.calculus import derivative
 from calibrant.losses.algebra.intervals import ball_at
 from calibrant.losses.algebra.numbers import Budget, Position, to_ball
 from calibrant.losses.algebra.signs import chart, is_narrow
+from calibrant.losses.definitions import LossInput, read_definition
 from calibrant.losses.findings import places
 from calibrant.losses.loss import MarginLoss, rigorous
-from calibrant.losses.sources import LossInput, read_source
 from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import as_float, short
 from calibrant.policy.maps import CalibrationMap, InterpolatedMap, LogisticMap, LogitCurveMap
@@ -43,17 +43,17 @@ def link_map(loss: LossInput, scale: Scale) -> CalibrationMap:
 
     On the probability scale the margin is the score's logit, as for a network's sigmoid output.
     """
-    source = read_source(loss)
+    definition = read_definition(loss)
     try:
-        if source.formula is None:
+        if definition.formula is None:
             raise NoLinkError("The function could not be traced into a formula.")
         with rigorous():
-            margin_loss = MarginLoss(source.formula)
+            margin_loss = MarginLoss(definition.formula)
             status = margin_loss.verdict().status
-            return inverse_link(margin_loss, status, scale, source.positive_weight)
+            return inverse_link(margin_loss, status, scale, definition.positive_weight)
     except NoLinkError as error:
         raise InputError(
-            f"Scores trained with {source.title} cannot be read as probabilities. {error} "
+            f"Scores trained with {definition.title} cannot be read as probabilities. {error} "
             "Fit a calibration map on outcomes instead."
         ) from None
 

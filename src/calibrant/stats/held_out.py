@@ -22,7 +22,7 @@ Maps = Sequence[CalibrationMap]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Split:
     """Fit on `training` and judge on `evidence`; when they are one, cross-fit over its buckets."""
 
     evidence: Evidence
@@ -94,8 +94,8 @@ class Trial:
 
 
 @once
-def cross_fitting(evidence: Evidence) -> Trial:
-    return Trial(evidence, evidence)
+def cross_fitting(evidence: Evidence) -> Split:
+    return Split(evidence, evidence)
 
 
 def event_rate_map(tally: Tally) -> LogisticMap:
@@ -114,14 +114,14 @@ def best_saving_interval(
     """
     if evidence.shortage:
         return evidence.without_interval(value)
-    trial, cells = cross_fitting(evidence), evidence.cells
+    split, cells = cross_fitting(evidence), evidence.cells
     finite = scores.clipped_log_loss if score is scores.log_loss else score
-    baselines = [baseline] * len(trial.fitted_on)
+    baselines = [baseline] * len(split.fitted_on)
     best = fit_isotonic(cells).evaluate(cells.scores)
     savings = np.subtract(
         finite.losses(baseline.evaluate(cells.scores), "probability"),
         finite.losses(best, "probability"),
     )
     high = value + evidence.critical_value() * evidence.error_of_sum(*savings) / cells.total
-    low = max(trial.gain(finite, trial.fit(fit_auto), baselines).low, 0)
+    low = max(split.gain(finite, split.fit(fit_auto), baselines).low, 0)
     return evidence.between(value, low, high, "cross-fitted lower bound, sandwich upper bound")

@@ -11,7 +11,7 @@ import numpy as np
 from calibrant.errors import InputError
 from calibrant.evidence.counting import count
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import Evidence, Link
+from calibrant.evidence.resampling import Evidence, Transform
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
@@ -28,7 +28,7 @@ ONE_OUTCOME = "only one outcome occurs"
 
 @dataclass(frozen=True)
 class Metric:
-    """Without an `interval` of its own, a metric is resampled on the scale of its `link`.
+    """Without an `interval` of its own, a metric is resampled on the scale of its `transform`.
 
     A `batched` formula takes replicates on a leading axis. `edges` are the scores that the
     evidence's cells must not straddle, and `resolution` asks for finer cells than the coarse ones.
@@ -38,7 +38,7 @@ class Metric:
 
     title: str
     formula: Callable[[Tally], Any]
-    link: Link = "linear"
+    transform: Transform = "linear"
     interval: Callable[[Evidence, float], Estimate] | None = None
     batched: bool = True
     over_rows: Callable[[Sample], float | None] | None = None
@@ -64,7 +64,7 @@ class Metric:
             return self.interval(evidence, value)
         if evidence.shortage:
             return evidence.without_interval(value)
-        return evidence.estimate(value, self.replicates(evidence, value), self.link)
+        return evidence.estimate(value, self.replicates(evidence, value), self.transform)
 
     def percentile(self, evidence: Evidence) -> Estimate:
         value = float(self.formula(evidence.tally))

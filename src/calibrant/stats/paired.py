@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr, stdtr
+import scipy
 
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.counting import sorting_order
@@ -153,5 +153,9 @@ class Pairing:
         )
         z = (max(value - down, 0) + min(value + up, 0)) / error
         is_plain = evidence.cluster_table is None and evidence.tally.moments is None
-        tail = ndtr(-abs(z)) if is_plain else stdtr(evidence.degrees_of_freedom, -abs(z))
+        tail = (
+            scipy.special.ndtr(-abs(z))
+            if is_plain
+            else scipy.special.stdtr(evidence.degrees_of_freedom, -abs(z))
+        )
         return Difference(estimate, z, max(2 * float(tail), SMALLEST_P))

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, ndtri
+import scipy
 
 from calibrant.evidence.tally import ratio
 
@@ -22,7 +22,9 @@ def wilson(hits: Any, rows: Any, z: float, continuity: float = 0.0) -> tuple[Any
 
 def at_least(hits: Any, rows: Any, rate: Any) -> Any:
     """P(X >= hits) for a binomial X, continued smoothly between whole numbers."""
-    tail = betainc(np.maximum(hits, 1e-300), np.maximum(rows - hits + 1, 1e-300), rate)
+    tail = scipy.special.betainc(
+        np.maximum(hits, 1e-300), np.maximum(rows - hits + 1, 1e-300), rate
+    )
     return np.where(hits <= 0, 1.0, np.where(hits >= rows + 1, 0.0, tail))
 
 
@@ -34,9 +36,11 @@ def binomial_z(hits: Any, rows: Any, rate: Any) -> Any:
     """The normal deviate of a binomial count's mid-p value: sound however few the events."""
     above = (at_least(hits, rows, rate) + at_least(hits + 1, rows, rate)) / 2
     below = (at_most(hits, rows, rate) + at_most(hits - 1, rows, rate)) / 2
-    return np.clip(np.where(above < below, -ndtri(above), ndtri(below)), -38, 38)
+    return np.clip(
+        np.where(above < below, -scipy.special.ndtri(above), scipy.special.ndtri(below)), -38, 38
+    )
 
 
 def critical_normal(confidence: float) -> float:
     """The z of a two-sided interval."""
-    return float(ndtri((1 + confidence) / 2))
+    return float(scipy.special.ndtri((1 + confidence) / 2))

@@ -17,7 +17,7 @@ from calibrant.stats.decisions.confusion import Confusion, confusion
 from calibrant.stats.decisions.objectives import Constraint, Tradeoff
 from calibrant.stats.decisions.thresholds import Rule, expected_tally
 from calibrant.stats.decisions.worth import rate_estimate
-from calibrant.stats.held_out import Trial
+from calibrant.stats.held_out import Split
 from calibrant.stats.reliability import curve
 
 _PARTS = (
@@ -30,23 +30,23 @@ _PARTS = (
 class ThresholdChoice:
     """Flag a row when its score is at least `threshold.value`, or with `reverse` at most.
 
-    `trial` holds the rows as the objective weighs them, and `rows` as they are; the two differ
+    `split` holds the rows as the objective weighs them, and `rows` as they are; the two differ
     only when costs vary by row.
     """
 
     rule: Rule
-    trial: Trial
+    split: Split
     rows: Evidence
     current: float | None = None
 
     @property
     def _form(self) -> ScoreForm:
-        return self.trial.training.tally.form
+        return self.split.training.tally.form
 
     @cached_property
     def value(self) -> float:
         """The threshold alone; NaN if none keeps a constraint."""
-        found = self.rule.choose(self.trial.training.tally)
+        found = self.rule.choose(self.split.training.tally)
         return self._form.reaching(found) if self.rule.cuts_at_a_row else self._stated(found)
 
     @property
@@ -63,26 +63,26 @@ class ThresholdChoice:
 
     @cached_property
     def threshold(self) -> Estimate:
-        rising = self.rule.estimate(self.trial.training, self._cut, lambda: self._optima)
+        rising = self.rule.estimate(self.split.training, self._cut, lambda: self._optima)
         low, high = self._around_value((rising.low, rising.high))
         return replace(rising, value=self.value, low=low, high=high)
 
     @cached_property
     def _optima(self) -> Floats:
-        return self.rule.replicates(self.trial.training)
+        return self.rule.replicates(self.split.training)
 
     @cached_property
     def median(self) -> float:
         """The median of the empirical optimum over resamples; NaN for other rules."""
         is_argmax = self.rule.method == "empirical" and isinstance(self.rule.objective, Tradeoff)
-        if not is_argmax or self.trial.training.shortage:
+        if not is_argmax or self.split.training.shortage:
             return math.nan
         return self._stated(np.nanquantile(self._optima, 0.5, method="inverted_cdf"))
 
     @cached_property
     def near_optimal(self) -> tuple[float, float]:
         """The range of thresholds that give up at most 1% of the objective."""
-        return self._around_value(self.rule.near_optimal(self.trial.training, self._cut))
+        return self._around_value(self.rule.near_optimal(self.split.training, self._cut))
 
     @cached_property
     def confusion(self) -> Confusion:
@@ -98,59 +98,61 @@ class ThresholdChoice:
     @cached_property
     def in_sample(self) -> float:
         """The objective on the rows that chose the threshold, which flatter it."""
-        counts = confusion(self.trial.training.tally, self._cut)
+        counts = confusion(self.split.training.tally, self._cut)
         return float(self.rule.objective.value(counts))
 
     @cached_property
     def out_of_sample(self) -> Estimate:
         """The objective of this way of choosing, on rows that had no part in the choice."""
-        evidence, objective = self.trial.evidence, self.rule.objective
-        if self.trial.obstacle:
-            return evidence.without_interval(math.nan, self.trial.obstacle)
+        evidence, objective = self.split.evidence, self.rule.objective
+        if self.split.obstacle:
+            return evidence.without_interval(math.nan, self.split.obstacle)
         counts, resampled = self._held_out
         value = float(objective.value(counts))
         replicates = objective.value(resampled)
-        return evidence.estimate(value, replicates + value - np.nanmean(replicates), objective.link)
+        return evidence.estimate(
+            value, replicates + value - np.nanmean(replicates), objective.transform
+        )
 
     @cached_property
     def constrained_rate(self) -> Estimate | None:
         """Under a constraint, the rate that it limits, out of sample."""
         objective = self.rule.objective
-        if not isinstance(objective, Constraint) or self.trial.obstacle:
+        if not isinstance(objective, Constraint) or self.split.obstacle:
             return None
-        return rate_estimate(self.trial.evidence, objective.rate, *self._held_out)
+        return rate_estimate(self.split.evidence, objective.rate, *self._held_out)
 
     @cached_property
     def _held_out(self) -> tuple[Confusion, Confusion]:
-        trial = self.trial
-        chosen = [self.rule.choose(tally) for tally in trial.fitted_on]
+        split = self.split
+        chosen = [self.rule.choose(tally) for tally in split.fitted_on]
         return self._judged(np.nan_to_num(chosen, nan=np.inf, posinf=np.inf, neginf=-np.inf))
 
     def _judged(self, by_fold: Any) -> tuple[Confusion, Confusion]:
         """The counts when each fold is cut at its own threshold, and the same in each resample."""
-        trial, evidence = self.trial, self.trial.evidence
-        counts = reduce(add, map(confusion, trial.judged_on, by_fold))
-        buckets = np.arange(len(trial.fold_of_bucket))
+        split, evidence = self.split, self.split.evidence
+        counts = reduce(add, map(confusion, split.judged_on, by_fold))
+        buckets = np.arange(len(split.fold_of_bucket))
         by_bucket = np.array(confusion(evidence.buckets, by_fold).counts)
         return counts, Confusion(
-            *evidence.resample(by_bucket[:, buckets, trial.fold_of_bucket].T).T
+            *evidence.resample(by_bucket[:, buckets, split.fold_of_bucket].T).T
         )
 
     @cached_property
     def regret(self) -> Document | None:
         """What staying at the current threshold gives up, in the objective's own units."""
-        trial, objective = self.trial, self.rule.objective
+        split, objective = self.split, self.rule.objective
         if self.current is None or math.isnan(self.value):
             return None
         evidence, training, current = (
-            trial.evidence,
-            trial.training,
+            split.evidence,
+            split.training,
             self._form.mirrored(self.current),
         )
         expected = confusion(expected_tally(training.tally, training.cells), [self._cut, current])
         best, kept = objective.merit(expected)
-        if trial.obstacle:
-            measured = evidence.without_interval(math.nan, trial.obstacle)
+        if split.obstacle:
+            measured = evidence.without_interval(math.nan, split.obstacle)
         else:
             measured = self._gain_from_moving(current)
         return {
@@ -169,9 +171,9 @@ class ThresholdChoice:
         return bool(objective.holds(confusion(tally, [threshold]), tally)[0])
 
     def _gain_from_moving(self, current: float) -> Estimate:
-        evidence, merit = self.trial.evidence, self.rule.objective.merit
+        evidence, merit = self.split.evidence, self.rule.objective.merit
         moved, moved_resampled = self._held_out
-        kept, kept_resampled = self._judged(np.full(len(self.trial.judged_on), current))
+        kept, kept_resampled = self._judged(np.full(len(self.split.judged_on), current))
         gains = merit(moved_resampled) - merit(kept_resampled)
         # Few rows lie between close thresholds, and resampling cannot show the ones not seen.
         unit = evidence.tally.row_unit

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
-from calibrant.evidence.resampling import Link
+from calibrant.evidence.resampling import Transform
 from calibrant.evidence.tally import Tally
 from calibrant.stats.decisions.confusion import Confusion
 from calibrant.stats.rates import wilson
@@ -17,7 +17,7 @@ class Objective(ABC):
     """`value` is in the user's own units, and `sign * value` is to be made large."""
 
     sign: ClassVar[int] = 1
-    link: ClassVar[Link] = "logit"
+    transform: ClassVar[Transform] = "logit"
 
     @property
     @abstractmethod
@@ -50,7 +50,7 @@ class Tradeoff(Objective):
 class Cost(Tradeoff):
     """The mean cost a row. With costs by row, these are their means."""
 
-    sign, link = -1, "log"
+    sign, transform = -1, "log"
     name = "cost"
     title = "cost per row"
     fp_cost: float
@@ -90,7 +90,7 @@ class FBeta(Tradeoff):
 
 @dataclass(frozen=True)
 class Youden(Tradeoff):
-    link = "linear"
+    transform = "linear"
     name = "youden"
     title = "Youden's J"
 
@@ -137,7 +137,7 @@ class Constraint(Objective):
         """At which of the ascending thresholds the limit is kept."""
         if self.assurance is None:
             return self.slack(counts.rate(self.rate)) >= 0
-        slack, _ = self.slack_bounds(counts, tally, float(ndtri(self.assurance)))
+        slack, _ = self.slack_bounds(counts, tally, float(scipy.special.ndtri(self.assurance)))
         if self.rate != "precision":
             return slack >= 0
         # Trying every threshold would spend the confidence many times over. Walk down from the

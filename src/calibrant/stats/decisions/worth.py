@@ -77,7 +77,7 @@ def decision_curve(evidence: Evidence, risks: Floats, harm: float = 0.0) -> dict
 
 
 def cost_curve(
-    tally: Tally, threshold: float | None, reading: CalibrationMap | None
+    tally: Tally, threshold: float | None, map_in_use: CalibrationMap | None
 ) -> dict[str, Any]:
     """Cost a row, in false alarms, as the price of a miss runs through ratios around the odds."""
     odds = np.clip(ratio(tally.total_non_events, tally.total_events), 1e-6, 1e6)
@@ -96,8 +96,8 @@ def cost_curve(
         "face_value": None,
         "current": None if threshold is None else cost(confusion(tally, threshold)),
     }
-    if reading or tally.scale != "raw":
+    if map_in_use or tally.scale != "raw":
         risks = 1 / (1 + ratios)
-        cuts = reading.lowest_scores(risks) if reading else scores_at(risks, tally.scale)
+        cuts = map_in_use.lowest_scores(risks) if map_in_use else scores_at(risks, tally.scale)
         curves["face_value"] = cost(confusion(tally, cuts))
     return curves

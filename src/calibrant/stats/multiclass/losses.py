@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import entr
+import scipy
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.multiclass import ClassSample
@@ -63,7 +63,7 @@ def mean_estimate(sample: ClassSample, evidence: Evidence, values: Floats) -> Es
 def log_loss_skill(sample: ClassSample, evidence: Evidence) -> Estimate:
     """1 - log loss / the entropy of the class shares."""
     shares = class_shares(sample)
-    entropy, losses = float(entr(shares).sum()), log_losses(sample)
+    entropy, losses = float(scipy.special.entr(shares).sum()), log_losses(sample)
     if entropy == 0:
         return evidence.without_interval(math.nan, "only one class occurs")
     share = mean(sample, losses) / entropy

@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 
 from calibrant.errors import InputError
 from calibrant.evidence.multiclass import ClassSample
@@ -115,7 +115,7 @@ class _Departure:
             return loss + float(np.sum(standard**2)) / 2, slope.ravel()
 
         options: Any = {"gtol": 0.01, "ftol": 1e-12, "maxiter": 200}
-        found = minimize(
+        found = scipy.optimize.minimize(
             objective, np.zeros(spreads.size), jac=True, method="L-BFGS-B", options=options
         )
         return standard_terms(found.x) * spreads, found.fun + np.linalg.slogdet(precision)[

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Tally
@@ -76,7 +76,7 @@ class _Points:
         self.one = np.ones(len(margin))
         self.face = None if cells.scale == "raw" else tamed(axis.held(margin))
         self.standard = axis.standard(margin)
-        self.normal_rank = ndtri(np.clip(axis.rank(margin), 1e-4, 1 - 1e-4))
+        self.normal_rank = scipy.special.ndtri(np.clip(axis.rank(margin), 1e-4, 1 - 1e-4))
         # A score of exactly 0 or 1 says little about how near to certain it really is.
         certain = (margin < axis.limits[0], margin > axis.limits[1])
         self.certain = [1.5 * rows for rows in certain if rows.any()]

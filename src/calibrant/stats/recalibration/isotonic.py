@@ -1,7 +1,7 @@
 """Isotonic regression on a tally, and the Venn-Abers predictor built on it."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 
 from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Indices, Tally, run_sums, running_total
@@ -11,13 +11,13 @@ from calibrant.policy.scales import Floats
 
 def rising_fit(values: Floats, weights: Floats) -> Floats:
     """The non-decreasing sequence nearest to `values` in weighted least squares."""
-    fit: Floats = isotonic_regression(values, weights=weights).x
+    fit: Floats = scipy.optimize.isotonic_regression(values, weights=weights).x
     return fit
 
 
 def _block_bounds(events: Floats, weights: Floats) -> Indices:
     """Where each step of the isotonic fit starts, and last, where they all end."""
-    bounds: Indices = isotonic_regression(events / weights, weights=weights).blocks
+    bounds: Indices = scipy.optimize.isotonic_regression(events / weights, weights=weights).blocks
     return bounds
 
 

@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import chndtrinc, gammaln, xlog1py, xlogy
+import scipy
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
@@ -73,7 +73,7 @@ def chi_square_bound(bins: Bins, level: float) -> float:
     if bins.evidence.cluster_table is not None or statistic > 50 * len(bins):
         return math.inf
     # A fit that is better than chance allows is luck, and earns no tighter bound.
-    noncentrality = chndtrinc(max(statistic, len(bins) - 1), len(bins), 1 - level)
+    noncentrality = scipy.special.chndtrinc(max(statistic, len(bins) - 1), len(bins), 1 - level)
     return math.sqrt(noncentrality * variances.sum()) / float(bins.weights.sum())
 
 
@@ -101,8 +101,14 @@ def perfect_model_ece(bins: Bins) -> float:
     rate = np.minimum(forecasts, 1 - forecasts)
     above = np.floor(rows * rate) + 1
     rest = np.maximum(rows - above + 1, 1e-9)
-    log_ways = gammaln(rows + 1) - gammaln(above) - gammaln(rest)
-    deviations = 2 * np.exp(log_ways + xlogy(above, rate) + xlog1py(rest, -rate)) / rows
+    log_ways = (
+        scipy.special.gammaln(rows + 1) - scipy.special.gammaln(above) - scipy.special.gammaln(rest)
+    )
+    deviations = (
+        2
+        * np.exp(log_ways + scipy.special.xlogy(above, rate) + scipy.special.xlog1py(rest, -rate))
+        / rows
+    )
     return float(np.minimum(deviations, 2 * rate * (1 - rate)) @ bins.weights / bins.weights.sum())
 
 

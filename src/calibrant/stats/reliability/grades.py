@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, ndtr, ndtri
+import scipy
 
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
@@ -18,13 +18,15 @@ _FACTOR_SHARES = np.exp(-(_FACTORS**2) / 2) / np.exp(-(_FACTORS**2) / 2).sum()
 
 def conditional_pd(pd: Any, correlation: float, factor: Any) -> Any:
     """The PD in a year whose economy is `factor` standard deviations bad (Vasicek 2002)."""
-    return ndtr((ndtri(pd) + np.sqrt(correlation) * factor) / np.sqrt(1 - correlation))
+    return scipy.special.ndtr(
+        (scipy.special.ndtri(pd) + np.sqrt(correlation) * factor) / np.sqrt(1 - correlation)
+    )
 
 
 def jeffreys_test(defaults: float, rows: float, pd: float, correlation: float = 0.0) -> float:
     """One-sided p-value against "the PD is too low": the Jeffreys posterior's mass below it."""
     rates, shares = _rates(pd, correlation)
-    return float(betainc(defaults + 0.5, rows - defaults + 0.5, rates) @ shares)
+    return float(scipy.special.betainc(defaults + 0.5, rows - defaults + 0.5, rates) @ shares)
 
 
 def binomial_test(defaults: float, rows: float, pd: float, correlation: float = 0.0) -> float:
@@ -51,8 +53,8 @@ def _common_factor(evidence: Evidence, correlation: float) -> tuple[float, float
     cells = evidence.cells
     nodes = _FACTORS[::20]
     at_nodes = conditional_pd(cells.probabilities, correlation, nodes[:, None]) @ cells.weights
-    probits = ndtri(np.clip(at_nodes / cells.total, 1e-300, 1 - 1e-16))
-    rates = ndtr(np.interp(_FACTORS, nodes, probits))
+    probits = scipy.special.ndtri(np.clip(at_nodes / cells.total, 1e-300, 1 - 1e-16))
+    rates = scipy.special.ndtr(np.interp(_FACTORS, nodes, probits))
     rows, defaults = cells.total / cells.unit, cells.total_events / cells.unit
     tails = [tail(defaults, rows, rates) @ _FACTOR_SHARES for tail in (at_least, at_most)]
     return float(np.interp(defaults / rows, rates, _FACTORS)), float(2 * min(tails))

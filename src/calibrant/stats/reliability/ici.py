@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.memo import remembered
@@ -95,7 +95,7 @@ def _noise(curve: Curve, evidence: Evidence) -> _Noise:
     # Where no events fell the residuals show no noise, so make up what the scores forecast.
     forecast = (to_strata.T @ pulls) ** 2 @ (cells.weights * scores * (1 - scores))
     shortfall = np.maximum(forecast * cells.row_unit - errors.var(axis=0), 0)
-    deviates = ndtri((np.arange(len(errors)) + 0.5) / len(errors))
+    deviates = scipy.special.ndtri((np.arange(len(errors)) + 0.5) / len(errors))
     errors += deviates[:, None] * np.sqrt(shortfall)
     gaps = strata @ curve.gaps(scores)
     return _Noise(*(np.sort(np.abs(each)) for each in (gaps, errors, gaps + errors)))

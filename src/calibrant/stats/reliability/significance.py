@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, stdtr
+import scipy
 
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
@@ -68,12 +68,14 @@ def _chi_square_tail(statistic: float, bins: Bins, terms: int) -> float:
     """Clusters move bins together, which costs degrees of freedom (Rao and Scott 1984)."""
     evidence = bins.evidence
     if evidence.cluster_table is None:
-        return float(chdtrc(terms, statistic))
+        return float(scipy.special.chdtrc(terms, statistic))
     covariance = bins.bucket_residuals.T @ bins.bucket_residuals
     spreads = np.sqrt(np.diag(covariance))
     correlation = np.nan_to_num(ratio(covariance, np.outer(spreads, spreads)), posinf=0, neginf=0)
     freedom = terms**2 / max(float(np.sum(correlation**2)), terms)
-    return float(fdtrc(freedom, freedom * evidence.degrees_of_freedom, statistic / terms))
+    return float(
+        scipy.special.fdtrc(freedom, freedom * evidence.degrees_of_freedom, statistic / terms)
+    )
 
 
 def hosmer_lemeshow(bins: Bins) -> Significance:
@@ -98,7 +100,9 @@ def spiegelhalter(evidence: Evidence) -> Significance:
         return Significance(excess / error, math.erfc(abs(excess) / error / math.sqrt(2)), method)
     robust = evidence.error_of_residuals(1 - 2 * cells.probabilities, cells.probabilities)
     z = excess / max(error, robust)
-    return Significance(z, 2 * float(stdtr(evidence.degrees_of_freedom, -abs(z))), method)
+    return Significance(
+        z, 2 * float(scipy.special.stdtr(evidence.degrees_of_freedom, -abs(z))), method
+    )
 
 
 def holm(p_values: Floats) -> Floats:

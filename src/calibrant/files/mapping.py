@@ -1,0 +1,100 @@
+"""A function of each chunk of a dataset, computed here, on threads or on a cluster."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, TypeVar
+
+from calibrant.errors import InputError
+from calibrant.files.dataset import Dataset
+from calibrant.files.progress import row_progress
+from calibrant.files.shards import Chunk, Shard
+
+T = TypeVar("T")
+ROWS_IN_MEMORY = 4_000_000
+PATIENCE_SECONDS = 20
+_MAX_THREADS = 4
+_LONG_SHARD = 8_000_000
+_REMOTE_TASKS_AHEAD = 128
+
+
+@dataclass(frozen=True)
+class Access:
+    """How files are read: by whom, and whether whole. `executor` may also be a Dask client."""
+
+    executor: Any = None
+    rows_in_memory: int = ROWS_IN_MEMORY
+    progress: bool = False
+
+
+def map_dataset(dataset: Dataset, function: Callable[[Chunk], T], access: Access) -> Iterator[T]:
+    """In file order, whoever computes it, so results repeat exactly."""
+    shards, given = dataset.shards, access.executor
+    with row_progress(dataset.estimated_rows, access.progress) as advance:
+        if hasattr(given, "get_executor"):
+            # Dask must not cache its tasks: files change under the same name.
+            executor = given.get_executor(pure=False)
+            results = _in_order(executor, function, shards, _REMOTE_TASKS_AHEAD, given.nthreads)
+        elif given is not None:
+            results = _in_order(given, function, shards, _REMOTE_TASKS_AHEAD)
+        elif len(shards) > 1 and max(shard.estimated_rows for shard in shards) < _LONG_SHARD:
+            results = _on_threads(function, shards)
+        else:
+            results = (pair for shard in shards for pair in _each_chunk(function, shard))
+        for rows, result in results:
+            advance(rows)
+            yield result
+
+
+def _each_chunk(function: Callable[[Chunk], T], shard: Shard) -> Iterator[tuple[int, T]]:
+    return ((len(chunk), function(chunk)) for chunk in shard.chunks())
+
+
+def _whole_shard(function: Callable[[Chunk], T], shard: Shard) -> list[tuple[int, T]]:
+    return list(_each_chunk(function, shard))
+
+
+def _on_threads(function: Callable[[Chunk], T], shards: list[Shard]) -> Iterator[tuple[int, T]]:
+    threads = min(os.cpu_count() or 1, _MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        yield from _in_order(pool, function, shards, threads + 1)
+
+
+def _in_order(
+    executor: Executor,
+    function: Callable[[Chunk], T],
+    shards: list[Shard],
+    ahead: int,
+    workers: Callable[[], object] | None = None,
+) -> Iterator[tuple[int, T]]:
+    """Unlike `Executor.map`, this holds no more than `ahead` shards' results at a time."""
+    submitted = (executor.submit(_whole_shard, function, shard) for shard in shards)
+    pending: deque[Future[list[tuple[int, T]]]] = deque(islice(submitted, ahead))
+    try:
+        while pending:
+            if workers:
+                _wait_while_staffed(pending[0], workers)
+            results = pending[0].result()
+            pending.popleft()
+            pending.extend(islice(submitted, 1))
+            yield from results
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _wait_while_staffed(task: Future[Any], workers: Callable[[], object]) -> None:
+    """A cluster may be starting its workers, or replacing them, but not for ever."""
+    last_seen = time.monotonic()
+    while wait([task], timeout=PATIENCE_SECONDS / 20).not_done:
+        if workers():
+            last_seen = time.monotonic()
+        elif time.monotonic() - last_seen > PATIENCE_SECONDS:
+            raise InputError(
+                f"The Dask scheduler has had no workers for {PATIENCE_SECONDS:g} seconds. Start "
+                "some, or leave out the scheduler to read the files here."
+            )

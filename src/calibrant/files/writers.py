@@ -1,0 +1,243 @@
+"""Rows out, with new columns after their own: delimited text, JSON Lines or Parquet."""
+
+import gzip
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TextIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from calibrant.columns.arrow import from_numpy, from_strings, matches, scalar
+from calibrant.columns.number_text import number_pattern
+from calibrant.errors import InputError
+from calibrant.files.delimited import Delimited
+from calibrant.files.jsonlines import JsonLines
+from calibrant.files.parser import Batch, Parser
+from calibrant.files.text import LENIENT
+
+FORMATS = {
+    ".csv": "csv",
+    ".txt": "txt",
+    ".dat": "txt",
+    ".tsv": "tsv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".parquet": "parquet",
+}
+DELIMITED_FORMS = ("csv", "tsv", "txt")
+FORMULA = r"(?s)[=+\-@\t\r].+"
+# Spark trusts this copy of the schema over the real one, and would not see new columns.
+SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
+
+Write = Callable[[Batch, Sequence[pa.Array]], None]
+
+
+def format_of(name: str) -> str | None:
+    if name.lower().endswith(".parquet.gz"):
+        return None
+    return FORMATS.get(Path(name.lower().removesuffix(".gz")).suffix)
+
+
+def is_gzip_name(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def copies_records(parser: Parser, form: str) -> bool:
+    """Whether rows can be written as they were typed, with no need to split them into cells."""
+    if isinstance(parser, Delimited):
+        return form in DELIMITED_FORMS and _separator(parser, form) == parser.separator
+    return isinstance(parser, JsonLines) and form == "jsonl"
+
+
+@contextmanager
+def writing(
+    path: Path, form: str, parser: Parser, added: pa.Schema, decimal: str | None, keep_title: bool
+) -> Iterator[Write]:
+    """Yield a function that writes a batch from `parser` followed by the `added` columns."""
+    if form == "parquet":
+        with _parquet_writer(path, parser.schema(), added) as write:
+            yield write
+        return
+    # Text keeps its encoding, so its bytes survive even if the encoding was misjudged.
+    encoding = parser.encoding if isinstance(parser, Delimited) and form != "jsonl" else "utf-8"
+    with (
+        gzip.open(path, "wt", 1, encoding, LENIENT, newline="")
+        if is_gzip_name(path)
+        else path.open("w", encoding=encoding, errors=LENIENT, newline="")
+    ) as stream:
+        if form == "jsonl":
+            yield _json_writer(stream, parser, added.names)
+        else:
+            if keep_title and isinstance(parser, Delimited):
+                stream.write(parser.title_and_header()[0])
+            try:
+                yield _delimited_writer(stream, form, parser, added.names, decimal)
+            except UnicodeEncodeError as error:
+                letters = error.object[error.start : error.end]
+                raise InputError(f"Cannot write {letters!r} in {encoding}.") from None
+
+
+@contextmanager
+def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[Write]:
+    import pyarrow.parquet as pq
+
+    metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
+    schema = pa.schema([*map(_storable, kept), *added], metadata)
+    with (
+        pa.OSFile(str(path), "w") as sink,
+        pq.ParquetWriter(sink, schema, write_page_checksum=True) as writer,
+    ):
+        yield lambda batch, new: writer.write_batch(
+            pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema)
+        )
+
+
+def _storable(field: pa.Field) -> pa.Field:
+    """Polars keeps its text as views, which Arrow cannot write to Parquet in every place."""
+    kind = field.type
+    if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        return field.with_type(pa.dictionary(kind.index_type, pa.string(), kind.ordered))
+    if pa.types.is_large_list(kind):
+        return field.with_type(pa.large_list(_storable(kind.value_field)))
+    if pa.types.is_fixed_size_list(kind):
+        return field.with_type(pa.list_(_storable(kind.value_field), kind.list_size))
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(list(map(_storable, kind))))
+    return field.with_type(pa.large_string()) if kind == pa.string_view() else field
+
+
+def _delimited_writer(
+    stream: TextIO, form: str, parser: Parser, added: Sequence[str], decimal: str | None
+) -> Write:
+    separator, copying = _separator(parser, form), copies_records(parser, form)
+    was_text = isinstance(parser, Delimited)
+    newline = parser.newline if isinstance(parser, Delimited) else "\n"
+    comma = was_text and (decimal or parser.decimal or ".") != "."
+    # At the end of these rows an empty cell would look like no cell at all.
+    spells_missing = isinstance(parser, Delimited) and (separator == " " or parser.has_row_names)
+
+    def cells(values: pa.Array, *, new: bool = False) -> pa.Array:
+        texts = _as_text(values)
+        if not pa.types.is_primitive(values.type) and (new or not was_text):
+            texts = _defused(texts)
+        if comma and pa.types.is_floating(values.type):
+            texts = pc.replace_substring(texts, ".", ",")
+        if new and copying and spells_missing:
+            texts = texts.fill_null(scalar("NA"))
+        return _quoted(texts, separator)
+
+    def joined(columns: Sequence[pa.Array]) -> list[str]:
+        lines = pc.binary_join_element_wise(*columns, scalar(separator), null_handling="replace")
+        return list(lines.to_pylist())
+
+    def write(batch: Batch, new: Sequence[pa.Array]) -> None:
+        columns = [cells(values, new=True) for values in new]
+        if copying and batch.records:
+            lines = [
+                record.rstrip("\r\n") + separator + rest
+                for record, rest in zip(batch.records(), joined(columns), strict=True)
+            ]
+        else:
+            lines = joined([*map(cells, batch.arrays), *columns])
+        stream.write(newline.join([*lines, ""]))
+
+    def header(names: Sequence[str]) -> str:
+        return joined([cells(from_strings([name])) for name in names])[0]
+
+    if parser.has_header:
+        typed = _typed_header(parser) if copying and isinstance(parser, Delimited) else None
+        stream.write((typed or header(parser.names)) + separator + header(added) + newline)
+    return write
+
+
+def _typed_header(parser: Delimited) -> str:
+    """The header as typed, less any separators at its end that the rows lack."""
+    typed = parser.title_and_header()[1].rstrip("\r\n")
+    cells = next(parser.dialect.records([typed])).cells
+    for cell in reversed(cells[len(parser.names) :]):
+        if not cell.strip():
+            typed = typed.rpartition(parser.separator)[0]
+    return typed
+
+
+def _separator(parser: Parser, form: str) -> str:
+    if form == "tsv":
+        return "\t"
+    if not isinstance(parser, Delimited):
+        return ","
+    named = format_of(parser.file.name)
+    becomes_csv = form == "csv" and named != "csv" and (named == "tsv" or parser.separator == " ")
+    return "," if becomes_csv else parser.separator
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if not pa.types.is_fixed_size_binary(getattr(kind, "storage_type", kind)):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return values.cast(pa.string())
+    cells = values.to_pylist()
+    return from_strings([None if cell is None else _cell_text(cell) for cell in cells])
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, list | dict):
+        return _json(value)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _defused(texts: pa.Array) -> pa.Array:
+    """An apostrophe before text that a spreadsheet would run as a formula. "-5" is no such text."""
+    risky = matches(texts, FORMULA)
+    if not risky.any():
+        return texts
+    risky = risky & ~matches(texts, "|".join(map(number_pattern, ".,")))
+    return pc.if_else(from_numpy(risky), pc.utf8_replace_slice(texts, 0, 0, "'"), texts)
+
+
+def _quoted(texts: pa.Array, separator: str) -> pa.Array:
+    special = pc.match_substring_regex(texts, rf'["\r\n\x{ord(separator):02x}]')
+    if not special.true_count:
+        return texts
+    quote, doubled = scalar('"'), pc.replace_substring(texts, '"', '""')
+    return pc.if_else(
+        special, pc.binary_join_element_wise(quote, doubled, quote, scalar("")), texts
+    )
+
+
+def _json_writer(stream: TextIO, parser: Parser, added: Sequence[str]) -> Write:
+    def members(names: Sequence[str], columns: Sequence[pa.Array]) -> list[str]:
+        parts: list[pa.Scalar | pa.Array] = []
+        for name, values in zip(names, columns, strict=True):
+            parts += [scalar(f"{', ' if parts else ''}{_json(name)}: "), _as_json(values)]
+        return list(pc.binary_join_element_wise(*parts, scalar("")).to_pylist())
+
+    def write(batch: Batch, new: Sequence[pa.Array]) -> None:
+        if copies_records(parser, "jsonl") and batch.records:
+            kept = [record.strip()[1:-1].strip() for record in batch.records()]
+        else:
+            kept = members(parser.names, batch.arrays)
+        stream.writelines(
+            f"{{{old}{', ' if old else ''}{rest}}}\n"
+            for old, rest in zip(kept, members(added, new), strict=True)
+        )
+
+    return write
+
+
+def _as_json(values: pa.Array) -> pa.Array:
+    kind = values.type
+    if pa.types.is_temporal(kind):
+        return _as_json(values.cast(pa.string()))
+    if not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind)) or kind == pa.null():
+        return from_strings(list(map(_json, values.to_pylist())))
+    texts = values.cast(pa.string()).fill_null(scalar("null"))
+    if pa.types.is_floating(kind):  # strict JSON has no NaN and no infinity
+        texts = pc.replace_substring(texts, "nan", "null")
+        texts = pc.replace_substring_regex(texts, "^-?inf", r'"\0"')
+    return texts
+
+
+_json = json.JSONEncoder(ensure_ascii=False, default=_cell_text).encode
