@@ -15,10 +15,9 @@ from benchmarks.designs import DESIGNS, one_economy
 from benchmarks.reporting import print_table, run_all, seeded
 from benchmarks.worlds import world_with_error
 from calibrant.api.metrics import binary_sample
-from calibrant.auditing import verdict
-from calibrant.auditing.findings import find
-from calibrant.auditing.segments import Judge
-from calibrant.evidence.resampling import Resampling
+from calibrant.evidence.gather import Request, gather
+from calibrant.sections.audit.verdict.headline import verdict_on
+from calibrant.stats.reliability.bins import adaptive_bin_edges
 
 ROWS = (300, 2_000, 6_000, 20_000, 1_000_000)
 RATES = (0.005, 0.05, 0.2, 0.5)
@@ -29,13 +28,11 @@ TOLERANCE = 0.1
 def verdict_shares(design, rows, rate, kind, error, runs):
     """The share of each verdict. It takes the audit's own path, without the rest of the audit."""
     world, random = world_with_error(kind, rate, error), seeded(design, rows, rate, kind, error)
-    judge, seen = Judge(Resampling(), TOLERANCE, verdict.significance_for(0.95)), Counter()
+    request, seen = Request(more_edges=adaptive_bin_edges), Counter()
     for _ in range(runs):
         events, scores, options = DESIGNS[design](world, rows, random)
-        found = find(
-            judge.evidence(binary_sample({"y_true": events, "y_score": scores, **options}))
-        )
-        seen[verdict.status_of(found, TOLERANCE, judge.significance)] += 1 / runs
+        sample = binary_sample({"y_true": events, "y_score": scores, **options})
+        seen[verdict_on(gather(sample, request), TOLERANCE).status] += 1 / runs
     return seen
 
 

@@ -52,4 +52,4 @@ def read_sample(y_true, y_score, **options):
 @contextmanager
 def open_table(paths, names):
     with open_files(paths, names) as files:
-        yield files.table(names)
+        yield files.dataset(names)

@@ -9,14 +9,15 @@ import calibrant
 
 PACKAGE = Path(calibrant.__file__).parent
 LAYERS = [
-    "errors", "documents", "paths", "saving", "policy", "evidence", "columns", "stats", "losses",
-    "files", "auditing", "report", "api", "estimators", "cli", "__main__",
+    "errors", "documents", "paths", "saving", "policy", "records", "evidence", "columns", "stats",
+    "losses", "files", "report", "sections", "outcomes", "api", "estimators", "cli", "__main__",
 ]  # fmt: skip
 ONLY_USERS = {
     "pyarrow": ["columns", "files"],
     "sklearn": ["estimators"],
     "flint": ["losses"],
     "distributed": ["cli"],
+    "matplotlib": ["report"],
 }
 
 
@@ -39,7 +40,7 @@ def test_every_module_has_a_layer():
 def test_imports_go_one_way(layer):
     allowed = {*LAYERS[: LAYERS.index(layer) + 1], "__version__"}
     if layer == "report":
-        allowed = {"errors", "documents", "saving", "report", "__version__"}
+        allowed = allowed - {"columns", "stats", "losses", "files"}
     for package, *inner in imports(layer):
         assert layer in ONLY_USERS.get(package, LAYERS)
         if package == "calibrant" and inner:

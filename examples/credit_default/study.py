@@ -11,9 +11,6 @@ from model import SEED, Model
 from sklearn.model_selection import train_test_split
 
 import calibrant as cb
-from calibrant.documents import Document
-from calibrant.report.numbers import number, p_value, with_span
-from calibrant.report.text import table
 from calibrant.saving import write_text
 
 PUBLISHED_THRESHOLD = 0.24
@@ -59,24 +56,27 @@ def run_study(clients: pd.DataFrame, out: Path) -> None:
         audit.to_html(out / f"{name}.html")
         write_text(out / f"{name}.json", audit.to_json())
         print(audit, end="\n\n")
-    print(conclusions(full_audit.to_dict(), refit_audit.to_dict()))
+    print(conclusions(full_audit, refit_audit))
     refit.save(out / "model.json")
     policy.save(out / "policy.json")
     print(f"Wrote the reports, the model and its policy to {out}", file=sys.stderr)
 
 
-def conclusions(full: Document, refit: Document) -> str:
-    verdict, ece, best = full["verdict"], full["metrics"]["ece"], refit["best_threshold"]
+def conclusions(full: cb.Audit, refit: cb.Audit) -> str:
+    def with_interval(estimate: cb.Estimate) -> str:
+        return f"{estimate:.2f} ({estimate.low:.2f} to {estimate.high:.2f})"
+
+    ece, best = full.metrics["ece"], refit.best_threshold
     rows = [
-        ["", "published", "this run"],
-        ["Verdict", "calibrated", f"{verdict['status']}, p = {p_value(verdict['p_value'])}"],
-        ["ECE", "0.0076", f"{number(ece['value'])}; if perfect, {number(ece['perfect_model'])}"],
-        ["Recalibration", "none", refit["recalibration"]["recommended"]],
-        ["Cost ratio at 0.24", "3.17", with_span(full["threshold"]["cost_ratio"], 2)],
-        ["Best F1, by argmax", "0.24 (0.22 to 0.33)", with_span(best["empirical"]["threshold"], 2)],
-        ["Best F1, smooth", "0.27, as F1*/2", with_span(best["smooth"]["threshold"], 2)],
+        ("", "published", "this run"),
+        ("Verdict", "calibrated", f"{full.verdict}, p = {full.verdict.p_value:.2g}"),
+        ("ECE", "0.0076", f"{ece:.4f}; if perfect, {ece.perfect_model:.4f}"),
+        ("Recalibration", "none", refit.recommended),
+        ("Cost ratio at 0.24", "3.17", with_interval(full.threshold.cost_ratio)),
+        ("Best F1, by argmax", "0.24 (0.22 to 0.33)", with_interval(best.empirical.threshold)),
+        ("Best F1, smooth", "0.27, as F1*/2", with_interval(best.smooth.threshold)),
     ]
-    return f"Conclusions\n{table(rows, left=(0, 1, 2))}"
+    return "\n".join(["Conclusions", *(f"  {a:<20}{b:<21}{c}" for a, b, c in rows)])
 
 
 def main() -> None:

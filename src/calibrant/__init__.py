@@ -4,14 +4,12 @@ Names load on first use, so a service that only applies a `Policy` imports NumPy
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from calibrant.api.audit import Audit as Audit
     from calibrant.api.audit import audit as audit
-    from calibrant.api.compare import Comparison as Comparison
     from calibrant.api.compare import compare as compare
     from calibrant.api.demo import simulated_portfolio as simulated_portfolio
     from calibrant.api.diagnostics import calibration_test as calibration_test
@@ -21,6 +19,7 @@ if TYPE_CHECKING:
     from calibrant.api.fitting import choose_threshold as choose_threshold
     from calibrant.api.fitting import fit_policy as fit_policy
     from calibrant.api.fitting import recalibrate as recalibrate
+    from calibrant.api.loss import LossAnalysis as LossAnalysis
     from calibrant.api.loss import analyze_loss as analyze_loss
     from calibrant.api.metrics import brier_score as brier_score
     from calibrant.api.metrics import brier_skill as brier_skill
@@ -52,63 +51,44 @@ if TYPE_CHECKING:
     from calibrant.policy.maps import CalibrationMap as CalibrationMap
     from calibrant.policy.multiclass import MulticlassPolicy as MulticlassPolicy
     from calibrant.policy.policy import Policy as Policy
+    from calibrant.report.drawing.chart import Chart as Chart
+    from calibrant.sections.audit.result import Audit as Audit
+    from calibrant.sections.comparison.result import Comparison as Comparison
+    from calibrant.sections.loss.result import LossFindings as LossFindings
     from calibrant.stats.decisions.choice import ThresholdChoice as ThresholdChoice
 
 _NAMES_BY_MODULE = {
-    "api.audit": ["Audit", "audit"],
-    "api.compare": ["Comparison", "compare"],
-    "api.demo": ["simulated_portfolio"],
-    "api.diagnostics": [
-        "calibration_test",
-        "decision_curve",
-        "hosmer_lemeshow_test",
-        "spiegelhalter_test",
-    ],
-    "api.fitting": ["choose_threshold", "fit_policy", "recalibrate"],
-    "api.loss": ["analyze_loss"],
-    "api.metrics": [
-        "brier_score",
-        "brier_skill",
-        "debiased_ece",
-        "dsc",
-        "e50",
-        "e90",
-        "ece",
-        "event_rate",
-        "gini",
-        "ici",
-        "intercept",
-        "interval",
-        "ks",
-        "log_loss",
-        "log_loss_dsc",
-        "log_loss_mcb",
-        "log_loss_unc",
-        "maximum_ece",
-        "mcb",
-        "mean_score",
-        "observed_expected",
-        "roc_auc",
-        "slope",
-        "smooth_ece",
-        "unc",
-    ],
-    "errors": ["InputError"],
-    "evidence.estimate": ["Estimate"],
-    "policy.maps": ["CalibrationMap"],
-    "policy.multiclass": ["MulticlassPolicy"],
-    "policy.policy": ["Policy"],
-    "stats.decisions.choice": ["ThresholdChoice"],
+    "api.audit": "audit",
+    "api.compare": "compare",
+    "api.demo": "simulated_portfolio",
+    "api.diagnostics": "calibration_test decision_curve hosmer_lemeshow_test spiegelhalter_test",
+    "api.fitting": "choose_threshold fit_policy recalibrate",
+    "api.loss": "LossAnalysis analyze_loss",
+    "api.metrics": "brier_score brier_skill debiased_ece dsc e50 e90 ece event_rate gini ici "
+    "intercept interval ks log_loss log_loss_dsc log_loss_mcb log_loss_unc "
+    "maximum_ece mcb mean_score observed_expected roc_auc slope smooth_ece unc",
+    "errors": "InputError",
+    "evidence.estimate": "Estimate",
+    "policy.maps": "CalibrationMap",
+    "policy.multiclass": "MulticlassPolicy",
+    "policy.policy": "Policy",
+    "report.drawing.chart": "Chart",
+    "sections.audit.result": "Audit",
+    "sections.comparison.result": "Comparison",
+    "sections.loss.result": "LossFindings",
+    "stats.decisions.choice": "ThresholdChoice",
 }
-_MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+_MODULE_BY_NAME = {name: at for at, names in _NAMES_BY_MODULE.items() for name in names.split()}
 __all__ = list(_MODULE_BY_NAME)
 
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_BY_NAME:
-        raise AttributeError(f"module 'calibrant' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"calibrant.{_MODULE_BY_NAME[name]}"), name)
-    return value
+    def __getattr__(name: str) -> object:
+        if name not in _MODULE_BY_NAME:
+            raise AttributeError(f"module 'calibrant' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"calibrant.{_MODULE_BY_NAME[name]}"), name)
+        return value
 
 
 def __dir__() -> list[str]:

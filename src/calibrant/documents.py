@@ -17,25 +17,20 @@ FORMAT_VERSION = 2
 MAX_DOCUMENT_BYTES = 256 * 2**20
 
 
-def new_document(kind: str, content: Mapping[str, Any], version: int = FORMAT_VERSION) -> Document:
-    """Stamp `content` with its kind and versions, and reduce it to what strict JSON holds."""
-    header = {"kind": kind, "format_version": version, "calibrant_version": __version__}
-    return header | {key: plain(value) for key, value in content.items()}
-
-
 def plain(value: Any) -> Any:
-    """NaN becomes None, an infinity "inf" or "-inf", and arrays and results lists and dicts."""
+    """NaN becomes None, an infinity "inf" or "-inf", and arrays and records lists and dicts."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if hasattr(value, "to_dict"):
+        return value.to_dict()
     if value is None or isinstance(value, str | int):
         return value
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    if hasattr(value, "dtype") and value.dtype.kind == "f" and (abs(value) < math.inf).all():
-        return value.tolist()
-    return plain(value.to_dict() if hasattr(value, "to_dict") else value.tolist())
+    is_finite = value.dtype.kind == "f" and (abs(value) < math.inf).all()
+    return value.tolist() if is_finite else plain(value.tolist())
 
 
 def to_json(document: Document) -> str:

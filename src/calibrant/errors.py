@@ -1,11 +1,27 @@
 """The one error for input that Calibrant cannot use, and the checks and wording that raise it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """Bad input. The message names the cause and, where there is one, the way out."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """What was asked for needs a library that is not installed."""
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional library."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the extra '{extra}': pip install 'calibrant[{extra}]'."
+        ) from error
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:

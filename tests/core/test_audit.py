@@ -6,8 +6,6 @@ from pytest import approx
 from scipy.special import expit, logit
 
 import calibrant as cb
-from calibrant.auditing import verdict
-from calibrant.auditing.findings import stored
 from tests.samples import draw
 
 
@@ -27,9 +25,9 @@ def test_the_verdict_gives_direction_and_size(truth, pattern):
     judged = found["verdict"]
     assert (judged["status"], judged["pattern"]) == ("miscalibrated", pattern)
     true_error = np.abs(truth(logit(p)) - p).mean() / y.mean()
-    assert stored(judged).size == approx(true_error, rel=0.15)
+    assert judged["estimated_error"] == approx(true_error, rel=0.15)
     assert found["recalibration"]["recommended"] == "auto"
-    assert verdict.status_of(stored(judged), 0.9, judged["significance"]) == "calibrated"
+    assert cb.audit(y, p, tolerance=0.9).verdict == "calibrated"
 
 
 def test_an_inconclusive_verdict_says_how_many_rows_would_do():

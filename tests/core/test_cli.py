@@ -175,5 +175,6 @@ def test_a_class_named_like_a_formula_stays_text(run, tmp_path):
 def test_stored_results_still_make_reports(path, tmp_path):
     assert main(["report", str(path), "--out", str(tmp_path / "page.html")]) == 0
     stored = json.loads(path.read_text())
-    sentence = stored.get("verdict", stored)["sentence"]
+    verdict = stored.get("verdict", stored)
+    sentence = verdict.get("sentence") or verdict["reason"]
     assert sentence[-25:] in (tmp_path / "page.html").read_text(encoding="utf-8")

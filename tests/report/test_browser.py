@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import calibrant as cb
-from calibrant.report.charts import charts_of
 from tests.report.cases import CASES, MARKUP, result_of
 
 DRAWINGS = """() => [...document.querySelectorAll("figure svg[role=img]")]
@@ -37,7 +36,7 @@ def numeric(text):
 def test_every_report_is_drawn_offline_on_a_desk_and_on_a_phone(visit, case):
     result = result_of(case)
     seen = visit(result.to_html())
-    titles = sorted(chart.title for chart in charts_of(result.to_dict()).values())
+    titles = sorted(result.chart(name).title for name in result.chart_names)
     for width in (1280, 360):
         seen.page.set_viewport_size({"width": width, "height": 800})
         drawings = seen.page.evaluate(DRAWINGS)

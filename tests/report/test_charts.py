@@ -12,7 +12,7 @@ from scipy.special import logit
 
 import calibrant as cb
 from calibrant.report.drawing.axes import Axis, spanning
-from calibrant.report.drawing.panel import Panel
+from calibrant.report.drawing.panel import Line, Panel, Point
 from calibrant.report.drawing.styles import BY_STATUS, MAIN, SECOND, THIRD
 from tests.report.cases import result_of
 
@@ -122,10 +122,11 @@ def test_colour_is_never_the_only_signal():
 
 def test_a_line_breaks_at_missing_values_and_a_stray_point_is_flagged():
     panel = Panel(Axis("", 0, 4), Axis("", 0, 1), 445, 100)
-    panel.line([0, 1, 2, 3, 4], [0, 1, None, 0.5, 0.5], MAIN)
-    panel.point(1, "inf", MAIN, "point")
-    assert 'd="M0.0 100.0L100.0 0.0M300.0 50.0L400.0 50.0"' in panel.draw(0, 0)
-    assert list(panel.keys) == ["off the scale"]
+    panel.add(Line([0, 1, 2, 3, 4], [0, 1, np.nan, 0.5, 0.5], MAIN), Point(1, np.inf, MAIN, "dot"))
+    svg = cb.Chart("toy", "", "", "", lambda width: [[panel]]).to_svg()
+    assert 'd="M0.0 100.0L100.0 0.0M300.0 50.0L400.0 50.0"' in svg
+    assert ">off the scale<" in svg
+    assert ">dot<" not in svg
 
 
 @given(st.lists(st.floats(-1e100, 1e100), max_size=4), st.sampled_from(["linear", "log", "logit"]))

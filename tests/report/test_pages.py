@@ -13,8 +13,6 @@ import pytest
 
 import calibrant as cb
 from calibrant.cli import main
-from calibrant.report import sections
-from calibrant.report.page import page_of
 from tests.report.cases import CASES, MARKUP, QUICK, result_of
 
 LOANS = cb.simulated_portfolio(1500)
@@ -32,7 +30,11 @@ def test_the_saved_json_alone_gives_the_same_page(case, tmp_path):
 def test_the_answers_come_first_then_the_evidence_then_the_provenance():
     result = result_of("segmented")
     page, findings = unescape(result.to_html()), result.to_dict()
-    said = [sentence.split(": ", 1)[-1] for _, sentence in sections.answers(findings)]
+    said = [
+        each["sentence"].split(": ", 1)[-1]
+        for each in findings.values()
+        if "sentence" in (each if isinstance(each, dict) else ())
+    ]
     places = [page.index(text) for text in (*said, "<figure>", findings["data"]["fingerprint"])]
     assert len(said) == 7
     assert places == sorted(places)
@@ -72,7 +74,7 @@ def test_a_page_stays_small_however_many_parts_and_however_long_their_names():
 def test_a_finely_sampled_loss_gets_fewer_stops_and_keeps_the_one_asked_for():
     findings, scores = result_of("logistic_loss").to_dict(), np.linspace(-5, 5, 2001)
     findings["curves"] |= {"scores": scores.tolist(), "losses": np.logaddexp(0, -scores).tolist()}
-    page = page_of(findings)
+    page = cb.LossFindings.from_dict(findings).to_html()
     assert len(page.encode()) < 2e6
     assert "Risk at η = 2/3" in page
 
@@ -129,7 +131,7 @@ def test_the_loss_command_puts_what_was_asked_on_its_page(tmp_path, capsys):
     ]
     assert main(["loss", "hinge", *asked]) == 0
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
-    assert page == page_of(json.loads(capsys.readouterr().out))
+    assert page == cb.LossFindings.from_dict(json.loads(capsys.readouterr().out)).to_html()
     assert "A model within 0.05 of the least surrogate risk" in page
     assert "For c_FN / c_FP = 3" in page
 
@@ -137,7 +139,7 @@ def test_the_loss_command_puts_what_was_asked_on_its_page(tmp_path, capsys):
 def test_an_audit_without_a_page_loads_no_drawing_code():
     script = (
         "import sys; from calibrant.cli import main; main(['demo']);"
-        "print([m for m in sys.modules if 'vl_convert' in m or '.drawing' in m or '.page' in m])"
+        "print([m for m in sys.modules if 'matplotlib' in m or 'g.svg' in m or 't.page' in m])"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert printed.startswith("Audit")
@@ -150,7 +152,7 @@ def test_an_audit_without_a_page_loads_no_drawing_code():
         ("{", "is not JSON"),
         ('{"kind": "policy", "format_version": 1}', "is not a Calibrant"),
         ('{"kind": "audit", "format_version": 99}', "Upgrade Calibrant"),
-        ('{"kind": "audit", "format_version": 1}', "is damaged: it lacks or misuses 'data'"),
+        ('{"kind": "audit", "format_version": 1}', "is damaged: it lacks verdict"),
     ],
 )
 def test_a_file_that_is_no_result_is_refused(content, complaint, tmp_path, capsys):

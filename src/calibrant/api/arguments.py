@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from calibrant.api.options import RowArguments
-from calibrant.auditing.goal import varies_by_row
 from calibrant.columns.column import Column
 from calibrant.columns.memory import column_of, columns_of
 from calibrant.columns.roles import SINGLE_ROLES, Roles
 from calibrant.errors import InputError, quoted
 from calibrant.policy.scores import holds_many
+from calibrant.stats.decisions.goal import varies_by_row
 
 C = TypeVar("C")
 

@@ -5,11 +5,9 @@ from concurrent.futures import Executor
 from typing import Any
 
 from calibrant.api.arguments import Rivals, names_in
-from calibrant.api.inputs import binary, open_rows, read_conventions
+from calibrant.api.documenting import public
+from calibrant.api.inputs import open_rows, read_conventions
 from calibrant.api.options import (
-    DATA_OPTIONS,
-    RESAMPLING_OPTIONS,
-    ROW_OPTIONS,
     TO_RAW_SCORES,
     Origin,
     PerRow,
@@ -17,35 +15,20 @@ from calibrant.api.options import (
     ValueOptions,
     changed,
     picked,
-    public,
 )
-from calibrant.api.result import FinishedResult
-from calibrant.auditing.comparison import Terms, run_comparison
-from calibrant.auditing.goal import GoalOptions, read_goal
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.names import frame_columns
 from calibrant.policy.policy import checked_threshold
 from calibrant.policy.scales import Scale
-from calibrant.report.terminal.comparison import comparison_text
+from calibrant.sections.comparison.result import Comparison, run_comparison
+from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy
+from calibrant.stats.decisions.goal import GoalOptions, read_goal
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.reliability.bins import Binning
 
 
-class Comparison(FinishedResult):
-    """A comparison's findings. Print it, or take `to_dict()`, `to_json()` or `to_html()`."""
-
-    @property
-    def winner(self) -> str | None:
-        """The name of the model that beats all others, or None if that cannot be told."""
-        name: str | None = self._findings["winner"]
-        return name
-
-    def __str__(self) -> str:
-        return comparison_text(self._findings)
-
-
-@public(ROW_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS)
+@public
 def compare(
     y_true: PerRow,
     y_scores: Mapping[str, PerRow] | Sequence[str],
@@ -113,7 +96,7 @@ def compare(
     is_mixed = 0 < len(conventions.reversed_models) < len(models)
     if is_mixed and not isinstance(threshold, Mapping | None):
         raise InputError("Models that run in different directions need a threshold each.")
-    terms = Terms(
+    plan = ComparisonPlan(
         list(models),
         costs if isinstance(costs, Cost) else None,
         None if threshold is None else _thresholds(threshold, list(models), conventions.scale),
@@ -122,7 +105,7 @@ def compare(
         Resampling(n_resamples, confidence, random_state),
     )
     with open_rows(given, conventions, picked(Origin, options)) as found:
-        return Comparison(run_comparison(binary(found.source), terms, found.about))
+        return run_comparison(ComparisonStudy(found.outcomes.binary, plan), found.about)
 
 
 def _rivals(y_scores: Any, has_data: bool) -> Rivals:

@@ -5,19 +5,18 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from calibrant.api.metrics import binary_sample
-from calibrant.api.options import (
-    ROW_OPTIONS,
-    PerRow,
-    public,
-)
+from calibrant.api.documenting import public, taking
+from calibrant.api.metrics import binary_sample, one_score
+from calibrant.api.options import PerRow
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.counting import unsorted_tally
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.grids import scores_at
 from calibrant.evidence.resampling import Evidence, Resampling
+from calibrant.evidence.sample import Sample
 from calibrant.policy.scales import Scale
 from calibrant.policy.scores import as_floats, checked_scores
+from calibrant.sections.audit.thresholds import net_benefit
 from calibrant.stats.decisions import worth
 from calibrant.stats.reliability import significance
 from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bin_edges
@@ -26,60 +25,30 @@ from calibrant.stats.reliability.significance import Significance
 _MAX_THRESHOLDS = 2000
 
 
-@public(ROW_OPTIONS)
-def calibration_test(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    *,
-    scale: Scale = "probability",
-    reverse: bool = False,
-    pos_label: Hashable | None = None,
-    predicted: PerRow = None,
-    sample_weight: PerRow = None,
-    counts: PerRow = None,
-    rows: PerRow = None,
-    cluster: PerRow = None,
-    ignore_case: bool | None = None,
-    drop_missing: bool = False,
-) -> Significance:
+@taking(one_score)
+def calibration_test(sample: Sample) -> Significance:
     """The test behind the verdict. Errors of opposite sign in different ranges do not cancel in it.
 
     >>> calibration_test([0] * 50 + [1] * 50, [0.2] * 100).p_value < 0.001
     True
     """
-    request = Request(more_edges=adaptive_bin_edges)
-    return significance.calibration_test(gather(binary_sample(locals()), request))
+    return significance.calibration_test(gather(sample, Request(more_edges=adaptive_bin_edges)))
 
 
-@public(ROW_OPTIONS)
-def spiegelhalter_test(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
-    *,
-    scale: Scale = "probability",
-    reverse: bool = False,
-    pos_label: Hashable | None = None,
-    predicted: PerRow = None,
-    sample_weight: PerRow = None,
-    counts: PerRow = None,
-    rows: PerRow = None,
-    cluster: PerRow = None,
-    ignore_case: bool | None = None,
-    drop_missing: bool = False,
-) -> Significance:
+@taking(one_score)
+def spiegelhalter_test(sample: Sample) -> Significance:
     """Spiegelhalter's z, two-sided. An error that is alike on both sides of 0.5 cancels in it.
 
     >>> round(spiegelhalter_test([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]).statistic, 6)
     -1.0
     """
-    sample = binary_sample(locals())
     if sample.clusters is not None:
         return significance.spiegelhalter(gather(sample, Request()))
     tally = unsorted_tally(sample)
     return significance.spiegelhalter(Evidence(tally, tally))
 
 
-@public(ROW_OPTIONS)
+@public
 def hosmer_lemeshow_test(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -108,7 +77,7 @@ def hosmer_lemeshow_test(
     return significance.hosmer_lemeshow(Bins(evidence, edges(evidence.tally)))
 
 
-@public(ROW_OPTIONS)
+@public
 def decision_curve(
     y_true: ArrayLike,
     y_score: ArrayLike,
@@ -126,14 +95,14 @@ def decision_curve(
     cluster: PerRow = None,
     ignore_case: bool | None = None,
     drop_missing: bool = False,
-) -> dict[str, Any]:
+) -> net_benefit.DecisionCurve:
     """Arrays of `thresholds`, `net_benefit`, its `low` and `high`, `treat_all` and `treat_none`.
 
     thresholds: the risks at which to treat; by default 1% to 99%, or finer for rare events.
     harm: what using the score costs for each row, in true positives.
     confidence: of the pointwise band.
 
-    >>> decision_curve([1, 1, 0, 0], [0.9, 0.3, 0.6, 0.1], [0.2])["net_benefit"].tolist()
+    >>> decision_curve([1, 1, 0, 0], [0.9, 0.3, 0.6, 0.1], [0.2]).net_benefit.tolist()
     [0.4375]
     """
     require_between("harm", harm, 0, 1)
@@ -153,4 +122,4 @@ def decision_curve(
 
     evidence = gather(sample, Request(Resampling(confidence=confidence), more_edges=edges))
     risks = worth.risk_thresholds(evidence.tally) if given is None else given
-    return worth.decision_curve(evidence, risks, harm)
+    return net_benefit.decision_curve(evidence, risks, harm)

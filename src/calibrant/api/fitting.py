@@ -8,16 +8,9 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calibrant.api.arguments import names_in
-from calibrant.api.inputs import binary, open_rows, read_conventions, warn, warn_of
+from calibrant.api.documenting import public
+from calibrant.api.inputs import open_rows, read_conventions, warn, warn_of
 from calibrant.api.options import (
-    CLASSES_OPTION,
-    DATA_OPTIONS,
-    GOAL_OPTIONS,
-    RESAMPLING_OPTIONS,
-    ROW_OPTIONS,
-    TO_MANY_CLASSES,
-    TO_TWO_CLASSES,
-    TRAINING_OPTIONS,
     Classes,
     Origin,
     PerRow,
@@ -25,26 +18,22 @@ from calibrant.api.options import (
     ValueOptions,
     changed,
     picked,
-    public,
 )
 from calibrant.api.training import Loss, Training
-from calibrant.auditing import fitting
-from calibrant.auditing.cautions import wrong_direction_of_classes
-from calibrant.auditing.fitting import refuse_direction
-from calibrant.auditing.goal import GoalOptions, read_goal, varies_by_row
-from calibrant.auditing.multiclass import fit_multiclass_policy, fit_scaling
 from calibrant.errors import InputError, refuse_unused
-from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Resampling
+from calibrant.outcomes.binary import choose, policy_without_outcomes
+from calibrant.outcomes.kind import Recipe
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap
-from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap
-from calibrant.policy.policy import Policy
+from calibrant.policy.multiclass import SoftmaxMap
+from calibrant.policy.policy import AnyPolicy
 from calibrant.policy.scales import Scale
 from calibrant.stats.decisions.choice import ThresholdChoice
+from calibrant.stats.decisions.goal import GoalOptions, read_goal, varies_by_row
 
 
-@public(ROW_OPTIONS, CLASSES_OPTION, TRAINING_OPTIONS, DATA_OPTIONS)
+@public
 def recalibrate(
     y_true: PerRow = None,
     y_score: PerRow = None,
@@ -99,27 +88,24 @@ def recalibrate(
         picked(Origin, options),
     )
     conventions, training = read_conventions(given, value_options), picked(Training, options)
-    reading = training.map(conventions.scale)
+    known = training.map(conventions.scale)
     if y_true is None:
-        return _without_outcomes(reading, method, given, value_options, origin)
+        return _without_outcomes(known, method, given, value_options, origin)
     with open_rows(given, conventions, origin) as found:
-        warn_of(found.source)
-        if isinstance(found.source, ClassSample):
-            refuse_unused("to many classes", **training._asdict())
-            refuse_direction(wrong_direction_of_classes(found.source))
-            return fit_scaling(found.source, method)
-        return fitting.fit_map(found.source, method, reading, warn)
+        warn_of(found.outcomes)
+        found.outcomes.refuse_unused(**training._asdict())
+        return found.outcomes.fit_map(method, known, lambda caution: warn(caution.sentence))
 
 
 def _without_outcomes(
-    reading: CalibrationMap | None,
+    known: CalibrationMap | None,
     method: str,
     given: RowArguments,
     value_options: ValueOptions,
     origin: Origin,
 ) -> CalibrationMap:
     """The scores may be named, for `apply` to find them by."""
-    if reading is None:
+    if known is None:
         raise InputError(
             "A map needs outcomes, or else what is known of the model's training: trained_with, "
             "prevalence, negatives_kept or class_weight."
@@ -139,10 +125,10 @@ def _without_outcomes(
     columns = names_in(names, "y_score") if is_named else ()
     if len(columns) > 1:
         raise InputError("Without outcomes, name the event's column of scores alone.")
-    return replace(reading, intake=Intake(columns, reverse=bool(value_options.reverse)))
+    return replace(known, intake=Intake(columns, reverse=bool(value_options.reverse)))
 
 
-@public(GOAL_OPTIONS, ROW_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS)
+@public
 def choose_threshold(
     y_true: PerRow,
     y_score: PerRow,
@@ -201,13 +187,11 @@ def choose_threshold(
     goal = read_goal(picked(GoalOptions, options), current, conventions.scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
     with open_rows(given, conventions, picked(Origin, options)) as found:
-        warn_of(found.source)
-        return fitting.choose(binary(found.source), goal, method, resampling)
+        warn_of(found.outcomes)
+        return choose(found.outcomes.binary, goal, method, resampling)
 
 
-@public(
-    GOAL_OPTIONS, ROW_OPTIONS, CLASSES_OPTION, TRAINING_OPTIONS, RESAMPLING_OPTIONS, DATA_OPTIONS
-)
+@public
 def fit_policy(
     y_true: PerRow = None,
     y_score: PerRow = None,
@@ -255,14 +239,13 @@ def fit_policy(
     executor: Executor | None = None,
     rows_in_memory: int | None = None,
     progress: bool = False,
-) -> Policy | MulticlassPolicy:
+) -> AnyPolicy:
     """`recalibrate` and `choose_threshold` in one, as a policy to save and deploy.
 
     method, threshold_method: the `method` of each of the two.
     threshold: keep this one instead of choosing; the goal is then kept for audits of the policy.
         Without outcomes and without it, the threshold is where the map reaches the break-even
         risk of the costs, which are equal by default.
-    cost_matrix: for many classes, the cost of each decision (column) under each truth (row).
 
     >>> from calibrant import fit_policy, simulated_portfolio
     >>> policy = fit_policy("default", "pd", data=simulated_portfolio(), cost_ratio=4)
@@ -277,25 +260,21 @@ def fit_policy(
     )
     aim, training = picked(GoalOptions, options), picked(Training, options)
     conventions = read_conventions(given, value_options)
-    reading, about = training.map(conventions.scale), training.recorded(pos_label)
+    known, told = training.map(conventions.scale), training.told(pos_label)
     choosing = changed(fit_policy, options, "threshold_method", "n_resamples", "confidence")
     if y_true is None:
-        known = _without_outcomes(reading, method, given, value_options, origin)
+        known = _without_outcomes(known, method, given, value_options, origin)
         refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing)
         goal = read_goal(
             aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, conventions.scale, reverse
         )
-        return fitting.policy_without_outcomes(known, goal, about)
+        return policy_without_outcomes(known, goal, told)
     if threshold is not None:
         refuse_unused("where the threshold is given", grid=grid, **choosing)
     goal = read_goal(aim, threshold, conventions.scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
+    recipe = Recipe(method, known, threshold_method, goal, cost_matrix, resampling, told)
     with open_rows(given, conventions, origin) as found:
-        if isinstance(sample := found.source, ClassSample):
-            binary_only = aim._asdict() | training._asdict() | choosing
-            refuse_unused(TO_MANY_CLASSES, threshold=threshold, **binary_only)
-            costs = sample.checked_costs(cost_matrix)
-            return fit_multiclass_policy(sample, method, costs, found.about)
-        refuse_unused(TO_TWO_CLASSES, cost_matrix=cost_matrix)
-        recipe = fitting.Recipe(method, reading, threshold_method, goal, resampling)
-        return fitting.fit_policy(sample, recipe, found.about | about)
+        of_one_score = aim._asdict() | training._asdict() | choosing
+        found.outcomes.refuse_unused(cost_matrix, threshold=threshold, **of_one_score)
+        return found.outcomes.fit_policy(recipe, found.about)

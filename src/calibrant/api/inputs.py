@@ -5,8 +5,8 @@ import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from calibrant.api.arguments import given_columns, given_names, names_in
 from calibrant.api.holders import Frame, files_among, opened, refuse_unheeded
@@ -15,35 +15,30 @@ from calibrant.columns.column import Column
 from calibrant.columns.joining import joined, stored_index
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.rows import read_rows
-from calibrant.documents import Document
-from calibrant.errors import InputError, refuse_unused, require_between
+from calibrant.errors import refuse_unused, require_between
 from calibrant.evidence.multiclass import ClassSample
-from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.source import Source
+from calibrant.outcomes.binary import BinaryOutcomes
+from calibrant.outcomes.kind import Outcomes
+from calibrant.outcomes.multiclass import MulticlassOutcomes
 from calibrant.policy.labels import fold
+from calibrant.sections.audit.description import About
 
 if TYPE_CHECKING:
     from calibrant.files.dataset import Files
 
-T = TypeVar("T")
 
+class Rows(NamedTuple):
+    """`about` is what a result says of where they came from."""
 
-@dataclass(frozen=True)
-class Rows:
-    """`about` is what a document says of where they came from."""
-
-    source: Source | ClassSample
+    outcomes: Outcomes
     segment_columns: tuple[str, ...]
-    about: Document = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        _require_some(self.source)
+    about: About = About()
 
 
-def binary(rows: T | ClassSample) -> T:
-    if isinstance(rows, ClassSample):
-        raise InputError("This takes one score a row, and got a score for each of many classes.")
-    return rows
+def _of_its_kind(rows: Source | ClassSample) -> Outcomes:
+    """The one place where the kinds of outcome are told apart."""
+    return MulticlassOutcomes(rows) if isinstance(rows, ClassSample) else BinaryOutcomes(rows)
 
 
 def read_conventions(
@@ -63,18 +58,16 @@ def read_conventions(
     return value_options.checked(models)
 
 
-def sample_of(given: RowArguments, value_options: ValueOptions) -> Sample | ClassSample:
+def outcomes_of(given: RowArguments, value_options: ValueOptions) -> Outcomes:
     """For the functions that take arrays alone."""
-    rows = read_rows(given_columns(given), read_conventions(given, value_options))
-    _require_some(rows)
-    warn_of(rows)
-    return rows
+    outcomes = _of_its_kind(read_rows(given_columns(given), read_conventions(given, value_options)))
+    warn_of(outcomes)
+    return outcomes
 
 
-def warn_of(rows: Source | ClassSample) -> None:
+def warn_of(outcomes: Outcomes) -> None:
     """What the door noticed, where the result has no place to say it."""
-    first = rows.rows if isinstance(rows, ClassSample) else rows.first_chunk()
-    for sentence in first.remarks.sentences():
+    for sentence in outcomes.remarks.sentences():
         warn(sentence)
 
 
@@ -84,11 +77,6 @@ def warn(sentence: str) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith("calibrant."):
         frame, level = frame.f_back, level + 1
     warnings.warn(sentence, stacklevel=level)
-
-
-def _require_some(rows: Source | ClassSample) -> None:
-    if isinstance(rows, ClassSample):
-        require_rows(len(rows), rows.rows.dropped)
 
 
 @contextmanager
@@ -123,13 +111,13 @@ def open_rows(
             rows = _in_memory(names.each(data.whole(sought).__getitem__), conventions)
         else:
             rows = _from_files(names, data, conventions, origin)
-        yield replace(rows, about=_about(names, files_among(holders)))
+        yield rows._replace(about=_about(names, files_among(holders)))
 
 
 def _in_memory(roles: Roles[Column], conventions: Conventions) -> Rows:
     unnamed = [column.title for column in roles.by] if len(roles.by) > 1 else ["segment"]
     by = (column.name or default for column, default in zip(roles.by, unnamed, strict=False))
-    return Rows(read_rows(roles, conventions), tuple(by))
+    return Rows(_of_its_kind(read_rows(roles, conventions)), tuple(by))
 
 
 def _from_files(
@@ -141,7 +129,8 @@ def _from_files(
     in_memory = ROWS_IN_MEMORY if origin.rows_in_memory is None else origin.rows_in_memory
     require_between("rows_in_memory", in_memory, 0, math.inf)
     access = Access(origin.executor, in_memory, origin.progress)
-    return Rows(rows_of(files.dataset(names.columns()), names, conventions, access), names.by)
+    rows = rows_of(files.dataset(names.columns()), names, conventions, access)
+    return Rows(_of_its_kind(rows), names.by)
 
 
 def _joined(
@@ -167,18 +156,15 @@ def _joined(
     return _in_memory(roles, conventions._replace(unmatched=unmatched))
 
 
-def _about(names: Roles[str], files: Sequence["Files"]) -> Document:
+def _about(names: Roles[str], files: Sequence["Files"]) -> About:
     if not files:
-        return {}
-    roles = names.singles()
-    scores = [name for model in names.models for name in model]
-    about: Document = {
-        "name": " with ".join(each.name for each in files),
-        "columns": {"label": roles.pop("y_true"), "scores": scores, **roles},
-    }
+        return About()
+    roles, scores = names.singles(), tuple(name for model in names.models for name in model)
+    name = " with ".join(each.name for each in files)
+    about = About(name=name, columns={"label": roles.pop("y_true"), "scores": scores, **roles})
     encodings = {parser.legacy_encoding for each in files for parser in each.parsers}
     if legacy := ", ".join(sorted(filter(None, encodings))):
         from calibrant.files.parser import encoding_note
 
-        about |= {"encoding": legacy, "notes": [encoding_note(legacy)]}
+        return replace(about, encoding=legacy, notes=(encoding_note(legacy),))
     return about

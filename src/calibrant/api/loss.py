@@ -2,25 +2,33 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from calibrant.api.result import Result
-from calibrant.documents import Document, new_document
+from calibrant.documents import Document
 from calibrant.errors import InputError
-from calibrant.losses.analysis import Analysis, EstimatedAnalysis, ProvedAnalysis, no_link
-from calibrant.losses.costs import Weighting, cost_findings
+from calibrant.losses.analysis import Analysis, EstimatedAnalysis, ProvedAnalysis
+from calibrant.losses.costs import Weighting
 from calibrant.losses.definitions import LossInput, read_definition
+from calibrant.losses.findings import AtEta, Least
 from calibrant.losses.links import link_map
 from calibrant.losses.loss import rigorous
 from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import Number, read_number
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Scale
-from calibrant.report.terminal import loss as terminal
+from calibrant.records import Absent, Table
+from calibrant.report.blocks import Blocks
+from calibrant.report.result import Result
+from calibrant.sections.loss.costs import CostAnalysis, find_costs
+from calibrant.sections.loss.infima import Worked, eta_tables
+from calibrant.sections.loss.result import LossFindings, LossName
+from calibrant.sections.loss.verdict import LossVerdict, find_verdict
+from calibrant.sections.section import Report
 
-_OVERVIEW_ETAS = tuple(map(Fraction, ("0.6", "0.75", "0.9", "0.99")))
+_FOR_CHARTS = {"psi": None, "curves": None}
 
 
 class Bounds(NamedTuple):
@@ -53,47 +61,29 @@ class ConditionalRisk(Result):
     At η = ½ nothing opposes: `c_opp` and `gap` are NaN, and `note` says why.
     """
 
-    def __init__(self, findings: Document) -> None:
-        self._findings = findings
-        best, opposing = findings["c_star"], findings["c_opp"] or {"attained": None, "places": []}
-        self.eta: float = findings["eta"]
-        self.c_star: float = best["value"]
-        self.c_opp: float = opposing.get("value", math.nan)
-        self.gap: float = findings["gap"]["value"] if findings["gap"] else math.nan
-        self.gap_is_positive: bool | None = findings["gap_is_positive"]
-        self.c_star_attained: bool | None = best["attained"]
-        self.c_opp_attained: bool | None = opposing["attained"]
-        self.minimiser = _only_score(best)
-        self.opposing_minimiser = _only_score(opposing)
-        self.c_star_approached_at = _limits(best)
-        self.c_opp_approached_at = _limits(opposing)
-        self.risk: float | None = findings["score"] and findings["score"]["risk"]["value"]
-        self.note: str | None = findings["note"]
+    _has_page = False
 
-    @cached_property
-    def _document(self) -> Document:
-        return new_document("conditional_risk", self._findings)
+    def __init__(self, findings: AtEta) -> None:
+        self.findings = findings
+        best, opposing = (
+            findings.c_star,
+            findings.c_opp or Least(math.nan, attained=None, places=Table()),
+        )
+        self.eta, self.note = findings.eta, findings.note
+        self.c_star, self.c_star_attained = best.value, best.attained
+        self.c_opp: float = opposing.value
+        self.c_opp_attained: bool | None = opposing.attained
+        self.gap: float = findings.gap.value if findings.gap else math.nan
+        self.gap_is_positive = findings.gap_is_positive
+        self.minimiser, self.opposing_minimiser = _only_score(best), _only_score(opposing)
+        self.c_star_approached_at, self.c_opp_approached_at = _limits(best), _limits(opposing)
+        self.risk: float | Absent = findings.score and findings.score.risk.value
 
-    def __str__(self) -> str:
-        return terminal.draw_eta(self._document)
+    def to_dict(self) -> Document:
+        return Report(kind="conditional_risk").to_dict() | self.findings.to_dict()
 
-
-class CostAnalysis(Result):
-    """Whether a weighted loss suits a cost ratio, and the ratio c_FN / c_FP that it does suit."""
-
-    def __init__(self, findings: Document) -> None:
-        self._findings = findings
-        self.verdict: Status = findings["status"]
-        self.implied_cost_ratio: float | None = findings["implied_cost_ratio"]
-        self.implied_threshold: float | None = findings["implied_threshold"]
-        self.witness_eta: float | None = findings["witness_eta"]
-
-    @cached_property
-    def _document(self) -> Document:
-        return new_document("loss_costs", self._findings)
-
-    def __str__(self) -> str:
-        return terminal.draw_costs(self._document)
+    def _blocks(self) -> Blocks:
+        return eta_tables(self.findings)
 
 
 class LossAnalysis(Result):
@@ -102,39 +92,62 @@ class LossAnalysis(Result):
     def __init__(
         self, loss: LossInput, eta: Number | Sequence[Number], score: Number | None
     ) -> None:
-        self._source = source = read_definition(loss)
-        if source.positive_weight != 1:
+        self._definition = definition = read_definition(loss)
+        if definition.positive_weight != 1:
             raise InputError(
                 "With a class weight this is not a margin loss. Analyse it without, and give the "
-                f"weight as .costs(positive_weight='{source.positive_weight}') or "
-                f"--positive-weight {source.positive_weight}."
+                f"weight as .costs(positive_weight='{definition.positive_weight}') or "
+                f"--positive-weight {definition.positive_weight}."
             )
-        self._analysis: Analysis = (
-            EstimatedAnalysis(source.function)
-            if source.formula is None and source.function
-            else ProvedAnalysis(str(source.formula))
-        )
+        self.formula = definition.formula
+        _ = self._analysis  # a formula that is no loss is refused at once
         etas = eta if isinstance(eta, list | tuple) else [eta]
         if score is not None and not etas:
             raise InputError("The conditional risk of a score depends on η: give eta as well.")
-        self._worked = [self._at(eta, score) for eta in etas]
-        self.formula = source.formula
+        self._worked = Worked(self._at(eta, score) for eta in etas)
+
+    @cached_property
+    def _analysis(self) -> Analysis:
+        if self.formula is not None:
+            return ProvedAnalysis(self.formula)
+        if self._definition.function is None:
+            raise InputError(
+                "A copy or pickle of this analysis has its findings, but not the function that "
+                "they were estimated from. Analyse the function again."
+            )
+        return EstimatedAnalysis(self._definition.function)
+
+    @cached_property
+    def _verdict(self) -> LossVerdict:
+        return find_verdict(self._analysis)
+
+    @cached_property
+    def _summary(self) -> LossFindings:
+        """Without what only charts need, which takes most of the time."""
+        name = LossName(self._definition.name, self.formula)
+        known = {"loss": name, "at": self._worked, "verdict": self._verdict, **_FOR_CHARTS}
+        return LossFindings._of(self._analysis, rigorous=self._analysis.is_rigorous, **known)
+
+    @cached_property
+    def findings(self) -> LossFindings:
+        """All the findings as frozen records, with their enclosures and curves."""
+        known = {key: each for key, each in vars(self._summary).items() if key not in _FOR_CHARTS}
+        return LossFindings._of(self._analysis, **known)
 
     @property
     def verdict(self) -> Status:
         """One of "calibrated", "not_calibrated" and "undecided"."""
-        status: Status = self._analysis.verdict["status"]
-        return status
+        return self._verdict.status
 
     @property
     def reason(self) -> str:
-        return str(self._analysis.verdict["reason"])
+        """Why the verdict is what it is."""
+        return self._verdict.reason
 
     @property
-    def witness(self) -> ConditionalRisk | None:
+    def witness(self) -> ConditionalRisk | Absent:
         """For a loss that is not calibrated, an η at which the gap is zero."""
-        found = self._analysis.verdict["witness"]
-        return ConditionalRisk(found | {"score": None}) if found else None
+        return ConditionalRisk(self._verdict.witness) if self._verdict.witness else None
 
     def at(self, eta: Number, score: Number | None = None) -> ConditionalRisk:
         """The infima and the gap at η = P(Y = +1 | x), which may be a fraction such as "2/3"."""
@@ -172,41 +185,34 @@ class LossAnalysis(Result):
             _positive("margin_ratio", margin_ratio),
         )
         with rigorous():
-            return CostAnalysis(cost_findings(self._analysis.proved.loss, weighting, ratio))
+            return find_costs(self._analysis.proved.loss, weighting, ratio)
 
     def link(self, scale: Scale = "raw") -> CalibrationMap:
         """The inverse of the optimal link: a map from scores to probabilities."""
-        return link_map(self._source.function or self._source.title, scale)
+        return link_map(self._definition, scale)
 
-    def summary(self) -> Document:
-        """The document without what only charts need, which takes most of the time."""
-        analysis = self._analysis
-        link = analysis.proved.link if analysis.is_rigorous else no_link("It needs a formula.")
-        content = {
-            "loss": {"name": self._source.name, "formula": self.formula},
-            "rigorous": analysis.is_rigorous,
-            "verdict": analysis.verdict,
-            "at": self._worked,
-            "overview": [analysis.at_eta(eta, quickly=True) for eta in _OVERVIEW_ETAS],
-            "link": link,
-        }
-        return new_document("loss", content)
+    def to_dict(self) -> Document:
+        return self.findings.to_dict()
 
-    @cached_property
-    def _document(self) -> Document:
-        analysis = self._analysis
-        psi = analysis.proved.psi_curve() if analysis.is_rigorous else None
-        return new_document("loss", self.summary() | {"psi": psi, "curves": analysis.curves})
+    def to_text(self, full: bool = False) -> str:
+        return self._summary.to_text(full)
 
-    def __str__(self) -> str:
-        return terminal.draw(self.summary())
+    def _blocks(self) -> Blocks:
+        return self.findings._blocks()
 
-    def _at(self, eta: object, score: Number | None) -> Document:
+    def __getstate__(self) -> dict[str, object]:
+        """A function may not pickle, so its formula or else its findings stand in for it."""
+        if self.formula is None:
+            _ = self.findings
+        state = {key: each for key, each in vars(self).items() if key != "_analysis"}
+        return state | {"_definition": self._definition._replace(function=None)}
+
+    def _at(self, eta: object, score: Number | None) -> AtEta:
         exact = _unit_number("eta", eta)
         shares = (
             None if score is None else self._analysis.at_score(exact, read_number("score", score))
         )
-        return self._analysis.at_eta(exact) | {"score": shares}
+        return replace(self._analysis.at_eta(exact), score=shares)
 
 
 def _unit_number(name: str, value: object) -> Fraction:
@@ -221,12 +227,9 @@ def _positive(name: str, value: Number) -> Fraction:
     return exact
 
 
-def _only_score(infimum: Document) -> float | None:
-    match infimum["places"]:
-        case [{"kind": "score", "low": float(score)}]:
-            return score
-    return None
+def _only_score(least: Least) -> float | None:
+    return least.places[0].low if [place.kind for place in least.places] == ["score"] else None
 
 
-def _limits(infimum: Document) -> list[float]:
-    return [place["low"] for place in infimum["places"] if place["kind"] == "limit"]
+def _limits(least: Least) -> list[float]:
+    return [place.low for place in least.places if place.kind == "limit"]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from calibrant.documents import Document
 from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.scales import Scale
+from calibrant.sections.audit.plan import Told
 from calibrant.stats.recalibration.calibrators import prior_correction
 
 Loss = str | Callable[[Any], Any]
@@ -28,15 +28,15 @@ class Training(NamedTuple):
         shift = prior_correction("probability" if link else scale, *self[1:])
         return compose(link, shift) if link and shift else link or shift
 
-    def recorded(self, pos_label: Hashable | None) -> Document:
-        """How the scores and labels were read, as a document can hold it."""
+    def told(self, pos_label: Hashable | None) -> Told:
+        """How the scores and labels were read, as a result can hold it."""
         told = self._asdict() | {"pos_label": pos_label}
-        return {key: _spelled(value) for key, value in told.items() if value is not None}
+        return Told(**{key: _spelled(value) for key, value in told.items() if value is not None})
 
 
 def _spelled(option: Any) -> Any:
     if isinstance(option, Mapping):
         return {str(int(key)): value for key, value in option.items()}
     if isinstance(option, float | list | tuple):
-        return option
+        return option if isinstance(option, float) else tuple(option)
     return getattr(option, "__name__", "a callable") if callable(option) else str(option)

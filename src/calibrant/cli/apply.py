@@ -11,8 +11,7 @@ from calibrant.policy.sql.dialects import DIALECT_NAMES
 from calibrant.report.text import printable
 
 if TYPE_CHECKING:
-    from calibrant.policy.multiclass import MulticlassPolicy
-    from calibrant.policy.policy import Policy
+    from calibrant.policy.policy import AnyPolicy
 
 _OF_FILES = ("sheet", "decimal", "encoding", "separator", "header")
 
@@ -83,12 +82,12 @@ def run(arguments: Namespace) -> int:
     return 0
 
 
-def _score_columns(policy: "Policy | MulticlassPolicy", given: list[str] | None) -> list[str]:
+def _score_columns(policy: "AnyPolicy", given: list[str] | None) -> list[str]:
     if not given:
         if not policy.score_columns:
             raise InputError("The policy does not record a score column; name it with --score.")
         return policy.score_columns
-    width = len(getattr(policy, "classes", policy.intake.outcomes))
+    width = len(policy._column_classes)
     if len(given) not in (1, width):
         raise InputError(f"The policy takes one column or {width}; got {listed(given)}.")
     return given

@@ -56,5 +56,5 @@ def run(arguments: Namespace) -> int:
     with connected(arguments.scheduler) as executor:
         given = options.keywords(arguments)
         result = calibrant.audit(arguments.label, arguments.score, executor=executor, **given)
-    deliver(result, arguments, result.to_text(arguments.full))
+    deliver(result, arguments, arguments.full)
     return GATE_CODES[result.verdict] if arguments.gate else 0

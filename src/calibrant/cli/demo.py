@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import replace
 
 from calibrant.cli.output import add_output, check_page, deliver
 from calibrant.saving import require_suffix, write_text
@@ -14,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from calibrant.api.audit import Audit, audit
+    from calibrant.api.audit import audit
     from calibrant.api.demo import simulated_portfolio
 
     check_page(arguments)
@@ -23,8 +24,9 @@ def run(arguments: Namespace) -> int:
         require_suffix(arguments.out, "CSV")
         lines = (",".join(map(str, row)) for row in (loans, *zip(*loans.values(), strict=True)))
         write_text(arguments.out, "\n".join(lines) + "\n")
-    findings = audit("default", "pd", data=loans, threshold=0.2).to_dict()
-    findings["data"]["name"] = "a simulated loan portfolio"
-    deliver(Audit(findings), arguments)
+    result = audit("default", "pd", data=loans, threshold=0.2)
+    deliver(
+        replace(result, data=replace(result.data, name="a simulated loan portfolio")), arguments
+    )
     print("\nNow on your own: calibrant audit FILE --label COL --score COL", file=sys.stderr)
     return 0

@@ -7,7 +7,6 @@ from calibrant.cli import options
 from calibrant.cli.output import refuse_overwriting
 from calibrant.cli.scheduler import connected
 from calibrant.errors import InputError
-from calibrant.report.terminal.policy import policy_text
 from calibrant.saving import require_suffix
 
 
@@ -40,5 +39,7 @@ def run(arguments: Namespace) -> int:
         given = options.keywords(arguments)
         policy = calibrant.fit_policy(arguments.label, arguments.score, executor=executor, **given)
     policy.save(arguments.out)
-    print(policy_text(policy.to_dict(), arguments.out))
+    from calibrant.cli.policy_text import policy_text
+
+    print(policy_text(policy, arguments.out))
     return 0

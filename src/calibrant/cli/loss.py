@@ -2,15 +2,13 @@
 
 import argparse
 import re
-from functools import cached_property
+from dataclasses import replace
 
-from calibrant.api.loss import LossAnalysis, analyze_loss
-from calibrant.api.result import Result
+from calibrant.api.loss import analyze_loss
 from calibrant.cli.output import add_output, deliver
-from calibrant.documents import Document
 from calibrant.losses.catalogue import CATALOGUE
 from calibrant.losses.wording import read_number
-from calibrant.report.terminal import loss as terminal
+from calibrant.sections.loss.psi import Excess
 
 _COST_OPTIONS = {
     "fp_cost": "the cost of a false positive",
@@ -19,20 +17,6 @@ _COST_OPTIONS = {
     "negative_weight": "the weight of negatives in the loss",
     "margin_ratio": "stretch the margin of negatives by this factor",
 }
-
-
-class _Answered(Result):
-    """An analysis, with the answers to the further questions on the command line."""
-
-    def __init__(self, loss: LossAnalysis, asked: Document) -> None:
-        self._loss, self._asked = loss, asked
-
-    @cached_property
-    def _document(self) -> Document:
-        return self._loss.to_dict() | self._asked
-
-    def __str__(self) -> str:
-        return terminal.draw(self._loss.summary() | self._asked)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,17 +41,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     costs = parser.add_argument_group("unequal costs (each is 1 unless given)")
     for name, meaning in _COST_OPTIONS.items():
         costs.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=meaning)
-    add_output(parser)
+    add_output(parser)(
+        "--full", action="store_true", help="print every table and step of the proof"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
     loss = analyze_loss(arguments.loss, eta=arguments.eta, score=arguments.score)
-    asked = {}
+    excess, options = None, vars(arguments)
     if arguments.excess_risk is not None:
         risk = read_number("--excess-risk", arguments.excess_risk)
-        asked["excess"] = {"risk": float(risk), "error_bound": loss.excess_error_bound(risk)}
-    options = vars(arguments)
-    if costs := {name: options[name] for name in _COST_OPTIONS if options[name] is not None}:
-        asked["costs"] = loss.costs(**costs).to_dict()
-    deliver(_Answered(loss, asked), arguments)
+        excess = Excess(float(risk), loss.excess_error_bound(risk))
+    prices = {name: options[name] for name in _COST_OPTIONS if options[name] is not None}
+    costs = loss.costs(**prices) if prices else None
+    findings = loss.findings if arguments.json or arguments.html else loss._summary
+    deliver(replace(findings, excess=excess, costs=costs), arguments, arguments.full)
     return 0

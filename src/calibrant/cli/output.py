@@ -9,7 +9,7 @@ from calibrant.report.text import printable
 from calibrant.saving import require_suffix
 
 if TYPE_CHECKING:
-    from calibrant.api.result import Result
+    from calibrant.report.result import Result
 
 
 def add_output(parser: ArgumentParser) -> Any:
@@ -26,10 +26,10 @@ def check_page(arguments: Namespace) -> None:
         require_suffix(arguments.html, "HTML")
 
 
-def deliver(result: "Result", arguments: Namespace, text: str | None = None) -> None:
+def deliver(result: "Result", arguments: Namespace, full: bool = False) -> None:
     if arguments.html:
         result.to_html(arguments.html)
-    print(result.to_json() if arguments.json else text or result)
+    print(result.to_json() if arguments.json else result.to_text(full))
     if arguments.html:
         print(printable(f"Wrote {arguments.html}"), file=sys.stderr)
 

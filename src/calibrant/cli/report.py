@@ -4,11 +4,19 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+import calibrant
 from calibrant.cli.output import refuse_overwriting
 from calibrant.documents import read_document
 from calibrant.errors import InputError
 from calibrant.report.text import printable
 from calibrant.saving import require_suffix, write_text
+
+_REPORTS = {
+    "audit": "Audit",
+    "multiclass_audit": "Audit",
+    "comparison": "Comparison",
+    "loss": "LossFindings",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,19 +29,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from calibrant.report.page import KINDS, page_of
-
     (path,) = arguments.data
-    document = read_document(path, *KINDS)
+    document = read_document(path, *_REPORTS)
     out = arguments.out or str(Path(path).with_suffix(".html"))
     refuse_overwriting(out, arguments)
     require_suffix(out, "HTML")
+    result = getattr(calibrant, _REPORTS[document["kind"]]).from_dict(document, path)
     try:
-        page = page_of(document)
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: it lacks or misuses {error}.") from None
-    except (ArithmeticError, AttributeError, IndexError, RecursionError, TypeError, ValueError):
-        raise InputError(f"{path} is damaged: a value in it is not of the right kind.") from None
+        page = result.to_html()
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged: its values do not agree with each other.") from None
     write_text(out, page)
     print(printable(f"Wrote {out}"), file=sys.stderr)
     return 0

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from calibrant.errors import InputError
+from calibrant.errors import InputError, needing_extra
 
 
 @contextmanager
@@ -12,12 +12,8 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
-    try:
+    with needing_extra("dask", "--scheduler"):
         from distributed import Client
-    except ImportError:
-        raise InputError(
-            "--scheduler needs Dask: install Calibrant with its 'dask' extra."
-        ) from None
     try:
         client = Client(address, timeout=10, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

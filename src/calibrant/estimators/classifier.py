@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from calibrant.api.fitting import fit_policy
 from calibrant.api.inputs import warn
-from calibrant.auditing.fitting import WrongDirectionError
 from calibrant.errors import InputError
 from calibrant.estimators.folds import Folds, Splitting
 from calibrant.estimators.responses import Response, Scores
@@ -30,6 +29,7 @@ from calibrant.estimators.rows import (
     take_rows_of_each,
     weight_options,
 )
+from calibrant.outcomes.kind import WrongDirectionError
 from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Floats
 
@@ -153,9 +153,9 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
             warn("The estimator's held-out scores run the wrong way, so they are not used.")
             level = float(held_out.scores.mean())
             policy = fit_on(y_score=np.full(len(held_out.rows), level), method="platt")
-            if self.threshold is None and isinstance(policy, Policy):
+            if self.threshold is None:
                 policy = replace(policy, threshold=-np.inf if policy.decide(level) else np.inf)
-        if takes_likelier and isinstance(policy, Policy):
+        if takes_likelier:
             policy = _taking_likelier_class(policy, response.event)
 
         self.estimator_, self.classes_, self.policy_ = fitted, np.asarray(fitted.classes_), policy

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import fields, replace
 
-from calibrant.documents import Document, plain
+from calibrant.records import Record
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(Record):
     """A value and its confidence interval.
 
-    What cannot be given is NaN (null in JSON), and `reason` says why.
+    What cannot be given is NaN (null in JSON), and `reason` says why. A format applies to
+    the value.
+
+    >>> ratio = Estimate(3.17, 2.81, 3.58)
+    >>> f"{ratio:.1f}", str(ratio)
+    ('3.2', '3.17 (95%: 2.81 to 3.58)')
     """
 
     value: float
@@ -22,11 +26,13 @@ class Estimate:
     reason: str | None = None
 
     def __post_init__(self) -> None:
-        for name in ("value", "low", "high"):
-            object.__setattr__(self, name, float(getattr(self, name)))
+        vars(self).update(value=float(self.value), low=float(self.low), high=float(self.high))
 
     def __float__(self) -> float:
         return self.value
+
+    def __format__(self, spec: str) -> str:
+        return format(self.value, spec) if spec else str(self)
 
     def __str__(self) -> str:
         if math.isnan(self.value):
@@ -44,14 +50,6 @@ class Estimate:
         low, high = sorted((monotone(self.low), monotone(self.high)))
         return replace(self, value=monotone(self.value), low=low, high=high)
 
-    @staticmethod
-    def from_dict(stored: Document) -> "Estimate":
-        value, low, high = (
-            float(math.nan if stored[key] is None else stored[key])
-            for key in ("value", "low", "high")
-        )
-        return Estimate(value, low, high, stored["confidence"], stored["method"], stored["reason"])
-
-    def to_dict(self) -> Document:
-        document: Document = plain(vars(self))
-        return document
+    def _identity(self) -> str:
+        """A metric's title, or a difference's test, does not make it another estimate."""
+        return repr([getattr(self, item.name) for item in fields(Estimate)])

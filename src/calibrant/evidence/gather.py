@@ -202,3 +202,10 @@ def _tabulate(
                 part, cuts, roster.buckets(part.clusters, seed), roster.size
             )
     return entries
+
+
+def tally_of(source: Source) -> Tally:
+    """The tally alone, knowing what its clusters cost if it has any."""
+    rows = source.first_chunk()
+    is_plain = rows.clusters is None and not source.streams
+    return count(rows) if is_plain else gather(source, Request()).tally

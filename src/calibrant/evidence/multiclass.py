@@ -11,7 +11,7 @@ from calibrant.errors import InputError, listed
 from calibrant.evidence import sample
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Indices
-from calibrant.policy.multiclass import checked_cost_matrix, log_probabilities
+from calibrant.policy.multiclass import SoftmaxMap, checked_cost_matrix, log_probabilities
 from calibrant.policy.names import frame_columns
 from calibrant.policy.scales import Floats, Scale
 
@@ -58,6 +58,9 @@ class ClassSample:
         return replace(
             self, truth=self.truth[rows], scores=self.scores[rows], rows=self.rows.take(rows)
         )
+
+    def rescaled(self, scaling: SoftmaxMap) -> "ClassSample":
+        return replace(self, scores=scaling.log_probabilities(self.scores), scale="logit")
 
     def top_label(self) -> Sample:
         """Is the likeliest class right as often as its probability says?"""

@@ -14,10 +14,9 @@ from calibrant.files.parser import encoding_note
 from calibrant.files.progress import row_progress
 from calibrant.files.request import ReadOptions
 from calibrant.files.shards import Chunk
-from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.names import distinct_names, in_order
-from calibrant.policy.policy import Policy
 from calibrant.policy.scores import refuse_rows
+from calibrant.policy.stored import StoredPolicy
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Written:
 
 
 def score_file(
-    policy: Policy | MulticlassPolicy,
+    policy: StoredPolicy,
     path: FilePath,
     out: FilePath,
     score_columns: Sequence[str],
@@ -38,39 +37,27 @@ def score_file(
 ) -> Written:
     """`score_columns` are read by their names where those tell, and else in the order given."""
     name, written = f"Column {listed(score_columns, 6)}", Written()
-    classes = policy.classes if isinstance(policy, MulticlassPolicy) else policy.intake.outcomes
 
     def compute(chunk: Chunk) -> dict[str, Any]:
         parser = chunk.parser
         if parser.legacy_encoding and not options.encoding:
             written.notes.add(encoding_note(parser.legacy_encoding))
         if parser.has_names:
-            ordered = in_order(score_columns, policy.score_columns, classes)
+            ordered = in_order(score_columns, policy.score_columns, policy._column_classes)
         else:
             ordered = distinct_names(score_columns)
-        scores = read_table([chunk[each] for each in ordered], options.decimal)
+        scores: Any = read_table([chunk[each] for each in ordered], options.decimal)
         missing = np.isnan(scores).any(axis=tuple(range(1, scores.ndim)))
         if not keep_missing:
             advice = "With --keep-missing such rows are written without a decision."
             refuse_rows(missing, f"{name} is missing", chunk.where, advice)
         written.unscored += int(missing.sum())
-        width = len(policy.classes) if isinstance(policy, MulticlassPolicy) else 1
         if missing.all():  # nothing shows how long these rows' lists would be
-            scores = np.empty((len(chunk), width))
+            scores = np.empty((len(chunk), policy._width))
         if missing.any():
             scores = scores.copy()
             scores[missing] = 1 / scores[0].size
-        # Checked here first, a bad score is placed by its line.
-        if isinstance(policy, Policy):
-            policy.intake.read(scores, policy.scale, name, chunk.where)
-            added = {"probability": policy.probability(scores)}
-            added["decision"] = policy.decide(scores).astype(np.int8)
-        else:
-            scores = np.c_[scores]
-            policy.intake.read_classes(scores, policy.scale, policy.classes, name, chunk.where)
-            by_class = zip(policy.classes, policy.probability(scores).T, strict=True)
-            added = {f"probability_{label}": values for label, values in by_class}
-            added["decision"] = policy.decide(scores)
+        added = policy._scored(scores, name, chunk.where)
         return {prefix + key: np.ma.masked_array(values, missing) for key, values in added.items()}
 
     with row_progress(None, wanted=True) as advance:

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from calibrant.columns.arrow import from_numpy, from_strings
-from calibrant.errors import InputError
+from calibrant.errors import InputError, needing_extra
 from calibrant.files import stored_dates
 from calibrant.files.parser import Batch, File, Parser, batch_rows
 from calibrant.files.stored_dates import Clock, clock_of
@@ -87,13 +87,8 @@ class Statistical(Parser):
 def _read(
     file: File, program: Program, encoding: str | None, part: Mapping[str, object]
 ) -> tuple[dict[str, list[Any]], "metadata_container"]:
-    try:
+    with needing_extra("stats-files", f"{file.name} is a {program.name} file, and reading it"):
         import pyreadstat
-    except ImportError:
-        raise InputError(
-            f"{file.name} is a {program.name} file. To read it, install the extra: "
-            "pip install 'calibrant[stats-files]'."
-        ) from None
     # Columns that have lost their names give a TypeError.
     with file.reading(pyreadstat.ReadstatError, pyreadstat.PyreadstatError, TypeError):
         try:

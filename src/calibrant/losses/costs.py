@@ -8,7 +8,6 @@ and the same prover then runs once for each side of it.
 from fractions import Fraction
 from typing import NamedTuple
 
-from calibrant.documents import Document
 from calibrant.losses.algebra.numbers import Budget
 from calibrant.losses.loss import MarginLoss
 from calibrant.losses.verdicts import Status, decide
@@ -25,20 +24,7 @@ class CostVerdict(NamedTuple):
     witness_eta: Fraction | None = None
 
 
-def cost_findings(loss: MarginLoss, weighting: Weighting, ratio: Fraction) -> Document:
-    status, witness = _verdict(loss, weighting, ratio)
-    implied = ratio if status == "calibrated" else _implied_ratio(loss, weighting)
-    numbers = weighting._asdict() | {
-        "cost_ratio": ratio,
-        "threshold": 1 / (1 + ratio),
-        "witness_eta": witness,
-        "implied_cost_ratio": implied,
-        "implied_threshold": implied and 1 / (1 + implied),
-    }
-    return {"status": status} | {k: None if v is None else float(v) for k, v in numbers.items()}
-
-
-def _verdict(loss: MarginLoss, weighting: Weighting, ratio: Fraction) -> CostVerdict:
+def cost_verdict(loss: MarginLoss, weighting: Weighting, ratio: Fraction) -> CostVerdict:
     """Whether the sign of the best score is the best decision when c_FN / c_FP = ratio."""
     budget = Budget()
     weight = ratio * weighting.negative_weight / weighting.positive_weight
@@ -56,11 +42,11 @@ def _verdict(loss: MarginLoss, weighting: Weighting, ratio: Fraction) -> CostVer
     return CostVerdict(status)
 
 
-def _implied_ratio(loss: MarginLoss, weighting: Weighting) -> Fraction | None:
+def implied_ratio(loss: MarginLoss, weighting: Weighting) -> Fraction | None:
     """The cost ratio for which the loss is proved calibrated, if one of two candidates is."""
     by_weights = weighting.positive_weight / weighting.negative_weight
     # A loss with a slope at zero feels the margin ratio; a step does not.
     for ratio in dict.fromkeys([by_weights / weighting.margin_ratio, by_weights]):
-        if _verdict(loss, weighting, ratio).status == "calibrated":
+        if cost_verdict(loss, weighting, ratio).status == "calibrated":
             return ratio
     return None

@@ -17,7 +17,7 @@ from calibrant.losses.algebra.calculus import derivative
 from calibrant.losses.algebra.intervals import ball_at
 from calibrant.losses.algebra.numbers import Budget, Position, to_ball
 from calibrant.losses.algebra.signs import chart, is_narrow
-from calibrant.losses.definitions import LossInput, read_definition
+from calibrant.losses.definitions import Definition, LossInput, read_definition
 from calibrant.losses.findings import places
 from calibrant.losses.loss import MarginLoss, rigorous
 from calibrant.losses.verdicts import Status
@@ -38,12 +38,12 @@ class NoLinkError(InputError):
     """The loss's scores cannot be read as probabilities. The message gives only the reason."""
 
 
-def link_map(loss: LossInput, scale: Scale) -> CalibrationMap:
+def link_map(loss: LossInput | Definition, scale: Scale) -> CalibrationMap:
     """The map from the scores of a model trained with `loss` to the probabilities they stand for.
 
     On the probability scale the margin is the score's logit, as for a network's sigmoid output.
     """
-    definition = read_definition(loss)
+    definition = loss if isinstance(loss, Definition) else read_definition(loss)
     try:
         if definition.formula is None:
             raise NoLinkError("The function could not be traced into a formula.")
@@ -97,7 +97,7 @@ def _require_distinct_minimisers(loss: MarginLoss, status: Status) -> None:
     seen: dict[str, Fraction] = {}
     for eta in _PROBES:
         best = loss.minima(eta).best
-        text = " or ".join(place["text"] for place in places(best))
+        text = " or ".join(place.text for place in places(best))
         if best.attained is None:
             raise NoLinkError(f"No score could be proved the best at η = {short(eta)}.")
         if not best.attained:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from calibrant.documents import Document
 from calibrant.errors import InputError
 from calibrant.losses.definitions import call
-from calibrant.losses.findings import layout, score_place, with_text
+from calibrant.losses.findings import AtEta, Least, Place, Quantity, layout, with_text
 from calibrant.policy.scales import Floats
+from calibrant.records import Table
 
 REACH = 30
 _STEPS_PER_UNIT = 100
@@ -37,14 +37,14 @@ class SampledLoss:
             )
         return losses.clip(max=_LARGEST)
 
-    def at_eta(self, eta: Fraction) -> Document:
+    def at_eta(self, eta: Fraction) -> AtEta:
         weight = float(eta)
         opposing = self._least(weight, (2 * weight - 1) * self._scores <= 0)
         anywhere = self._least(weight, np.isfinite(self._scores))
-        best = min(anywhere, opposing, key=lambda found: found["value"])
-        return layout(eta, best, opposing, estimate(opposing["value"] - best["value"]), None)
+        best = min(anywhere, opposing, key=lambda found: found.value)
+        return layout(eta, best, opposing, Quantity(opposing.value - best.value), None)
 
-    def _least(self, eta: float, allowed: Any) -> Document:
+    def _least(self, eta: float, allowed: Any) -> Least:
         scores = self._scores[allowed]
         risks = (eta * self._losses + (1 - eta) * self._losses[::-1])[allowed]
         for _ in range(_ZOOMS):
@@ -52,9 +52,6 @@ class SampledLoss:
             left, right = scores[max(index - 1, 0)], scores[min(index + 1, len(scores) - 1)]
             scores = np.union1d(np.linspace(left, right, _ZOOM_POINTS), scores[index])
             risks = eta * self.values(scores) + (1 - eta) * self.values(-scores)
-        place = with_text(score_place(float(scores[np.argmin(risks)]) + 0.0))
-        return estimate(float(risks.min())) | {"attained": None, "places": [place]}
-
-
-def estimate(value: float) -> Document:
-    return {"value": value, "low": None, "high": None, "exact": None}
+        score = float(scores[np.argmin(risks)]) + 0.0
+        places = Table([with_text(Place("score", score, score))])
+        return Least(float(risks.min()), attained=None, places=places)

@@ -64,6 +64,21 @@ class CalibrationMap(ABC):
         values = {item.name: plain(getattr(self, item.name)) for item in _stored_fields(self)}
         return {"form": self.form} | values
 
+    @staticmethod
+    def from_dict(stored: Document) -> "CalibrationMap":
+        """Rebuild a map from `to_dict`. Damage raises a LookupError, TypeError or ValueError."""
+        kind = MAP_BY_FORM[stored["form"]]
+        readers: dict[Any, Any] = {
+            float: float,
+            Floats: lambda values: np.array([float(value) for value in values]),
+            CalibrationMap: CalibrationMap.from_dict,
+        }
+        values = {
+            item.name: readers.get(item.type, lambda value: value)(stored[item.name])
+            for item in _stored_fields(kind)
+        }
+        return kind(**values)
+
 
 def _stored_fields(kind: CalibrationMap | type[CalibrationMap]) -> list[Field[Any]]:
     """The intake is stored once, by the policy."""
@@ -274,18 +289,3 @@ MAP_BY_FORM = {
     kind.form: kind
     for kind in (IdentityMap, LogisticMap, BetaMap, LogitCurveMap, InterpolatedMap, VennAbersMap)
 } | {ComposedMap.form: ComposedMap}
-
-
-def map_from_dict(stored: Document) -> CalibrationMap:
-    """Rebuild a map from `to_dict`. Damage raises a LookupError, TypeError or ValueError."""
-    kind = MAP_BY_FORM[stored["form"]]
-    readers: dict[Any, Any] = {
-        float: float,
-        Floats: lambda values: np.array([float(value) for value in values]),
-        CalibrationMap: map_from_dict,
-    }
-    values = {
-        item.name: readers.get(item.type, lambda value: value)(stored[item.name])
-        for item in _stored_fields(kind)
-    }
-    return kind(**values)

@@ -14,7 +14,7 @@ from calibrant.policy.intake import Intake
 from calibrant.policy.labels import places_of
 from calibrant.policy.names import ColumnNames, are_placeholders, frame_columns
 from calibrant.policy.scales import SCALES, Floats, Scale
-from calibrant.policy.scores import as_floats
+from calibrant.policy.scores import Locator, as_floats
 from calibrant.policy.stored import StoredPolicy
 
 
@@ -174,6 +174,24 @@ class MulticlassPolicy(StoredPolicy):
 
         tie = 0.0 if self.cost_matrix is None else tie_of(self.cost_matrix)
         return select_items(self, columns, tie, dialect_named(dialect))
+
+    @property
+    def rule(self) -> str:
+        choice = "likeliest" if self.cost_matrix is None else "cheapest"
+        return f"the {choice} of {len(self.classes):,} classes"
+
+    _column_classes = classes
+
+    @property
+    def _width(self) -> int:
+        return len(self.classes)
+
+    def _scored(self, scores: Floats, name: str, where: Locator) -> Mapping[str, Any]:
+        scores = np.c_[scores]
+        self.intake.read_classes(scores, self.scale, self.classes, name, where)
+        by_class = zip(self.classes, self.probability(scores).T, strict=True)
+        added = {f"probability_{label}": values for label, values in by_class}
+        return added | {"decision": self.decide(scores)}
 
     def _rules(self) -> Document:
         return {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}

@@ -3,17 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from calibrant import documents
 from calibrant.documents import FORMAT_VERSION, Document, FilePath
 from calibrant.errors import InputError
 from calibrant.policy.intake import Intake
-from calibrant.policy.maps import CalibrationMap, map_from_dict
+from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.names import ColumnNames
-from calibrant.policy.scales import Scale
-from calibrant.policy.scores import score_range
+from calibrant.policy.scales import Floats, Scale
+from calibrant.policy.scores import Locator, score_range
 from calibrant.policy.stored import StoredPolicy, stored_intake
 
 
@@ -96,6 +96,18 @@ class Policy(StoredPolicy):
     def _columns(self, column: ColumnNames | None) -> ColumnNames:
         return (self.score_columns or "score") if column is None else column
 
+    @property
+    def rule(self) -> str:
+        return f"flag when the {self.scale} score {'<=' if self.reverse else '>='} {self.threshold}"
+
+    @property
+    def _column_classes(self) -> tuple[int, int]:
+        return self.intake.outcomes
+
+    def _scored(self, scores: Floats, name: str, where: Locator) -> Mapping[str, Any]:
+        self.intake.read(scores, self.scale, name, where)
+        return {"probability": self.map(scores), "decision": self.decide(scores).astype("int8")}
+
     def _rules(self) -> Document:
         return {"threshold": self.threshold, "threshold_scale": self.scale, "map": self.map}
 
@@ -103,12 +115,12 @@ class Policy(StoredPolicy):
         return {"objective": dict(self.objective)} | super()._notes()
 
     @staticmethod
-    def load(path: FilePath) -> "Policy | MulticlassPolicy":
+    def load(path: FilePath) -> "AnyPolicy":
         """Read a policy file, refusing one that is damaged, edited or from a newer Calibrant."""
         return Policy.from_dict(documents.read_document(path, "policy"), str(path))
 
     @staticmethod
-    def from_dict(stored: Document, name: str = "The document") -> "Policy | MulticlassPolicy":
+    def from_dict(stored: Document, name: str = "The document") -> "AnyPolicy":
         documents.checked_document(stored, name, "policy")
         try:
             policy: Policy | MulticlassPolicy
@@ -117,7 +129,7 @@ class Policy(StoredPolicy):
                 policy = MulticlassPolicy.restored(stored, intake)
             else:
                 policy = Policy(
-                    replace(map_from_dict(stored["map"]), intake=intake),
+                    replace(CalibrationMap.from_dict(stored["map"]), intake=intake),
                     float(stored["threshold"]),
                     dict(stored["objective"]),
                     dict(stored["provenance"]),
@@ -135,6 +147,14 @@ class Policy(StoredPolicy):
                 "threshold or a column, fit again with it."
             )
         return policy
+
+
+# The caller knows from the rows which kind comes back. Like typeshed's MaybeNone, this lets a type
+# checker check the usual kind's fields without a test first, and follow a test for the other.
+if TYPE_CHECKING:
+    AnyPolicy: TypeAlias = Policy | Any
+else:
+    AnyPolicy = Policy | MulticlassPolicy
 
 
 def checked_threshold(threshold: Any, scale: Scale) -> float:

@@ -3,12 +3,16 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from calibrant import documents
+from numpy.typing import NDArray
+
+from calibrant import __version__, documents
 from calibrant.documents import Document, FilePath
 from calibrant.policy.intake import Intake
+from calibrant.policy.scales import Floats
+from calibrant.policy.scores import Locator
 from calibrant.saving import require_suffix, write_text
 
 
@@ -21,6 +25,25 @@ class StoredPolicy(ABC):
     @property
     @abstractmethod
     def intake(self) -> Intake: ...
+
+    @property
+    @abstractmethod
+    def rule(self) -> str:
+        """How it decides, in words."""
+
+    @property
+    @abstractmethod
+    def _column_classes(self) -> Sequence[Hashable]:
+        """The class of each column, where each has one."""
+
+    @property
+    def _width(self) -> int:
+        """The fewest scores that a row takes."""
+        return 1
+
+    @abstractmethod
+    def _scored(self, scores: Floats, name: str, where: Locator) -> Mapping[str, NDArray[Any]]:
+        """The columns that `calibrant apply` adds. A bad score is placed by `name` and `where`."""
 
     @abstractmethod
     def _rules(self) -> Document:
@@ -38,14 +61,21 @@ class StoredPolicy(ABC):
         """The columns that it was fitted on, if they had names."""
         return list(self.intake.columns)
 
+    def noted(self, key: str) -> object:
+        """What the provenance says of the data. No checksum guards it, so it may be anything."""
+        data = self.provenance.get("data")
+        return data.get(key) if isinstance(data, Mapping) else None
+
     @property
     def checksum(self) -> str:
         text = json.dumps(documents.plain(self._guarded()), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def to_dict(self) -> Document:
-        content = self._guarded() | {"checksum": self.checksum} | self._notes()
-        return documents.new_document("policy", content, self.format_version)
+        header = {"kind": "policy", "format_version": self.format_version}
+        content = {"calibrant_version": __version__, **self._guarded(), "checksum": self.checksum}
+        document: Document = documents.plain(header | content | self._notes())
+        return document
 
     def save(self, path: FilePath) -> None:
         require_suffix(path, "JSON")

@@ -1,1 +1,1 @@
-"""Draws documents for the terminal and the browser, and computes nothing."""
+"""What a report can say, and the media that say it. Nothing here knows a section by name."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import TypeAlias
 
-from calibrant.report.text import printable
+from calibrant.report.text import printable, shortened
 
 _VOID = frozenset({"meta", "link", "input"})
 _LONGEST_TEXT = 4000
@@ -15,14 +15,6 @@ class Markup(str):
 
 
 Content: TypeAlias = "str | Iterable[Content] | None"
-
-
-def shortened(text: str, most: int) -> str:
-    """Cut in the middle, since names that share a long start differ at their end."""
-    if len(text) <= most:
-        return text
-    kept = max(most - 1, 2)
-    return f"{text[: kept - kept // 2]}…{text[-(kept // 2) :]}"
 
 
 def joined(*parts: Content) -> Markup:

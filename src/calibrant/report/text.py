@@ -14,6 +14,14 @@ def printable(text: object) -> str:
     )
 
 
+def shortened(text: str, most: int) -> str:
+    """Cut in the middle, since names that share a long start differ at their end."""
+    if len(text) <= most:
+        return text
+    kept = max(most - 1, 2)
+    return f"{text[: kept - kept // 2]}…{text[-(kept // 2) :]}"
+
+
 def paragraph(text: str, indent: str = "") -> str:
     return textwrap.fill(
         printable(text),

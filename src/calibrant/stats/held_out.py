@@ -22,7 +22,7 @@ Maps = Sequence[CalibrationMap]
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class HoldOut:
     """Fit on `training` and judge on `evidence`; when they are one, cross-fit over its buckets."""
 
     evidence: Evidence
@@ -94,8 +94,8 @@ class Split:
 
 
 @once
-def cross_fitting(evidence: Evidence) -> Split:
-    return Split(evidence, evidence)
+def cross_fitting(evidence: Evidence) -> HoldOut:
+    return HoldOut(evidence, evidence)
 
 
 def event_rate_map(tally: Tally) -> LogisticMap:

@@ -1,7 +1,7 @@
 """The catalogue of metrics. Each carries its title, its formula and its way to an interval."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,11 +11,13 @@ import numpy as np
 from calibrant.errors import InputError
 from calibrant.evidence.counting import count
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import Evidence, Transform
+from calibrant.evidence.gather import Request, gather
+from calibrant.evidence.resampling import Evidence, Resampling, Transform
 from calibrant.evidence.sample import Sample
+from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats, logit, sigmoid
-from calibrant.stats import scores
+from calibrant.stats import scores, shortcuts
 from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.recalibration.calibrators import face_value
@@ -32,7 +34,7 @@ class Metric:
 
     A `batched` formula takes replicates on a leading axis. `edges` are the scores that the
     evidence's cells must not straddle, and `resolution` asks for finer cells than the coarse ones.
-    `over_rows` is a quicker way to the value alone, where it applies. Only a value that
+    `shortcut` is a quicker way to the value alone, where it applies. Only a value that
     `needs_design` depends on whether weights are counts.
     """
 
@@ -41,7 +43,7 @@ class Metric:
     transform: Transform = "linear"
     interval: Callable[[Evidence, float], Estimate] | None = None
     batched: bool = True
-    over_rows: Callable[[Sample], float | None] | None = None
+    shortcut: Callable[[Sample], float | None] | None = None
     needs_design: bool = False
     edges: Callable[[Tally], Floats] | None = None
     resolution: int = 0
@@ -49,7 +51,7 @@ class Metric:
     undefined_when: str = ONE_OUTCOME
 
     def value(self, sample: Sample) -> float:
-        value = self.over_rows(sample) if self.over_rows else None
+        value = self.shortcut(sample) if self.shortcut else None
         if value is not None:
             return value
         if sample.weights is not None and not self.needs_design:
@@ -71,6 +73,16 @@ class Metric:
         if not math.isfinite(value):
             return self.unbounded(evidence, value)
         return evidence.percentile(value, self.replicates(evidence, value))
+
+    def interval_of(self, source: Source, method: str, resampling: Resampling) -> Estimate:
+        """`method` is "auto", "percentile" or, for the AUC, "delong"."""
+        request = Request(resampling, more_edges=self.edges, resolution=self.resolution)
+        ways: Mapping[str, Callable[[Evidence], Estimate]] = {
+            "auto": self.estimate,
+            "percentile": self.percentile,
+            "delong": delong_interval,
+        }
+        return ways[method](gather(source, request))
 
     def unbounded(self, evidence: Evidence, value: float) -> Estimate:
         if math.isnan(value):
@@ -94,21 +106,6 @@ class Metric:
             resampled = np.array([self.formula(one.take(one.weights > 0)) for one in each])
         centred: Floats = resampled + (value - self.formula(evidence.cells))
         return centred
-
-
-def _skill_over_rows(sample: Sample) -> float:
-    mean, mass = scores.brier.over_rows(sample), sample.mass
-    rate = (
-        np.count_nonzero(sample.events) / len(sample)
-        if mass is None
-        else (mass * sample.events).sum() / mass.sum()
-    )
-    return float(scores.skill(mean, rate))
-
-
-def _auc_over_rows(sample: Sample) -> float | None:
-    is_plain = sample.mass is None and sample.scale == "probability" and len(sample) > 0
-    return scores.roc_auc_over_rows(sample) if is_plain else None
 
 
 def _event_rate_interval(evidence: Evidence, value: float) -> Estimate:
@@ -211,12 +208,13 @@ def _decomposition(prefix: str, name: str, score: scores.ProperScore) -> dict[st
 
 
 def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric:
+    is_uniform_ece = formula is errors.ece and binning.strategy == "uniform"
     return Metric(
         f"{title}, {binning.n_bins} {binning.strategy} bins",
         partial(formula, binning=binning),
         interval=partial(interval, binning=binning),
-        batched=formula is errors.ece and binning.strategy == "uniform",
-        over_rows=partial(errors.ece_over_rows, binning=binning) if formula is errors.ece else None,
+        batched=is_uniform_ece,
+        shortcut=partial(shortcuts.uniform_ece, binning.n_bins) if is_uniform_ece else None,
         edges=binning.edges,
         needs_design=formula is errors.debiased_ece,
     )
@@ -242,27 +240,27 @@ def _gap_quantile(title: str, share: float) -> Metric:
 
 
 ROC_AUC = Metric(
-    "ROC AUC", scores.roc_auc, "logit", over_rows=_auc_over_rows, needs_probabilities=False
+    "ROC AUC", scores.roc_auc, "logit", shortcut=shortcuts.roc_auc, needs_probabilities=False
 )
 _NO_FIT = "the scores are constant or separate the outcomes, or only one outcome occurs"
 
 UNBINNED = {
-    "brier": Metric("Brier score", scores.brier, "log", over_rows=scores.brier.over_rows),
-    "log_loss": Metric("Log loss", scores.log_loss, "log", over_rows=scores.log_loss.over_rows),
+    "brier": Metric("Brier score", scores.brier, "log", shortcut=shortcuts.MEANS["brier"]),
+    "log_loss": Metric("Log loss", scores.log_loss, "log", shortcut=shortcuts.MEANS["log_loss"]),
     "brier_skill": Metric(
         "Brier skill",
         lambda tally: scores.skill(scores.brier(tally), scores.event_rate(tally)),
-        over_rows=_skill_over_rows,
+        shortcut=shortcuts.brier_skill,
     ),
     "roc_auc": ROC_AUC,
     "gini": replace(
-        ROC_AUC, title="Gini", formula=scores.gini, over_rows=None, interval=_gini_interval
+        ROC_AUC, title="Gini", formula=scores.gini, shortcut=None, interval=_gini_interval
     ),
     "ks": replace(
         ROC_AUC,
         title="KS",
         formula=scores.kolmogorov_smirnov,
-        over_rows=None,
+        shortcut=None,
         interval=_ks_interval,
         resolution=96,
     ),
@@ -293,7 +291,7 @@ UNBINNED = {
         "Smooth ECE",
         errors.smooth_ece,
         interval=errors.smooth_ece_interval,
-        over_rows=errors.smooth_ece_over_rows,
+        shortcut=shortcuts.smooth_ece,
         batched=False,
     ),
     "ici": _ICI,

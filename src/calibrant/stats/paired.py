@@ -73,16 +73,15 @@ def _sums(
     return totals, influence_sums(table, chunk, roster, seed)
 
 
-@dataclass(frozen=True)
-class Difference:
-    """One model's metric less another's."""
+class Difference(Estimate):
+    """One model's metric less another's, with the test that it is zero."""
 
-    estimate: Estimate
-    z: float
-    p_value: float
+    z: float = math.nan
+    p_value: float = math.nan
 
-    def to_dict(self) -> dict[str, object]:
-        return self.estimate.to_dict() | {"z": self.z, "p_value": self.p_value}
+    @property
+    def lacks_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
 
 
 class Pairing:
@@ -142,7 +141,7 @@ class Pairing:
         value, error = self._contrast(measure, {model: 1, against: -1})
         if not math.isfinite(value) or evidence.shortage:
             reason = evidence.shortage or "a forecast is certain and wrong"
-            return Difference(evidence.without_interval(value, reason), math.nan, math.nan)
+            return Difference(**vars(evidence.without_interval(value, reason)))
         # Rounding leaves a trace of difference between twins, and no variance to set it against.
         error = max(error, 1e-9 * abs(self._values[model, self.measures.index(measure)]), 1e-300)
         # Noise can raise either model's ECE by as much as it would a perfect model's.
@@ -158,4 +157,4 @@ class Pairing:
             if is_plain
             else scipy.special.stdtr(evidence.degrees_of_freedom, -abs(z))
         )
-        return Difference(estimate, z, max(2 * float(tail), SMALLEST_P))
+        return Difference(**vars(estimate), z=z, p_value=max(2 * float(tail), SMALLEST_P))

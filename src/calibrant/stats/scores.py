@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from calibrant.evidence.counting import outcomes_of, sorted_keys
 from calibrant.evidence.memo import once, remembered
-from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import Tally, as_probabilities, ratio
 from calibrant.policy.scales import Floats, Scale, logit, softplus
 from calibrant.stats.recalibration.isotonic import isotonic_steps
@@ -37,15 +35,6 @@ class ProperScore:
 
     def losses(self, scores: Floats, scale: Scale) -> tuple[Floats, Floats]:
         return self.loss(scores, scale, np.True_), self.loss(scores, scale, np.False_)
-
-    def over_rows(self, sample: Sample) -> float:
-        """The same mean straight from the rows, which for this need no sorting."""
-        require_rows(len(sample), sample.dropped)
-        mass, total = sample.mass, 0.0
-        for rows in cache_sized(len(sample)):
-            losses = self.loss(sample.scores[rows], sample.scale, sample.events[rows])
-            total += losses.sum() if mass is None else np.einsum("i,i", losses, mass[rows])
-        return float(total / (len(sample) if mass is None else mass.sum()))
 
     def uncertainty(self, tally: Tally) -> Any:
         """UNC: the score of always forecasting the event rate."""
@@ -131,10 +120,6 @@ def mean_score(tally: Tally) -> Any:
     return expected_events(tally) / tally.total
 
 
-def mean_score_over_rows(sample: Sample) -> float:
-    return float(np.average(as_probabilities(sample.scores, sample.scale), weights=sample.mass))
-
-
 def observed_expected(tally: Tally) -> Any:
     return ratio(tally.total_events, expected_events(tally))
 
@@ -145,20 +130,6 @@ def roc_auc(tally: Tally) -> Any:
     beaten = np.vecdot(tally.events, tally.non_events_below[..., :-1])
     pairs = tally.total_events * tally.total_non_events
     return np.minimum(ratio(beaten + np.vecdot(tally.events, tally.non_events) / 2, pairs), 1)
-
-
-def roc_auc_over_rows(sample: Sample) -> float:
-    """The same from the events' ranks, for unweighted probabilities, with no tally to build."""
-    keys = sorted_keys(sample.scores, sample.events, sample.scale)
-    ranks = np.flatnonzero(outcomes_of(keys))
-    events = len(ranks)
-    # An event sorts right after the non-events that it ties with, and their keys differ by one.
-    own = keys.take(ranks)
-    firsts = np.flatnonzero(keys.take(ranks - 1) == own - 1)
-    tied_events = np.searchsorted(own, own[firsts], side="right") - firsts
-    tied_others = ranks[firsts] - np.searchsorted(keys, own[firsts] - 1)
-    beaten = int(ranks.sum()) - events * (events - 1) // 2 - int(tied_events @ tied_others) / 2
-    return float(ratio(beaten, events * (len(keys) - events)))
 
 
 def gini(tally: Tally) -> Any:

@@ -1,1 +1,1 @@
-"""Axes, marks and legends as plain SVG, which needs no script to show, print or save."""
+"""Charts as marks on axes, which are written as SVG or drawn with matplotlib."""

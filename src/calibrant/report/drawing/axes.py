@@ -3,15 +3,10 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 Kind = Literal["linear", "log", "logit"]
 Tick = tuple[float, str]
-
-
-def as_float(value: Any) -> float:
-    """A document's number: null is NaN, and "inf" is infinite."""
-    return math.nan if value is None else float(value)
 
 
 def _stretched(value: float, kind: Kind) -> float:
@@ -42,15 +37,20 @@ class Axis:
     percent: bool = False
     names: Sequence[str] = ()
 
-    def share(self, value: Any) -> float:
+    def share(self, value: float) -> float:
         """0 at `low` and 1 at `high`; not finite for a value that has no place."""
         low, high = _stretched(self.low, self.kind), _stretched(self.high, self.kind)
-        return (_stretched(as_float(value), self.kind) - low) / (high - low)
+        return (_stretched(value, self.kind) - low) / (high - low)
+
+    def held(self, value: float) -> float:
+        """The value, or the end of the axis that it lies beyond."""
+        share = self.share(value)
+        return self.low if share < 0 else self.high if share > 1 else value
 
     def titled(self, title: str) -> "Axis":
         return replace(self, title=title)
 
-    def along(self, places: Iterable[Any], values: Iterable[Any]) -> list[Any]:
+    def along(self, places: Iterable[float], values: Iterable[float]) -> list[float]:
         """The values whose places lie on this axis."""
         return [value for at, value in zip(places, values, strict=True) if self._holds(at)]
 
@@ -73,7 +73,7 @@ class Axis:
         form = f",.{decimals}f" if decimals < 8 and step < 1e9 else ".12g"
         return [(value, self._label(value, form)) for value in filter(self._holds, values)]
 
-    def _holds(self, value: Any) -> bool:
+    def _holds(self, value: float) -> bool:
         return -1e-9 <= self.share(value) <= 1 + 1e-9
 
     def _label(self, value: float, form: str) -> str:
@@ -82,10 +82,10 @@ class Axis:
 
 
 def spanning(
-    title: str, values: Iterable[Any], kind: Kind = "linear", percent: bool = False
+    title: str, values: Iterable[float], kind: Kind = "linear", percent: bool = False
 ) -> Axis:
     """An axis that holds every value that can be drawn, with a little room at each end."""
-    stretched = (_stretched(as_float(value), kind) for value in values)
+    stretched = (_stretched(value, kind) for value in values)
     places = [place for place in stretched if abs(place) < 1e300] or [0.0]
     low, high = min(places), max(places)
     is_flat = high - low <= max(1e-13 * abs(high), 1e-300)

@@ -1,29 +1,56 @@
 """A chosen threshold with all that can be said of it, each part computed when first asked for."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any
 
 import numpy as np
 
-from calibrant.documents import Document, plain
+from calibrant.documents import Document
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.scales import Floats
-from calibrant.stats.decisions.confusion import Confusion, confusion
+from calibrant.records import Absent, Keyed, Record
+from calibrant.stats.decisions.confusion import Confusion, ConfusionMatrix, confusion
 from calibrant.stats.decisions.objectives import Constraint, Tradeoff
 from calibrant.stats.decisions.thresholds import Rule, expected_tally
 from calibrant.stats.decisions.worth import rate_estimate
-from calibrant.stats.held_out import Split
+from calibrant.stats.held_out import HoldOut
 from calibrant.stats.reliability import curve
 
-_PARTS = (
-    "threshold", "median", "near_optimal", "in_sample", "out_of_sample", "constrained_rate",
-    "cost_ratio", "confusion",
-)  # fmt: skip
+
+class Choice(Record):
+    """A `ThresholdChoice` with every part worked out. All are undefined if no threshold exists."""
+
+    method: str
+    threshold: Estimate
+    median: float = math.nan
+    near_optimal: tuple[float, float] = (math.nan, math.nan)
+    in_sample: float = math.nan
+    out_of_sample: Estimate = Estimate(math.nan)
+    constrained_rate: Estimate | Absent = None
+    cost_ratio: Estimate = Estimate(math.nan)
+    confusion: ConfusionMatrix | Absent = None
+
+
+_PARTS = tuple(item.name for item in fields(Choice))[1:]
+
+
+class Regret(Keyed):
+    """What staying at the `current` threshold gives up, in the objective's own units.
+
+    It is `expected` under the calibration map, and `measured` out of sample.
+    """
+
+    current: float
+    objective_now: float
+    expected: float
+    measured: Estimate
+    distinguishable: bool
+    keeps_limit: bool | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,11 +62,11 @@ class ThresholdChoice:
     """
 
     rule: Rule
-    split: Split
+    split: HoldOut
     rows: Evidence
     current: float | None = None
 
-    @property
+    @cached_property
     def _form(self) -> ScoreForm:
         return self.split.training.tally.form
 
@@ -63,6 +90,7 @@ class ThresholdChoice:
 
     @cached_property
     def threshold(self) -> Estimate:
+        """The threshold, with its interval."""
         rising = self.rule.estimate(self.split.training, self._cut, lambda: self._optima)
         low, high = self._around_value((rising.low, rising.high))
         return replace(rising, value=self.value, low=low, high=high)
@@ -85,8 +113,11 @@ class ThresholdChoice:
         return self._around_value(self.rule.near_optimal(self.split.training, self._cut))
 
     @cached_property
-    def confusion(self) -> Confusion:
-        return confusion(self.rows.tally, self._form.mirrored(self.value))
+    def confusion(self) -> ConfusionMatrix:
+        """What the threshold does on these rows."""
+        return ConfusionMatrix(
+            *confusion(self.rows.tally, self._form.mirrored(self.value)).stated()
+        )
 
     @cached_property
     def cost_ratio(self) -> Estimate:
@@ -115,7 +146,7 @@ class ThresholdChoice:
         )
 
     @cached_property
-    def constrained_rate(self) -> Estimate | None:
+    def constrained_rate(self) -> Estimate | Absent:
         """Under a constraint, the rate that it limits, out of sample."""
         objective = self.rule.objective
         if not isinstance(objective, Constraint) or self.split.obstacle:
@@ -139,7 +170,7 @@ class ThresholdChoice:
         )
 
     @cached_property
-    def regret(self) -> Document | None:
+    def regret(self) -> Regret | Absent:
         """What staying at the current threshold gives up, in the objective's own units."""
         split, objective = self.split, self.rule.objective
         if self.current is None or math.isnan(self.value):
@@ -155,14 +186,14 @@ class ThresholdChoice:
             measured = evidence.without_interval(math.nan, split.obstacle)
         else:
             measured = self._gain_from_moving(current)
-        return {
-            "current": self.current,
-            "objective_now": float(objective.value(confusion(evidence.tally, current))),
-            "expected": max(float(best - kept), 0.0),
-            "measured": measured,
-            "distinguishable": bool(measured.low > 0),
-            "keeps_limit": self._keeps_limit(current),
-        }
+        return Regret(
+            current=self.current,
+            objective_now=float(objective.value(confusion(evidence.tally, current))),
+            expected=max(float(best - kept), 0.0),
+            measured=measured,
+            distinguishable=measured.low > 0,
+            keeps_limit=self._keeps_limit(current),
+        )
 
     def _keeps_limit(self, threshold: float) -> bool | None:
         objective, tally = self.rule.objective, self.rows.tally
@@ -184,10 +215,19 @@ class ThresholdChoice:
         error = math.hypot(evidence.standard_error(gains[~np.isnan(gains)]), *unseen)
         return evidence.around(float(merit(moved) - merit(kept)), error, "paired bootstrap")
 
+    @cached_property
+    def findings(self) -> Choice:
+        """Every part, as a frozen record."""
+        parts = _PARTS[:1] if math.isnan(self.value) else _PARTS
+        return Choice(self.rule.method, **{name: getattr(self, name) for name in parts})
+
     def to_dict(self) -> Document:
-        is_found = not math.isnan(self.value)
-        parts = {name: getattr(self, name) for name in (_PARTS if is_found else _PARTS[:1])}
-        return {"method": self.rule.method} | {name: plain(part) for name, part in parts.items()}
+        return self.findings.to_dict()
+
+    def __getstate__(self) -> dict[str, object]:
+        """A pickle holds the answers, and not the rows that they came from."""
+        kept = (*_PARTS, "value", "regret", "findings", "rule", "current", "_form")
+        return {name: getattr(self, name) for name in kept}
 
     def __repr__(self) -> str:
         objective, (low, high) = self.rule.objective, self.near_optimal
@@ -197,7 +237,7 @@ class ThresholdChoice:
             "out of sample": f"{objective.title} {self.out_of_sample}",
             "limited rate": self.constrained_rate,
             "cost ratio": self.cost_ratio,
-            "gain by moving": self.regret and self.regret["measured"],
+            "gain by moving": self.regret and self.regret.measured,
         }
         side = ", flagging at or below it" if self._form.reverse else ""
         heading = f"Threshold {self.value!r} ({objective.name}, {self.rule.method}{side})"

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrant.evidence.tally import Tally, ratio
+from calibrant.records import Record
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +52,20 @@ class Confusion:
         found = (1 + beta**2) * self.tp
         return found / np.maximum(found + beta**2 * self.fn + self.fp, 1e-300)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Whole numbers where the rows have no weights."""
-        arrays = {name: np.asarray(count) for name, count in vars(self).items()}
-        whole = all(np.all(array % 1 == 0) and array.max() < 2**62 for array in arrays.values())
-        return {
-            name: (array.astype(np.int64) if whole else array).tolist()
-            for name, array in arrays.items()
-        }
+    def stated(self) -> tuple[Any, Any, Any, Any]:
+        """The counts, as whole numbers where the rows have no weights."""
+        counts = np.array(self.counts)
+        is_whole = np.all(counts % 1 == 0) and counts.max() < 2**62
+        return tuple(counts.astype(np.int64) if is_whole else counts)
+
+
+class ConfusionMatrix(Record, Confusion):
+    """The events and non-events that a threshold flags (`tp`, `fp`) and passes (`fn`, `tn`)."""
+
+    tp: float
+    fp: float
+    fn: float
+    tn: float
 
 
 RATES = ("recall", "precision", "specificity", "alert_rate")

@@ -1,19 +1,21 @@
 """What a threshold can be chosen for."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 import scipy
 
+from calibrant.documents import Document
 from calibrant.evidence.resampling import Transform
 from calibrant.evidence.tally import Tally
+from calibrant.records import Record
 from calibrant.stats.decisions.confusion import Confusion
 from calibrant.stats.rates import wilson
 
 
-class Objective(ABC):
+class Objective(Record, ABC):
     """`value` is in the user's own units, and `sign * value` is to be made large."""
 
     sign: ClassVar[int] = 1
@@ -33,9 +35,23 @@ class Objective(ABC):
     def merit(self, counts: Confusion) -> Any:
         return self.sign * self.value(counts)
 
-    def to_dict(self) -> dict[str, Any]:
-        described = {"name": self.name, "title": self.title, "higher_is_better": self.sign > 0}
-        return described | vars(self)
+    @property
+    def higher_is_better(self) -> bool:
+        return self.sign > 0
+
+    def to_dict(self) -> Document:
+        described = {name: getattr(self, name) for name in ("name", "title", "higher_is_better")}
+        return described | super().to_dict()
+
+    @staticmethod
+    def kind_of(stored: Document) -> type["Objective"]:
+        kinds: Mapping[str, type[Objective]] = {
+            "cost": Cost,
+            "youden": Youden,
+            "f1": FBeta,
+            "fbeta": FBeta,
+        }
+        return kinds.get(stored["name"], Constraint)
 
 
 class Tradeoff(Objective):
@@ -46,7 +62,6 @@ class Tradeoff(Objective):
         """That risk, given the counts at the optimum."""
 
 
-@dataclass(frozen=True)
 class Cost(Tradeoff):
     """The mean cost a row. With costs by row, these are their means."""
 
@@ -68,7 +83,6 @@ class Cost(Tradeoff):
         return self.break_even_risk
 
 
-@dataclass(frozen=True)
 class FBeta(Tradeoff):
     beta: float = 1.0
 
@@ -88,7 +102,6 @@ class FBeta(Tradeoff):
         return float(self.value(best)) / (1 + self.beta**2)
 
 
-@dataclass(frozen=True)
 class Youden(Tradeoff):
     transform = "linear"
     name = "youden"
@@ -101,7 +114,6 @@ class Youden(Tradeoff):
         return float((best.tp + best.fn) / best.total)
 
 
-@dataclass(frozen=True)
 class Constraint(Objective):
     """Keep `rate` on the right side of `limit`, and give up no more than that takes.
 
@@ -119,6 +131,10 @@ class Constraint(Objective):
     @property
     def title(self) -> str:
         return "specificity" if self.rate == "recall" else "recall"
+
+    @property
+    def rate_title(self) -> str:
+        return self.rate.replace("_", " ")
 
     def value(self, counts: Confusion) -> Any:
         return counts.rate(self.title)

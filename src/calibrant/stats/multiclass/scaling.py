@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import scipy
 
-from calibrant.errors import InputError
+from calibrant.errors import InputError, require_choice
+from calibrant.evidence.gather import tally_of
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.policy.multiclass import SoftmaxMap, log_softmax
 from calibrant.policy.scales import Floats, sigmoid
@@ -172,3 +173,10 @@ SCALERS: dict[str, Callable[[ClassSample, float], SoftmaxMap]] = {
     "vector": _fit_vector,
     "matrix": _fit_matrix,
 }
+
+
+def fit_scaling(sample: ClassSample, method: str) -> SoftmaxMap:
+    require_choice("method", method, SCALERS)
+    is_plain = sample.rows.weights is None and sample.rows.clusters is None
+    fitted = SCALERS[method](sample, 1.0 if is_plain else tally_of(sample.top_label()).unit)
+    return replace(fitted, intake=sample.rows.intake)

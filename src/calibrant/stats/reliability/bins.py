@@ -9,17 +9,14 @@ from calibrant.errors import require_between, require_choice
 from calibrant.evidence.grids import quantile_cuts, scores_at
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.tally import (
     Indices,
     Tally,
-    as_probabilities,
     ratio,
     run_sums,
     running_total,
 )
 from calibrant.policy.scales import Floats, Scale
-from calibrant.stats.scores import cache_sized
 
 STRATEGIES = ("uniform", "quantile")
 MAX_BINS = 1000
@@ -66,23 +63,6 @@ def residuals(tally: Tally, edges: Floats) -> Floats:
     """Observed less forecast events in each bin that holds any rows."""
     starts = tally.starts(edges)
     return run_sums(tally.events, starts) - run_sums(tally.expected, starts)
-
-
-def uniform_residuals(sample: Sample, n_bins: int) -> Floats:
-    """Each uniform bin's residual over the total weight. Arithmetic finds the bin, with no sort."""
-    require_rows(len(sample), sample.dropped)
-    edges, mass = np.append(np.arange(n_bins) / n_bins, np.inf), sample.mass
-    edges = sample.form.cuts(edges) if sample.scale == "probability" else edges
-    sums = np.zeros(n_bins)
-    for rows in cache_sized(len(sample)):
-        forecasts = as_probabilities(sample.scores[rows], sample.scale)
-        # The nearest edge is the bin's own, or that of the one above it.
-        places = (forecasts * n_bins + 0.5).astype(np.intp)
-        places -= forecasts < edges.take(places)
-        gaps = sample.events[rows] - forecasts
-        sums += np.bincount(places, gaps if mass is None else gaps * mass[rows], n_bins)
-    shares: Floats = sums / (len(sample) if mass is None else mass.sum())
-    return shares
 
 
 class Bins:

@@ -12,23 +12,16 @@ import scipy
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally, ratio, run_sums
 from calibrant.policy.scales import Floats
 from calibrant.stats.rates import wilson
-from calibrant.stats.reliability.bins import Binning, Bins, residuals, uniform_residuals
+from calibrant.stats.reliability.bins import Binning, Bins, residuals
 
-_MESH = 2048
+MESH = 2048
 
 
 def ece(tally: Tally, binning: Binning) -> Any:
     return np.abs(residuals(tally, binning.edges(tally))).sum(axis=-1) / tally.total
-
-
-def ece_over_rows(sample: Sample, binning: Binning) -> float | None:
-    if binning.strategy != "uniform":
-        return None
-    return float(np.abs(uniform_residuals(sample, binning.n_bins)).sum())
 
 
 def bin_gaps(tally: Tally, binning: Binning) -> tuple[Floats, Floats]:
@@ -166,14 +159,10 @@ def _smoothed(spectrum: Any, bandwidth: float) -> Floats:
 
 def smooth_ece(tally: Tally) -> float:
     """The kernel-smoothed error that equals its own bandwidth (Błasiok and Nakkiran 2023)."""
-    return _own_bandwidth(_meshed(tally, _MESH) / tally.total)
+    return at_own_bandwidth(_meshed(tally, MESH) / tally.total)
 
 
-def smooth_ece_over_rows(sample: Sample) -> float:
-    return _own_bandwidth(uniform_residuals(sample, _MESH))
-
-
-def _own_bandwidth(meshed: Floats) -> float:
+def at_own_bandwidth(meshed: Floats) -> float:
     spectrum = _spectrum(meshed)
 
     def error(bandwidth: float) -> float:
@@ -193,7 +182,7 @@ def _own_bandwidth(meshed: Floats) -> float:
 
 def smooth_ece_interval(evidence: Evidence, value: float) -> Estimate:
     cells = evidence.cells
-    mesh = int(np.clip(2 ** np.ceil(-np.log2(value + 1e-12)), 64, _MESH))
+    mesh = int(np.clip(2 ** np.ceil(-np.log2(value + 1e-12)), 64, MESH))
     by_bucket = _smoothed(_spectrum(_meshed(evidence.buckets, mesh)), value)
     sizes = np.abs(by_bucket).sum(axis=0)
     by_bucket = by_bucket[:, sizes >= 1e-4 * sizes.max()]

@@ -1,7 +1,7 @@
 """Backtests of a rating grade's PD, with or without a common risk factor."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import scipy
@@ -11,6 +11,7 @@ from calibrant.policy.scales import Floats
 from calibrant.stats.rates import at_least, at_most
 from calibrant.stats.reliability.significance import SMALLEST_P, calibration_test
 
+Light = Literal["green", "amber", "red"]
 AMBER_BELOW, RED_BELOW = 0.05, 0.01
 _FACTORS = np.linspace(-7, 7, 2801)
 _FACTOR_SHARES = np.exp(-(_FACTORS**2) / 2) / np.exp(-(_FACTORS**2) / 2).sum()
@@ -41,7 +42,7 @@ def _rates(pd: float, correlation: float) -> tuple[Floats, Floats]:
     return conditional_pd(pd, correlation, _FACTORS), _FACTOR_SHARES
 
 
-def traffic_light(p_value: float) -> str:
+def traffic_light(p_value: float) -> Light:
     return "red" if p_value < RED_BELOW else "amber" if p_value < AMBER_BELOW else "green"
 
 

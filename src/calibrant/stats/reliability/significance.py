@@ -1,7 +1,6 @@
 """Tests of the hypothesis that the scores are the true probabilities."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import scipy
@@ -10,6 +9,7 @@ from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats
+from calibrant.records import Record
 from calibrant.stats.rates import at_least, at_most, binomial_z
 from calibrant.stats.reliability.bins import Bins, adaptive_bins
 
@@ -17,8 +17,7 @@ from calibrant.stats.reliability.bins import Bins, adaptive_bins
 SMALLEST_P = 1e-300
 
 
-@dataclass(frozen=True)
-class Significance:
+class Significance(Record):
     """The result of a test. Both numbers are NaN where it is undefined, and `reason` says why."""
 
     statistic: float
@@ -28,11 +27,8 @@ class Significance:
     reason: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "statistic", float(self.statistic))
-        object.__setattr__(self, "p_value", float(np.clip(self.p_value, SMALLEST_P, 1)))
-
-    def to_dict(self) -> dict[str, object]:
-        return dict(vars(self))
+        p_value = float(np.clip(self.p_value, SMALLEST_P, 1))
+        vars(self).update(statistic=float(self.statistic), p_value=p_value)
 
 
 def standard_gaps(bins: Bins) -> Floats:

@@ -1,1 +1,0 @@
-"""The protocols that turn evidence into findings and verdicts, as plain documents."""

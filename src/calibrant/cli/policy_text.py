@@ -1,0 +1,51 @@
+"""A policy that has just been fitted, as `calibrant fit` reports it."""
+
+import math
+
+from calibrant.policy.policy import AnyPolicy
+from calibrant.records import Record
+from calibrant.records.decoding import decoded
+from calibrant.report.numbers import span, with_span
+from calibrant.report.text import paragraph
+from calibrant.stats.decisions.choice import Choice
+from calibrant.stats.decisions.objectives import Constraint, Objective
+
+
+class _Rows(Record):
+    rows: int = 0
+    dropped: int = 0
+    notes: tuple[str, ...] = ()
+
+
+class _Provenance(Record):
+    data: _Rows
+    threshold_choice: Choice | None
+
+
+def policy_text(policy: AnyPolicy, name: str) -> str:
+    origin, stored = decoded(_Provenance, policy.provenance), policy.to_dict().get("objective")
+    data, goal = origin.data, stored and decoded(Objective, stored)  # type: ignore[type-abstract]
+    fitted = f"fitted on {data.rows:,} rows" if data.rows else "derived without outcomes"
+    lines = [
+        ("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}"),
+        ("Decision", policy.rule),
+    ]
+    if choice := origin.threshold_choice:
+        found = choice.threshold
+        lines.append(
+            ("Interval", span(found.low, found.high) if found.has_interval else str(found.reason))
+        )
+        if goal and not math.isnan(choice.out_of_sample.value):
+            lines.append(("Out of sample", f"{goal.title} {with_span(choice.out_of_sample)}"))
+        if not math.isnan(choice.cost_ratio.value):
+            lines.append(("Cost ratio", with_span(choice.cost_ratio, 2)))
+    elif isinstance(goal, Constraint):
+        given = (
+            f"The threshold is as given, and was not chosen to keep the limit of {goal.limit:g}."
+        )
+        lines.append(("Limit", f"{given} An audit of the policy shows whether it does."))
+    lines += [("Note", note) for note in data.notes]
+    if data.dropped:
+        lines.append(("Note", f"{data.dropped:,} more rows were dropped as missing."))
+    body = (paragraph(text, f"  {label:<15}") for label, text in lines)
+    return "\n".join([paragraph(f"Wrote policy {policy.checksum} to {name}"), *body])

@@ -1,0 +1,167 @@
+"""Two outcomes, and one score a row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from calibrant.errors import InputError, refuse_unused, require_choice
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.gather import Request, gather, tally_of
+from calibrant.evidence.remarks import Remarks
+from calibrant.evidence.resampling import Resampling
+from calibrant.evidence.source import Source, through
+from calibrant.outcomes.kind import Outcomes, Recipe, provenance, refuse_direction
+from calibrant.policy.maps import CalibrationMap, compose
+from calibrant.policy.policy import Policy
+from calibrant.sections.audit import cautions
+from calibrant.sections.audit.cautions import Caution, wrong_direction
+from calibrant.sections.audit.description import About, describe, pooling_of
+from calibrant.sections.audit.plan import Plan, Told
+from calibrant.sections.audit.study import BinaryStudy
+from calibrant.sections.audit.words import BINARY, TOP_LABEL
+from calibrant.stats.decisions.choice import ThresholdChoice
+from calibrant.stats.decisions.goal import SEARCH_RESOLUTION, Goal, chooser, settled
+from calibrant.stats.decisions.objectives import Cost
+from calibrant.stats.decisions.thresholds import METHODS
+from calibrant.stats.held_out import HoldOut, cross_fitting
+from calibrant.stats.metrics import UNBINNED
+from calibrant.stats.recalibration.calibrators import CALIBRATORS
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryOutcomes(Outcomes):
+    audit_kind = "audit"
+    source: Source
+
+    @property
+    def binary(self) -> Source:
+        return self.source
+
+    judged = binary
+
+    @property
+    def remarks(self) -> Remarks:
+        return self.source.first_chunk().remarks
+
+    def refuse_unused(self, cost_matrix: object = None, **of_one_score: object) -> None:
+        refuse_unused(
+            "to two classes, whose costs are fp_cost and fn_cost", cost_matrix=cost_matrix
+        )
+
+    def study(self, plan: Plan, validation: Outcomes | None, about: About) -> BinaryStudy:
+        first, others = self.source.first_chunk(), validation.binary if validation else None
+        if first.scale == "raw" and first.groupings and not plan.map_in_use:
+            raise InputError(
+                "Segments, periods and grades are judged as probabilities, and raw scores are "
+                "not. Fit a policy first, and audit with it."
+            )
+        request = plan.request(first.scale)
+        scored = gather(self.source, request)
+        split = (
+            cross_fitting(scored) if others is None else HoldOut(scored, gather(others, request))
+        )
+        rows = through(self.source, plan.map_in_use)
+        evidence = gather(rows, plan.request("probability")) if plan.map_in_use else scored
+        data = replace(
+            describe(scored, about), streamed=pooling_of(scored) if scored.streamed else None
+        )
+        backwards, repeated = wrong_direction(scored.tally), None
+        if others is not None:
+            data = replace(data, validation=describe(split.training))
+            backwards = backwards or wrong_direction(split.training.tally, "The validation scores")
+            repeated = cautions.same_validation(scored, split.training)
+        own = cautions.own_rows(scored, plan.policy) if plan.policy else None
+        said = cautions.Cautions(filter(None, [backwards, own, repeated]))
+        words = TOP_LABEL if plan.is_top_label else BINARY
+        return BinaryStudy(plan, rows, evidence, data, said, words, self.source, others, split)
+
+    def fit_map(
+        self, method: str, in_use: CalibrationMap | None, warn: Callable[[Caution], None]
+    ) -> CalibrationMap:
+        """With a map `in_use`, the fit starts from its probabilities and corrects what remains.
+
+        Probabilities that fall with the outcome have a right map, the flat one. Raw scores that do
+        only lack their direction.
+        """
+        require_choice("method", method, CALIBRATORS)
+        first = self.source.first_chunk()
+        if first.intake.event_column == 0 and len(first.intake.columns) != 2:
+            raise InputError(
+                "The event is the first of two unnamed columns, where it is usually the second, so "
+                "the map would be easy to misuse. Fit it on the event's column alone, or name the "
+                "columns."
+            )
+        if in_use and method == "none":
+            return replace(in_use, intake=first.intake)
+        tally = tally_of(through(self.source, in_use))
+        if caution := wrong_direction(replace(tally, form=first.form)):
+            (refuse_direction if first.scale == "raw" else warn)(caution)
+        fitted = CALIBRATORS[method](tally)
+        return replace(compose(in_use, fitted) if in_use else fitted, intake=first.intake)
+
+    def fit_policy(self, recipe: Recipe, about: About) -> Policy:
+        source, goal, resampling = self.source, recipe.goal, recipe.resampling
+        calibration = self.fit_map(recipe.method, recipe.map_in_use, refuse_direction)
+        if goal.current is not None:
+            evidence, threshold, chosen = (
+                gather(source, Request(resampling, digests=True)),
+                goal.current,
+                None,
+            )
+            refuse_direction(wrong_direction(evidence.tally))
+            objective = settled(goal.objective, source, evidence, evidence)
+        else:
+            chosen = choose(source, goal, recipe.threshold_method, resampling, digests=True)
+            evidence, threshold, objective = (
+                chosen.rows,
+                chosen.threshold.value,
+                chosen.rule.objective,
+            )
+        rows, more = (
+            describe(evidence, about),
+            {"settings": vars(resampling), "threshold_choice": chosen},
+        )
+        return Policy(
+            calibration,
+            threshold,
+            objective.to_dict(),
+            provenance(evidence, rows, recipe.told, **more),
+        )
+
+    def mean_loss(self, name: str) -> float:
+        return UNBINNED[name].value(self.source.first_chunk())
+
+    def loss_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
+        return UNBINNED[name].interval_of(self.source, method, resampling)
+
+
+def choose(
+    source: Source, goal: Goal, method: str, resampling: Resampling, digests: bool = False
+) -> ThresholdChoice:
+    require_choice("method", method, METHODS)
+    resolution = SEARCH_RESOLUTION if goal.grid is None else 0
+    request = Request(resampling, goal.edges, resolution=resolution, digests=digests)
+    evidence = gather(source, request)
+    if not evidence.tally.has_both_outcomes:
+        raise InputError("Only one outcome occurs, so there is no threshold to choose.")
+    refuse_direction(wrong_direction(evidence.tally))
+    choice = chooser(goal, cross_fitting(evidence), request, source)(method)
+    if math.isnan(choice.value):
+        raise InputError(
+            f"No threshold keeps {goal.objective.name} on these rows. Relax the limit, or its "
+            "assurance if it has one."
+        )
+    return choice
+
+
+def policy_without_outcomes(known: CalibrationMap, goal: Goal, told: Told) -> Policy:
+    """The threshold is the one given, or where the map reaches the break-even risk of the costs."""
+    costs, threshold = goal.objective, goal.current
+    if threshold is None:
+        if not isinstance(costs, Cost):
+            raise InputError(f"Without outcomes, {costs.name} cannot set a threshold; give costs.")
+        risk = np.array([costs.break_even_risk])
+        threshold = float(goal.form.stated(known.lowest_scores(risk)[0]))
+    return Policy(known, threshold, costs.to_dict(), {"data": told.to_dict()})

@@ -1,0 +1,1 @@
+"""The sections of an audit. `result.py` lists them."""

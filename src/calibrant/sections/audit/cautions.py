@@ -1,0 +1,113 @@
+"""Where the rows contradict what was assumed of them. A result says so before anything else."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import Tally, run_sums
+from calibrant.policy.stored import StoredPolicy
+from calibrant.records import Record, Table
+from calibrant.report import blocks
+from calibrant.sections.audit.description import describe, digest_of
+from calibrant.sections.section import Section
+from calibrant.stats.scores import roc_auc
+
+Kind = Literal["wrong_direction", "own_rows", "same_validation"]
+# An AUC shows the direction to be wrong if it is this far below a half, and this many errors.
+_LEAST_SHORTFALL, _LEAST_ERRORS = 0.02, 3.0
+_RUNS = 64
+
+
+class Caution(Record):
+    kind: Kind
+    sentence: str
+
+
+class Cautions(Table[Caution], Section):
+    """Where the rows contradict what was assumed of them."""
+
+    def has(self, kind: Kind) -> bool:
+        return any(caution.kind == kind for caution in self)
+
+    def advice(self, sentence: str) -> str:
+        is_void = self.has("wrong_direction")
+        return "There is no advice while the scores run the wrong way." if is_void else sentence
+
+    def view(self, report: object, /) -> blocks.Blocks:
+        return (blocks.Alert(caution.sentence) for caution in self)
+
+
+def wrong_direction(tally: Tally, subject: str = "The scores") -> Caution | None:
+    """If the scores clearly run the other way than they were said to."""
+    if _surely_rises(tally):
+        return None
+    shortfall = 0.5 - float(roc_auc(tally))
+    if not shortfall > _LEAST_SHORTFALL:
+        return None
+    events, non_events = tally.effective_counts
+    # Mann and Whitney's variance for scores that say nothing.
+    variance = (events + non_events + 1) / (12 * events * non_events) * tally.design_effect
+    if shortfall < _LEAST_ERRORS * math.sqrt(variance):
+        return None
+    side, advice = (
+        ("higher", "If high means risky, leave out reverse (--reverse)")
+        if tally.form.reverse
+        else ("lower", "If low means risky, as on most scorecards, give reverse=True (--reverse)")
+    )
+    return Caution(
+        "wrong_direction",
+        f"{subject} run the wrong way: events score {side} than non-events (AUC "
+        f"{0.5 - shortfall:.3f}). {advice}; if the other label is the event, name it with "
+        "pos_label (--pos-label).",
+    )
+
+
+def wrong_direction_of_classes(sample: ClassSample) -> Caution | None:
+    """The same for many classes, from the share of the others that the true one outscores."""
+    of_truth = sample.scores[np.arange(len(sample)), sample.truth][:, None]
+    leads = (sample.scores < of_truth).sum(axis=1) - (sample.scores > of_truth).sum(axis=1)
+    shortfall = -float(np.average(leads, weights=sample.mass)) / (2 * len(sample.classes) - 2)
+    weights = 1 if sample.rows.weights is None else sample.rows.weights
+    # A share varies by at most a half.
+    error = math.sqrt((sample.mass * weights).sum()) / sample.mass.sum() / 2
+    if shortfall <= max(_LEAST_SHORTFALL, _LEAST_ERRORS * error):
+        return None
+    return Caution(
+        "wrong_direction",
+        "The scores run the wrong way: the true class mostly scores lower than the others. If they "
+        "are distances or losses, negate them; if the columns are out of order, give classes "
+        "(--classes).",
+    )
+
+
+def _surely_rises(tally: Tally) -> bool:
+    """From a few runs of cells, which is far quicker than the AUC of all of them."""
+    starts = np.arange(0, len(tally), len(tally) // _RUNS + 1)
+    events, non_events = run_sums(tally.events, starts), run_sums(tally.non_events, starts)
+    below = np.cumsum(non_events)
+    return bool(events[1:] @ below[:-1] >= events.sum() * below[-1] / 2)
+
+
+def own_rows(evidence: Evidence, policy: StoredPolicy) -> Caution | None:
+    """If these are the very rows that the policy was fitted on."""
+    here = {"digest": digest_of(evidence), "fingerprint": describe(evidence).fingerprint}
+    if not any(policy.noted(key) == value for key, value in here.items()):
+        return None
+    return Caution(
+        "own_rows",
+        "These are the very rows that the policy was fitted on: their fingerprints match. They "
+        "flatter it, so they cannot show it to be calibrated. Audit it on other rows.",
+    )
+
+
+def same_validation(evidence: Evidence, validation: Evidence) -> Caution | None:
+    if describe(evidence).fingerprint != describe(validation).fingerprint:
+        return None
+    return Caution(
+        "same_validation",
+        "The validation rows are the audited rows themselves: their fingerprints match. Gains "
+        "from maps and thresholds are flattered. Leave out validation to have them cross-fitted.",
+    )

@@ -1,0 +1,120 @@
+"""What a result records of the rows behind it."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from calibrant.evidence.grids import coarse
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import ratio
+from calibrant.policy.scales import Scale
+from calibrant.records import Absent, Record, sparse
+from calibrant.report.blocks import Answer, Blocks, Heading, Provenance
+from calibrant.report.wording import spelled_out
+from calibrant.sections.section import Section
+from calibrant.stats.scores import roc_auc
+
+
+class About(Record, kw_only=True):
+    """Where the rows came from, and `notes` on how they were read."""
+
+    name: str | Absent = sparse()
+    columns: Mapping[str, str | tuple[str, ...]] | Absent = sparse()
+    encoding: str | Absent = sparse()
+    policy: str | Absent = sparse()
+    validation_name: str | Absent = sparse()
+    notes: tuple[str, ...] = ()
+
+
+class Streamed(Record):
+    """A stream is pooled into `cells`, which moves its AUC by about `auc_error`."""
+
+    cells: int
+    auc_error: float
+    auc_error_bound: float
+
+
+class Description(About, Section, kw_only=True):
+    """The rows. Many classes have `classes` and a count of `correct` rows instead of `events`."""
+
+    rows: int
+    events: int | Absent = sparse()
+    classes: tuple[object, ...] | Absent = sparse()
+    correct: int | Absent = sparse()
+    dropped: int
+    scale: Scale
+    reverse: bool = False
+    weighted: bool
+    clustered: bool
+    effective_rows: float
+    fingerprint: str
+    validation: "Description | Absent" = sparse()
+    streamed: Streamed | Absent = sparse()
+
+    def facts(self) -> str:
+        counted = f"{len(self.classes):,} classes" if self.classes else f"{self.events:,} events"
+        kinds = " and ".join(kind for kind in ("weighted", "clustered") if getattr(self, kind))
+        said = [
+            f"{self.rows:,} rows, {counted}",
+            kinds and f"{kinds} (worth about {self.effective_rows:,.0f} plain rows)",
+            "with low scores risky" * self.reverse,
+            f"{self.dropped:,} more dropped as missing" * bool(self.dropped),
+            self.policy and f"under policy {self.policy}",
+        ]
+        return ", ".join(filter(None, said))
+
+    def heading(self, title: str, noun: str) -> Heading:
+        scores = self.columns.get("scores", ()) if self.columns else ()
+        subject = f" of {scores[0]}" if len(scores) == 1 else ""
+        subject += f" {'in' if subject else 'of'} {self.name}" if self.name else ""
+        return Heading(title + subject, self.facts(), f"{noun}{subject}: {self.facts()}")
+
+    def view(self, report: object, /) -> Blocks:
+        yield from (Answer("Note", note) for note in self.notes)
+        if self.name:
+            yield Provenance("Data", self.name)
+        if self.columns:
+            yield Provenance("Columns", spelled_out(self.columns, ": ", "; "))
+        yield Provenance("Rows", f"{self.facts()}; scores on the {self.scale} scale")
+        yield Provenance(
+            "Fingerprint", f"{self.fingerprint}, a hash of the pooled scores and outcomes"
+        )
+        if other := self.validation:
+            name = f"{self.validation_name}: " if self.validation_name else ""
+            yield Provenance(
+                "Validation", f"{name}{other.rows:,} rows, fingerprint {other.fingerprint}"
+            )
+
+
+def describe(evidence: Evidence, about: About | None = None) -> Description:
+    cells, about = coarse(evidence.tally), about or About()
+    # Rounding keeps the fingerprint the same on machines that add in another order.
+    summary = np.arcsinh([cells.scores, cells.events, cells.non_events]).astype(np.float32)
+    return Description(
+        **vars(replace(about, notes=(*about.notes, *evidence.remarks.sentences()))),
+        rows=int(cells.rows.sum()),
+        events=int(cells.rows[0].sum()),
+        dropped=evidence.remarks.dropped,
+        scale=cells.scale,
+        reverse=evidence.tally.form.reverse,
+        weighted=cells.moments is not None,
+        clustered=evidence.cluster_table is not None,
+        effective_rows=float(cells.total / cells.unit),
+        fingerprint=hashlib.sha256(summary.tobytes()).hexdigest()[:16],
+    )
+
+
+def digest_of(evidence: Evidence) -> str:
+    """By this a policy knows its rows again, however they are read."""
+    return f"{evidence.remarks.digest:016x}"
+
+
+def pooling_of(evidence: Evidence) -> Streamed:
+    tally, cells = evidence.tally, evidence.cells
+    tied = tally.events @ (tally.non_events * (tally.scores != tally.cuts))
+    bound = float(ratio(tied / 2, cells.total_events * cells.total_non_events))
+    # Cells twice as wide lose more than these do, so their change shows the error's size.
+    change = float(roc_auc(tally.pooled(tally.cuts[::2])) - roc_auc(tally))
+    return Streamed(len(tally), min(abs(change), bound), bound)

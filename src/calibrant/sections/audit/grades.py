@@ -1,0 +1,163 @@
+"""The backtest by rating grade that credit-risk validation asks for."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import scipy
+
+import calibrant as cb
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import ratio
+from calibrant.records import Record, Table, Tabulated
+from calibrant.report.blocks import EVIDENCE, LONG_TABLE, Answer, Blocks, TextTable
+from calibrant.report.drawing.axes import slots
+from calibrant.report.drawing.chart import Chart
+from calibrant.report.drawing.panel import Panel, Panels, Point, Whisker
+from calibrant.report.drawing.styles import BY_STATUS, MAIN
+from calibrant.report.numbers import count, number, p_value, span
+from calibrant.report.wording import left_out, some_of
+from calibrant.sections.audit.axes import risk_axis
+from calibrant.sections.audit.parts.subgroups import SubgroupTests
+from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.words import PARTS
+from calibrant.sections.section import Section
+from calibrant.stats.reliability import grades
+from calibrant.stats.reliability.bins import Bins
+from calibrant.stats.reliability.significance import SMALLEST_P, Significance
+
+_MOST_GRADES = 40
+_HEADER = ["grade", "rows", "defaults", "PD", "rate", "interval", "Jeffreys p", "binomial p"]
+
+
+class Grade(Record):
+    """`low` and `high` bound the default rate. A small p-value means that the PD is too low."""
+
+    grade: str
+    rows: int
+    defaults: int
+    effective_rows: float
+    pd: float
+    default_rate: float
+    low: float
+    high: float
+    jeffreys_p: float
+    jeffreys_light: grades.Light
+    binomial_p: float
+    binomial_light: grades.Light
+
+
+class Lights(Record):
+    amber_below: float = grades.AMBER_BELOW
+    red_below: float = grades.RED_BELOW
+
+
+class Grades(Tabulated[Grade], Section):
+    """A row for each grade, from the lowest PD up."""
+
+    sentence: str
+    asset_correlation: float
+    hosmer_lemeshow: Significance
+    rows: Table[Grade]
+    sidedness: str = "one-sided: a small p-value means that the PD is too low"
+    lights: Lights = Lights()
+
+    def view(self, audit: "cb.Audit", /) -> Blocks:
+        yield Answer("Grades", self.sentence)
+        shown = self.rows[:_MOST_GRADES]
+        caption = (
+            f"Each grade's default rate, with a {audit.settings.level} interval, against its PD. "
+            "The shape is the light of the Jeffreys test, which asks only whether the PD is too "
+            "low."
+        ) + left_out(shown, self.rows, "first")
+        yield Chart("grades", PARTS, "Backtest of the grades", caption, partial(_draw, shown), True)
+        rows = [
+            [
+                *(row.grade, count(row.rows), count(row.defaults)),
+                *(number(row.pd), number(row.default_rate), span(row.low, row.high)),
+                f"{p_value(row.jeffreys_p)} {row.jeffreys_light:<5}",
+                f"{p_value(row.binomial_p)} {row.binomial_light:<5}",
+            ]
+            for row in self.rows
+        ]
+        test, topic = self.hosmer_lemeshow, EVIDENCE if len(rows) >= LONG_TABLE else PARTS
+        result = f"no p-value, as {test.reason}" if test.reason else f"p {p_value(test.p_value)}"
+        statistic = number(test.statistic, 2)
+        note = f"Hosmer-Lemeshow {statistic} on {test.degrees_of_freedom} df: {result}."
+        yield TextTable(
+            topic, "By grade; a small p means that the PD is too low", [_HEADER, *rows], [note]
+        )
+
+
+def _draw(rows: Sequence[Grade], width: float) -> Panels:
+    rates = [rate for row in rows for rate in (row.pd, row.default_rate, row.low, row.high)]
+    y = risk_axis("Default rate", rates, is_logit=True)
+    panel = Panel(slots([row.grade for row in rows], "Grade"), y, width, 230)
+    for place, row in enumerate(rows):
+        light = row.jeffreys_light
+        tip = f"{row.grade}: PD {number(row.pd)}, rate {number(row.default_rate)}"
+        panel.add(
+            Whisker([place - 0.3, place + 0.3], [row.pd] * 2, MAIN, "PD"),
+            Whisker([place, place], [row.low, row.high], BY_STATUS[light]),
+            Point(place, row.default_rate, BY_STATUS[light], light, 4.5, tip),
+        )
+    return [[panel]]
+
+
+def find_grades(study: Study) -> Grades | None:
+    if not study.is_grouped("grade"):
+        return None
+    correlation, groups = study.plan.asset_correlation, SubgroupTests(study).groups("grade")
+    rows = [_backtest(name, evidence, correlation) for (name,), evidence in groups.items()]
+    rows.sort(key=lambda row: row.pd)
+    lit = {
+        light: [r.grade for r in rows if r.jeffreys_light == light] for light in ("red", "amber")
+    }
+    signals = "; ".join(f"{light} in {some_of(names)}" for light, names in lit.items() if names)
+    assumed = f"an asset correlation of {correlation:g}" if correlation else "no asset correlation"
+    sentence = (
+        f"Jeffreys test that a grade's PD is too low, with {assumed}: "
+        f"{signals or f'green in all {len(rows)} grades'}."
+    )
+    test = _hosmer_lemeshow(rows, are_independent=not (correlation or study.data.clustered))
+    return Grades(sentence, correlation, test, Table(rows))
+
+
+def _backtest(name: str, evidence: Evidence, correlation: float) -> Grade:
+    grade = Bins(evidence, np.empty(0))
+    effective, rate, pd = (
+        float(values[0]) for values in (grade.weights / grade.units, grade.rates, grade.forecasts)
+    )
+    defaults, tail = rate * effective, (1 - evidence.confidence) / 2
+    low, high = scipy.special.betaincinv(
+        defaults + 0.5, effective - defaults + 0.5, [tail, 1 - tail]
+    )
+    jeffreys, binomial = (
+        min(max(test(defaults, effective, pd, correlation), SMALLEST_P), 1)
+        for test in (grades.jeffreys_test, grades.binomial_test)
+    )
+    return Grade(
+        grade=name,
+        rows=int(grade.rows.sum()),
+        defaults=int(grade.rows[0, 0]),
+        effective_rows=effective,
+        pd=pd,
+        default_rate=rate,
+        low=low if rate else 0.0,
+        high=high if rate < 1 else 1.0,
+        jeffreys_p=jeffreys,
+        jeffreys_light=grades.traffic_light(jeffreys),
+        binomial_p=binomial,
+        binomial_light=grades.traffic_light(binomial),
+    )
+
+
+def _hosmer_lemeshow(rows: Sequence[Grade], are_independent: bool) -> Significance:
+    method = "Hosmer-Lemeshow over grades, out of sample"
+    size, rate, pd = np.array([(row.effective_rows, row.default_rate, row.pd) for row in rows]).T
+    statistic = np.where(rate == pd, 0, ratio(size * (rate - pd) ** 2, pd * (1 - pd))).sum()
+    if not are_independent:
+        reason = "it takes the grades to be independent; the verdict's test does not"
+        return Significance(statistic, math.nan, method, len(rows), reason)
+    return Significance(statistic, scipy.special.chdtrc(len(rows), statistic), method, len(rows))

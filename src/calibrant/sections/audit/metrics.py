@@ -1,0 +1,138 @@
+"""The metrics, each with its interval."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import calibrant as cb
+from calibrant.evidence.estimate import Estimate
+from calibrant.records import Absent, NamedTable, sparse
+from calibrant.report.blocks import EVIDENCE, Blocks, Method, Shown, TextTable
+from calibrant.report.numbers import DASH, number, span
+from calibrant.sections.audit.bins import binned
+from calibrant.sections.audit.study import BinaryStudy, ClassStudy
+from calibrant.sections.audit.verdict.headline import RAW_SCORES
+from calibrant.sections.audit.words import PROBABILITIES, RANKING
+from calibrant.sections.section import Section
+from calibrant.stats import scores
+from calibrant.stats.metrics import UNBINNED, catalogue
+from calibrant.stats.multiclass import losses
+from calibrant.stats.reliability.calibration_error import perfect_model_ece
+
+_LEADING = (
+    "brier", "log_loss", "ece", "roc_auc", "mean_score", "event_rate", "observed_expected",
+    "intercept", "slope", "log_loss_skill", "error_rate",
+)  # fmt: skip
+_OF_RAW_SCORES = [key for key, metric in UNBINNED.items() if not metric.needs_probabilities]
+
+
+class MetricEstimate(Estimate, kw_only=True):
+    """An ECE has what a `perfect_model` would show, and its `percentile` bootstrap interval.
+
+    An infinite log loss counts the rows `certain_and_wrong`, and is also `clipped` at `clip`.
+    """
+
+    title: str
+    perfect_model: float | Absent = sparse()
+    percentile: Estimate | Absent = sparse()
+    certain_and_wrong: int | Absent = sparse()
+    clipped: float | Absent = sparse()
+    clip: float | Absent = sparse()
+
+
+class Metrics(NamedTable[MetricEstimate], Section):
+    """Each metric's estimate, by its name."""
+
+    def view(self, audit: "cb.Audit", /) -> Blocks:
+        every = [key for key in self if audit.curves or key in _OF_RAW_SCORES]
+        leading = [key for key in _LEADING if key in every]
+        notes, all_notes = (list(self._notes(audit, keys)) for keys in (leading, every))
+        level = audit.settings.level
+
+        def row(key: str, digits: int = 4) -> list[str]:
+            each = self[key]
+            return [each.title, number(each.value, digits), span(each.low, each.high)]
+
+        cells = [[_short(title), *rest] for title, *rest in (row(key, 7) for key in leading)]
+        half, title = (len(cells) + 1) // 2, f"Metrics, with {level} intervals"
+        folded = [a + b for a, b in zip(cells[:half], [*cells[half:], [""] * 3], strict=False)]
+        yield TextTable(EVIDENCE, title, folded, notes, (0, 3), Shown.BRIEF)
+        yield TextTable(
+            EVIDENCE, title, [row(key, 7) for key in every], all_notes, shown=Shown.FULL
+        )
+
+        header, topic = (
+            ["metric", "value", f"{level} interval"],
+            PROBABILITIES if audit.curves else RANKING,
+        )
+        rows = [header, *map(row, leading)]
+        yield TextTable(topic, "Leading metrics", rows, notes, shown=Shown.PAGE, is_wide=False)
+        rows = [[*header, "method of the interval"]]
+        rows += [[*row(key), self[key].method if self[key].has_interval else DASH] for key in every]
+        yield TextTable(EVIDENCE, "All metrics", rows, all_notes, (0, 3), Shown.PAGE)
+        intervals = audit.settings.of_intervals(audit.data.clustered)
+        yield Method("Intervals", f"{intervals} The table of all metrics names the method of each.")
+
+    def _notes(self, audit: "cb.Audit", keys: Sequence[str]) -> Iterator[str]:
+        ece, loss = self["ece"], self["log_loss"]
+        if resampled := ece.percentile:
+            note = f"A perfect model would show an ECE of {number(ece.perfect_model)}"
+            interval = f"; percentile bootstrap {span(resampled.low, resampled.high, 3)}"
+            yield f"{note} on these scores{interval * (resampled.low > 0)}."
+        if loss.clip:
+            clipped = number(loss.clipped, 7)
+            yield f"With scores clipped at {loss.clip:g}, the log loss is {clipped}."
+        titles_by_reason: dict[str, list[str]] = {}
+        for each in map(self.__getitem__, keys):
+            if each.reason:
+                titles_by_reason.setdefault(each.reason, []).append(each.title)
+        for reason, titles in titles_by_reason.items():
+            yield f"{'No intervals' if len(titles) > 3 else '; '.join(titles)}: {reason}."
+        if streamed := audit.data.streamed:
+            yield (
+                f"Streamed: sums and counts are exact; ranks and fits use {streamed.cells:,} "
+                f"cells, which moves the AUC by about {number(streamed.auc_error)} (at most "
+                f"{number(streamed.auc_error_bound)})."
+            )
+
+
+def _short(title: str) -> str:
+    return title.replace(" uniform", "").replace("Observed / expected", "Obs./expected")
+
+
+def _titled(title: str, estimate: Estimate) -> MetricEstimate:
+    return MetricEstimate(**vars(estimate), title=title)
+
+
+def find_metrics(study: BinaryStudy) -> Metrics:
+    evidence, known, found = study.evidence, catalogue(study.plan.n_bins), {}
+    for key, metric in known.items():
+        if study.has_probabilities or key in _OF_RAW_SCORES:
+            found[key] = _titled(metric.title, metric.estimate(evidence, evidence.exact.get(key)))
+        else:
+            found[key] = _titled(metric.title, evidence.without_interval(math.nan, RAW_SCORES))
+    if not study.has_probabilities:
+        return Metrics(found)
+    for key, strategy in (("ece", "uniform"), ("ece_quantile", "quantile")):
+        found[key] = replace(found[key], perfect_model=perfect_model_ece(binned(study, strategy)))
+    found["ece"] = replace(found["ece"], percentile=known["ece"].percentile(evidence))
+    if wrong := scores.certain_and_wrong(evidence.tally):
+        loss, clipped = found["log_loss"], float(scores.clipped_log_loss(evidence.tally))
+        found["log_loss"] = replace(
+            loss, certain_and_wrong=wrong, clipped=clipped, clip=scores.CLIP
+        )
+    return Metrics(found)
+
+
+def find_class_metrics(study: ClassStudy) -> Metrics:
+    sample, evidence, ece = study.sample, study.evidence, catalogue(study.plan.n_bins)["ece"]
+    mean = partial(losses.mean_estimate, sample, evidence)
+    found = {
+        "log_loss": _titled("Log loss", mean(losses.log_losses(sample))),
+        "log_loss_skill": _titled("Log-loss skill", losses.log_loss_skill(sample, evidence)),
+        "brier": _titled("Brier score, summed", mean(losses.brier_losses(sample))),
+        "error_rate": _titled("Error rate", mean(losses.decision_costs(sample, None))),
+        "ece": _titled(f"Top-label {ece.title}", ece.estimate(evidence)),
+    }
+    return Metrics(found)

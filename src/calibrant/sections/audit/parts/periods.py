@@ -1,0 +1,158 @@
+"""Calibration over time: when it broke, and whether a shift alone would mend it."""
+
+from collections.abc import Collection, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import scipy
+
+import calibrant as cb
+from calibrant.evidence.categories import MISSING_NAME
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.source import Source, only_groups, through, viewed
+from calibrant.evidence.tally import running_total
+from calibrant.policy.scales import Floats
+from calibrant.records import Absent, Record, Table
+from calibrant.report.blocks import Answer, Blocks
+from calibrant.report.drawing.axes import slots
+from calibrant.report.drawing.chart import Chart
+from calibrant.report.drawing.panel import Panel, Panels, Point, Shade, Whisker
+from calibrant.report.drawing.styles import BY_STATUS, REFERENCE, Style
+from calibrant.report.wording import left_out
+from calibrant.sections.audit.parts import section
+from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
+from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.verdict.rule import Status, error_phrase, significance_for, status_of
+from calibrant.sections.audit.words import PARTS
+from calibrant.stats.recalibration.parametric import fit_shift
+from calibrant.stats.reliability.bins import adaptive_bins
+
+_MOST_PERIODS = 120
+_BROKEN = Style("#e3b48f")
+
+
+class Shift(Record):
+    """Whether this shift of their log-odds `mends` the broken periods; None if unsure."""
+
+    log_odds: float
+    mends: bool | None
+    status_after: Status
+    sentence: str
+
+
+class Periods(section.Parts):
+    """A row for each `period`, in order. Calibration is broken from `broke_at` on."""
+
+    period: str
+    broke_at: str | None
+    shift: Shift | Absent
+
+    def view(self, audit: "cb.Audit", /) -> Blocks:
+        yield Answer("Over time", self.sentence)
+        shown = self.rows[-_MOST_PERIODS:]
+        caption = (
+            f"Above 1 the scores are too low. Lines are {audit.settings.level} intervals. A ratio "
+            "of 1 can hide errors that cancel, which the verdicts look for too."
+        ) + left_out(shown, self.rows, "latest")
+        yield Chart(
+            "periods", PARTS, "Calibration over time", caption, partial(self._draw, shown), True
+        )
+        yield self._table("period", self.period, keep="last")
+
+    def _draw(self, parts: Sequence[Part], width: float) -> Panels:
+        names = [part.name for part in parts]
+        panel = Panel(slots(names), section.ratio_axis(parts), width, 200)
+        panel.level(1, REFERENCE)
+        if self.broke_at in names:
+            label = f"miscalibrated, taken together, from {self.broke_at}"
+            panel.add(Shade(names.index(self.broke_at) - 0.5, panel.x.high, _BROKEN, label))
+        radius = min(max(panel.span / len(parts) / 3, 2), 4.5)
+        for place, part in enumerate(parts):
+            ratio, style = part.observed_expected, BY_STATUS[part.status]
+            panel.add(Whisker([place, place], [ratio.low, ratio.high], style._replace(width=1.2)))
+            panel.add(
+                Point(place, ratio.value, style, part.status, radius, section.ratio_tip(part))
+            )
+        return [[panel]]
+
+
+def find_periods(study: Study) -> Periods | None:
+    if not study.is_grouped("date"):
+        return None
+    tests, period = SubgroupTests(study), study.plan.period
+    groups = tests.groups("date")
+    rows = Table(tests.verdicts(groups.items(), len(groups)))
+    problem, broke_at = section.flagged_phrase(rows, period), None
+    broken = [part.values for part in rows if part.status == "miscalibrated"]
+    dated = [key for key in groups if key != (MISSING_NAME,)]
+    if len(dated) > 1:
+        start, p_of_change = _likeliest_change([groups[key] for key in dated], study.evidence)
+        # The change was sought at every boundary, so its tests pay for them all.
+        significance = tests.significance / (len(dated) - 1)
+        throughout, before, since = (
+            tests.measure(tests.evidence(_span(study.rows, keys)))
+            for keys in (dated, dated[:start], dated[start:])
+        )
+        is_bad_throughout, was_bad, is_bad = (
+            status_of(span, study.plan.tolerance, significance) == "miscalibrated"
+            for span in (throughout, before, since)
+        )
+        if is_bad_throughout and p_of_change > 0.05 / (len(dated) - 1):
+            broken, broke_at = dated, dated[0][0]
+            problem = f"from the start the scores are {error_phrase(throughout)}"
+        elif is_bad:
+            broken = dated if was_bad else dated[start:]
+            broke_at = broken[0][0]
+            event = "was wrong from the start, changed" if was_bad else "broke"
+            problem = (
+                f"calibration {event} in {dated[start][0]}, and since then the scores are "
+                f"{error_phrase(since)}"
+            )
+    shift = _mending(tests, _span(study.rows, broken)) if broken else None
+    sentence = section.summary_sentence(rows, period, problem)
+    sentence += f" {shift.sentence}" if shift else ""
+    return Periods(sentence, problem, rows, period, broke_at, shift)
+
+
+def _span(source: Source, keys: Collection[Hashable]) -> Source:
+    return viewed(source, partial(only_groups, "date", frozenset(keys)))
+
+
+def _likeliest_change(periods: list[Evidence], overall: Evidence) -> tuple[int, float]:
+    """The boundary at which one set of gaps before, and another after, explains the most.
+
+    With it comes the p-value of that gain over one set for all periods.
+    """
+    cuts = adaptive_bins(overall).cuts
+    thirds = np.concatenate([[-np.inf], cuts[[len(cuts) // 3, 2 * len(cuts) // 3]], [np.inf]])
+    before = np.cumsum([_gaps_and_variances(period, thirds) for period in periods], axis=0)
+
+    def explained(sums: Floats) -> Any:
+        gaps, variances = np.moveaxis(sums, -2, 0)
+        return (gaps**2 / (variances + 1e-12 * overall.tally.total)).sum(axis=-1)
+
+    gains = explained(before[:-1]) + explained(before[-1] - before[:-1]) - explained(before[-1])
+    return int(np.argmax(gains)) + 1, float(
+        scipy.special.chdtrc(3, gains.max() / overall.tally.unit)
+    )
+
+
+def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:
+    cells = period.cells
+    by_cell = [cells.events - cells.expected, cells.expected * (1 - cells.probabilities)]
+    return np.diff(running_total(np.array(by_cell))[:, cells.first_at_or_above(edges)])
+
+
+def _mending(tests: SubgroupTests, broken: Source) -> Shift:
+    shift, plan = fit_shift(tests.evidence(broken).tally), tests.study.plan
+    after = tests.measure(tests.evidence(through(broken, shift)))
+    status = status_of(after, plan.tolerance, significance_for(plan.resampling.confidence))
+    effect = {
+        "miscalibrated": f"would not mend it: the scores would still be {error_phrase(after)}",
+        "calibrated": "would mend it",
+        "inconclusive": "may mend it: no error beyond the tolerance is shown after it",
+    }
+    sentence = f"A shift of {shift.intercept:+.2f} in the log-odds {effect[status]}."
+    mends = None if status == "inconclusive" else status == "calibrated"
+    return Shift(shift.intercept, mends, status, sentence)

@@ -1,0 +1,1 @@
+"""Would recalibration help? Each map is judged on rows that it was not fitted on."""

@@ -1,0 +1,76 @@
+"""For many classes: whether rescaling the logits gains out of sample."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from calibrant.evidence.gather import tally_of
+from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.resampling import FOLDS
+from calibrant.policy.scales import Floats
+from calibrant.records import Table
+from calibrant.report.wording import with_interval
+from calibrant.sections.audit.recalibration.section import (
+    CROSS_FITTING,
+    Candidate,
+    Gain,
+    Recalibration,
+)
+from calibrant.sections.audit.study import ClassStudy
+from calibrant.stats.multiclass import losses
+from calibrant.stats.multiclass.scaling import fit_scaling
+from calibrant.stats.reliability.bins import Binning
+from calibrant.stats.reliability.calibration_error import ece
+from calibrant.stats.scores import CLIP
+
+_CANDIDATES = ("auto", "temperature")
+
+
+def find_rescaling(study: ClassStudy) -> Recalibration:
+    sample, evidence = study.sample, study.evidence
+
+    def row(method: str, each: ClassSample, gain: Gain | None = None) -> Candidate:
+        top_label = tally_of(replace(each.top_label(), clusters=None))
+        return Candidate(
+            method=method,
+            log_loss=losses.mean(each, losses.log_losses(each)),
+            brier=losses.mean(each, losses.brier_losses(each)),
+            ece=float(ece(top_label, Binning(study.plan.n_bins))),
+            error_rate=losses.mean(each, losses.decision_costs(each, None)),
+            gain=gain,
+        )
+
+    rows = [row("none", sample)]
+    for method, each in () if evidence.shortage else _held_out(study).items():
+        saved = _clipped_losses(sample) - _clipped_losses(each)
+        rows.append(row(method, each, Gain(losses.mean_estimate(sample, evidence, saved))))
+    best = next((each for each in rows[1:] if each.gain.log_loss.low > 0), rows[0])
+    sentence = f"No recalibration: {evidence.shortage or 'no map shows a gain out of sample'}."
+    if best.gain:
+        gain = with_interval(best.gain.log_loss, 2)
+        sentence = f"Recalibrate with {best.method}: out of sample it saves {gain} in log loss."
+    judged_by = CROSS_FITTING if study.validation is None else "validation"
+    return Recalibration(best.method, sentence, judged_by, CLIP, Table(rows))
+
+
+def _clipped_losses(sample: ClassSample) -> Floats:
+    raw = losses.log_losses(sample)
+    return np.where(np.isinf(raw), -np.log(CLIP), raw)
+
+
+def _held_out(study: ClassStudy) -> dict[str, ClassSample]:
+    """The sample under each map, fitted on other rows."""
+    sample, roster = study.sample, study.evidence.roster
+    if study.validation is not None:
+        return {name: sample.rescaled(fit_scaling(study.validation, name)) for name in _CANDIDATES}
+    seed, clusters = study.plan.resampling.random_state, sample.rows.clusters
+    if roster is not None and clusters is not None:
+        folds = roster.buckets(clusters, seed) % FOLDS
+    else:
+        folds = np.random.default_rng([seed, 5]).permutation(len(sample)) % FOLDS
+    logits = {name: np.empty_like(sample.scores) for name in _CANDIDATES}
+    for fold in np.unique(folds):
+        others, own = sample.take(folds != fold), sample.scores[folds == fold]
+        for name, table in logits.items():
+            table[folds == fold] = fit_scaling(others, name).log_probabilities(own)
+    return {name: replace(sample, scores=table, scale="logit") for name, table in logits.items()}

@@ -1,0 +1,164 @@
+"""The findings on calibration maps, and their view."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Self
+
+import calibrant as cb
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.resampling import FOLDS
+from calibrant.policy.scales import Floats
+from calibrant.records import Absent, Record, Table, Tabulated, sparse
+from calibrant.report.blocks import Answer, Blocks, Method, TextTable
+from calibrant.report.drawing.chart import Chart
+from calibrant.report.drawing.panel import Line, Panel, Panels, Point, in_rows
+from calibrant.report.drawing.styles import MAIN, OBSERVED, REFERENCE
+from calibrant.report.numbers import DASH, number
+from calibrant.sections.audit.axes import risk_axis, score_axis
+from calibrant.sections.audit.words import RECALIBRATION
+from calibrant.sections.section import Section
+
+CROSS_FITTING = f"{FOLDS}-fold cross-fitting"
+_COLUMNS = {
+    "brier": ("Brier", 6),
+    "log_loss": ("log loss", 6),
+    "ece": ("ECE", 6),
+    "roc_auc": ("AUC", 6),
+    "mean_score": ("mean", 6),
+    "error_rate": ("errors", 4),
+    "at_threshold": ("g(t)", 6),
+    "cost_ratio": ("ratio", 3),
+}
+_CAPTION = (
+    "The probability that each map gives a score. The further a map lies from the dashed line, "
+    "the more it would change."
+)
+
+
+class Gain(Record):
+    """What a map saves out of sample, over no map."""
+
+    log_loss: Estimate
+    brier: Estimate | Absent = sparse()
+
+
+class Candidate(Record, kw_only=True):
+    """One map's metrics out of sample, its `curve` on the grid, and its effect at the threshold."""
+
+    method: str
+    brier: float
+    log_loss: float
+    ece: float
+    log_loss_clipped: float = math.nan
+    mean_score: float = math.nan
+    roc_auc: float = math.nan
+    error_rate: float = math.nan
+    gain: Gain | Absent = None
+    note: str | None = None
+    curve: Floats | Absent = sparse()
+    slope: float | Absent = sparse()
+    intercept: float | Absent = sparse()
+    at_threshold: float = math.nan
+    cost_ratio: float = math.nan
+    decisions_changed: int | None = None
+
+
+class Recalibration(Tabulated[Candidate], Section):
+    """`methods` starts with "none", the `baseline` that the others must beat."""
+
+    recommended: str
+    sentence: str
+    judged_by: str
+    clip: float
+    methods: Table[Candidate]
+    baseline: str | Absent = sparse()
+    reason: str | None = None
+    grid: Floats | Absent = sparse()
+
+    @property
+    def rows(self) -> Table[Candidate]:
+        return self.methods
+
+    def settled(self, audit: "cb.Audit", /) -> Self:
+        return replace(self, sentence=audit.cautions.advice(self.sentence))
+
+    def view(self, audit: "cb.Audit", /) -> Blocks:
+        yield Answer("Recalibrate?", self.sentence)
+        if self.grid is not None and len(self.methods) > 1:
+            draw = partial(self._draw, audit)
+            yield Chart("maps", RECALIBRATION, "Calibration maps", _CAPTION, draw, is_wide=True)
+        keys = [key for key in _COLUMNS if not math.isnan(getattr(self.methods[0], key))]
+        rows = [["map", *(_COLUMNS[key][0] for key in keys), "log loss saved"]]
+        for each in self.methods:
+            figures = (number(getattr(each, key), _COLUMNS[key][1]) for key in keys)
+            gain = each.gain.log_loss if each.gain else Estimate(math.nan)
+            saved = f"{gain.value:+z.6f} ± {gain.high - gain.value:.6f}"
+            rows.append([each.method, *figures, saved if gain.has_interval else DASH])
+        notes = "; ".join(self._notes(audit.data.reverse))
+        how = (
+            "fitted on the validation rows"
+            if self.judged_by == "validation"
+            else f"by {self.judged_by}"
+        )
+        glossary = "Log loss saved is the paired gain out of sample, with its margin of error."
+        if "at_threshold" in keys:
+            glossary += (
+                " g(t) is the probability at the threshold, and ratio the cost ratio it implies."
+            )
+        title = f"Recalibration, {how}"
+        yield TextTable(
+            RECALIBRATION, title, rows, [f"{notes}."] if notes else [], glossary=glossary
+        )
+        yield Method(
+            "Recalibration",
+            f"Each map is judged on rows that it was not fitted on ({how}). One is recommended "
+            "only if the interval of its paired gain over changing nothing lies above zero.",
+        )
+
+    def _notes(self, reverse: bool) -> Iterator[str]:
+        for each in self.methods[1:]:
+            if each.slope is not None:
+                slope = f"{each.slope:.6f}" + " as the score falls" * reverse
+                yield f"{each.method}: slope {slope}, intercept {each.intercept:.6f}"
+            if math.isinf(each.log_loss) and math.isfinite(clipped := each.log_loss_clipped):
+                yield f"{each.method}: log loss {number(clipped, 6)} clipped at {self.clip:g}"
+
+    def _draw(self, audit: "cb.Audit", width: float) -> Panels:
+        grid, (baseline, *candidates), data = self.grid, self.methods, audit.data
+        # The bins are of probabilities, so they belong here only if the scores are those.
+        has_bins = data.scale == "probability" and not (audit.map_in_use or data.reverse)
+        bins = audit.verdict_bins if has_bins else ()
+        x = score_axis(audit, "Score", [*grid, *(row.mean_score for row in bins)])
+        values = [value for each in self.methods for value in x.along(grid, each.curve)]
+        y = risk_axis("", [*values, *(row.event_rate for row in bins)], audit.verdict.is_rare)
+        in_use = "map in use" if audit.map_in_use else "scores as they are"
+        reference = "event rate alone" if self.baseline == "event_rate" else in_use
+        columns, hollow = len(candidates) if width > 600 else 1, OBSERVED._replace(hollow=True)
+        panels = []
+        for each in candidates:
+            title = each.method + " (recommended)" * (each.method == self.recommended)
+            panel = Panel(x, y.titled(title), width / columns, 200 if columns > 1 else 170)
+            panel.add(
+                Line(grid, baseline.curve, REFERENCE, reference),
+                Line(grid, each.curve, MAIN, "probability under the map"),
+                *(
+                    Point(b.mean_score, b.event_rate, hollow, "observed, in bins", 2.4)
+                    for b in bins
+                ),
+            )
+            panels.append(panel)
+        return in_rows(panels, columns)
+
+
+class MapInUse(Record, Section):
+    """Whether the map of a policy, or from the model's training, beats the scores at face value."""
+
+    method: str
+    helped: bool
+    gain: Estimate
+    sentence: str
+
+    def view(self, report: object, /) -> Blocks:
+        yield Answer("Map in use", self.sentence)

@@ -1,0 +1,78 @@
+"""The evidence that an outcome kind gives an audit's sections to work from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from calibrant.evidence.grids import display_thresholds
+from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.source import Source
+from calibrant.policy.scales import Floats
+from calibrant.sections.audit.cautions import Cautions
+from calibrant.sections.audit.description import Description
+from calibrant.sections.audit.plan import Plan
+from calibrant.sections.audit.words import Words
+from calibrant.stats.held_out import HoldOut
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What every kind gives: the `rows` whose scores the verdict judges, and their `evidence`."""
+
+    plan: Plan
+    rows: Source
+    evidence: Evidence
+    data: Description
+    cautions: Cautions
+    words: Words
+
+    @property
+    def families(self) -> int:
+        """In how many ways the rows are divided into parts that can overrule the verdict."""
+        return self.is_grouped("by") + self.is_grouped("date")
+
+    @property
+    def has_probabilities(self) -> bool:
+        return self.evidence.tally.scale != "raw"
+
+    def is_grouped(self, grouping: str) -> bool:
+        return grouping in self.rows.first_chunk().groupings
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryStudy(Study):
+    """`scores` are the rows before any map in use, which `split` has to fit and to judge on."""
+
+    scores: Source
+    validation: Source | None
+    split: HoldOut
+
+    @cached_property
+    def grid(self) -> Floats:
+        """Round thresholds, among the user's own scores."""
+        return display_thresholds(self.split.evidence.tally)
+
+    @property
+    def cut(self) -> float | None:
+        """The threshold in use, among the rising scores."""
+        current = self.plan.goal.current
+        return None if current is None else self.split.evidence.tally.form.mirrored(current)
+
+    @property
+    def has_both_outcomes(self) -> bool:
+        return all(
+            each.tally.has_both_outcomes for each in (self.split.evidence, self.split.training)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class ClassStudy(Study):
+    """The verdict judges the top label of `sample`."""
+
+    sample: ClassSample
+    validation: ClassSample | None
+    cost_matrix: Floats | None
+
+    @property
+    def families(self) -> int:
+        return super().families + 1

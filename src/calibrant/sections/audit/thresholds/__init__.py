@@ -1,0 +1,1 @@
+"""What the threshold in use means, where the best one lies, and what decisions are worth."""

@@ -1,0 +1,1 @@
+"""The sections of a loss analysis. `result.py` lists them."""

@@ -1,0 +1,70 @@
+"""Whether scores that were trained with the loss can be read as probabilities, and how."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from calibrant.losses.analysis import Analysis
+from calibrant.losses.links import NoLinkError, inverse_link
+from calibrant.losses.loss import rigorous
+from calibrant.policy.maps import CalibrationMap, LogisticMap
+from calibrant.policy.scales import Floats
+from calibrant.records import Absent, Curve, Record
+from calibrant.report.blocks import Answer, Blocks
+from calibrant.report.drawing.axes import Axis
+from calibrant.report.drawing.chart import Chart
+from calibrant.report.drawing.panel import Line, Panel, Panels
+from calibrant.report.drawing.styles import MAIN, REFERENCE
+from calibrant.sections.loss.curves import HEIGHT, WHAT_IT_BUYS
+from calibrant.sections.section import Section
+
+_SAMPLES = 201
+
+
+class LinkCurve(Curve):
+    scores: Floats
+    probabilities: Floats
+
+
+class Link(Record, Section):
+    """The inverse link as a `map` on the raw scale if it `exists`, and else the `reason`."""
+
+    exists: bool
+    reason: str | None
+    map: CalibrationMap | Absent = None
+    curve: LinkCurve | Absent = None
+
+    def view(self, report: object, /) -> Blocks:
+        if not self.exists:
+            yield Answer(
+                "Probabilities?", f"{self.reason} Fit a calibration map on outcomes instead."
+            )
+            return
+        said = "Yes"
+        if isinstance(self.map, LogisticMap):
+            said += f", as η = sigmoid({'' if self.map.slope == 1 else f'{self.map.slope:.6g} '}s)"
+        said += ": each η has its own best score"
+        advice = "Pass this loss as --trained-with, or trained_with= in Python, to read scores so."
+        yield Answer("Probabilities?", f"{said}. {advice}")
+        caption = "The probability for which a score is the best one."
+        yield Chart("link", WHAT_IT_BUYS, "The inverse link", caption, self._draw)
+
+    def _draw(self, width: float) -> Panels:
+        scores = self.curve.scores
+        panel = Panel(Axis("Score s", scores[0], scores[-1]), Axis("η", -0.02, 1.02), width, HEIGHT)
+        panel.upright(0, REFERENCE)
+        panel.add(Line(scores, self.curve.probabilities, MAIN))
+        return [[panel]]
+
+
+def find_link(analysis: Analysis) -> Link:
+    if not analysis.is_rigorous:
+        return Link(False, "It needs a formula.")
+    try:
+        with rigorous():
+            inverse = inverse_link(analysis.proved.loss, analysis.decision.status, "raw")
+    except NoLinkError as error:
+        return Link(False, str(error))
+    reach = 1.25 * analysis.at_eta(Fraction(99, 100)).c_star.places[-1].high
+    scores = np.linspace(-reach, reach, _SAMPLES)
+    return Link(True, None, inverse, LinkCurve(scores, inverse.evaluate(scores)))

@@ -1,0 +1,98 @@
+"""Whether the loss is classification calibrated, with the proof or the η that refutes it."""
+
+import calibrant as cb
+from calibrant.losses import findings
+from calibrant.losses.analysis import Analysis
+from calibrant.losses.findings import AtEta
+from calibrant.losses.loss import rigorous
+from calibrant.losses.verdicts import Status, Verdict
+from calibrant.records import Absent, Record, Table
+from calibrant.report.blocks import EVIDENCE, Answer, Blocks, Method, TextTable, Tone
+from calibrant.sections.loss.infima import eta_tables
+from calibrant.sections.section import Section
+
+_TONES: dict[Status, Tone] = {"calibrated": "good", "not_calibrated": "bad", "undecided": "unsure"}
+_RULES = {
+    "growth": "the risk grows without limit",
+    "mirror": "the same score with its sign changed does better",
+    "slope": "a nearby score does better",
+    "hull": "one of a few fixed scores does better",
+}
+_METHODS = {
+    "Definitions": "Labels are −1 and +1. A score s opposes the best decision when (2η − 1) s ≤ 0, "
+    "so zero opposes. C* is the infimum of the conditional risk over all scores, C*opp that over "
+    "the opposing ones, and the gap their difference.",
+    "Verdict": "A loss is classification calibrated when the gap is positive at every η from 0 to "
+    "1 except ½ (Bartlett, Jordan and McAuliffe 2006).",
+    "Not covered": "The verdict is about signs: it does not make the scores probabilities.",
+}
+_RIGOUR = {
+    True: "Infima are enclosed by exact or interval arithmetic over the whole real line. The "
+    "curves are samples, and no verdict rests on them.",
+    False: "Every figure is an estimate from sampled scores, and nothing is proved.",
+}
+
+
+class ProofStep(Record):
+    """Opposing `scores`, and the `rule` that shows them never to be the best."""
+
+    scores: str
+    rule: str
+    rivals: tuple[str, ...]
+    reason: str
+
+
+class LossVerdict(Record, Section):
+    """The `certificate` proves it calibrated, a `witness` refutes it, or some is `unsettled`."""
+
+    status: Status
+    reason: str
+    certificate: Table[ProofStep]
+    unsettled: tuple[str, ...]
+    witness: AtEta | Absent
+
+    def view(self, loss: "cb.LossFindings", /) -> Blocks:
+        lead, reason = self.status.replace("_", " ").capitalize(), self.reason
+        yield Answer("Verdict", f"{lead}: {reason[:1].lower()}{reason[1:]}", _TONES[self.status])
+        if self.witness and not loss.at:
+            yield from eta_tables(self.witness)
+        if self.status == "calibrated":
+            rows = [["scores", "rule", "why"]]
+            for step in self.certificate:
+                rivals = f"{' or '.join(step.rivals)} does better"
+                rows.append(
+                    [step.scores, step.rule, rivals if 0 < len(step.rivals) < 3 else step.reason]
+                )
+            title = "Proof that for η > 1/2 no opposing score, or limit of them, is the best"
+            yield TextTable(EVIDENCE, title, rows, text_columns=range(3), keep="first")
+        yield from map(Method._make, [*_METHODS.items(), ("Rigour", _RIGOUR[loss.rigorous])])
+
+
+def find_verdict(analysis: Analysis) -> LossVerdict:
+    decision = analysis.decision
+    with rigorous():
+        witness = findings.at_eta(*decision.witness) if decision.witness else None
+    steps = Table(ProofStep(*step, _RULES[step.rule]) for step in decision.certificate)
+    reason = " ".join(analysis.doubts[:3]) or _reason(decision, witness)
+    return LossVerdict(decision.status, reason, steps, tuple(decision.unsettled), witness)
+
+
+def _reason(decision: Verdict, witness: AtEta | None) -> str:
+    if witness:
+        where = witness.c_opp.places[0].text
+        reach = f"opposing scores approach the best risk as {where}"
+        if witness.c_opp.attained is not False:
+            reach = f"an opposing score ({where}) reaches the best risk"
+        return (
+            f"At η = {witness.eta_text}, {reach}. Minimising this loss can therefore lead to the "
+            "wrong decision."
+        )
+    if decision.unsettled:
+        return (
+            "No η with a zero gap was found, but within the budget these opposing scores could not "
+            f"be ruled out: {'; '.join(decision.unsettled[:4])}."
+        )
+    return (
+        "At every η from 0 to 1 except 1/2, the risk of the opposing scores stays a positive "
+        "distance above the best. Minimising this loss therefore leads to the right decisions."
+    )

@@ -1,0 +1,85 @@
+"""What a section is, and a result whose fields are the list of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import field, fields, replace
+from functools import singledispatch
+from typing import Any, Self, get_args, get_type_hints
+
+from calibrant import __version__, documents
+from calibrant.documents import FORMAT_VERSION, Document, FilePath
+from calibrant.errors import InputError
+from calibrant.records import Record
+from calibrant.records.decoding import decoded
+from calibrant.report.blocks import Blocks, Provenance
+from calibrant.report.result import Result
+
+
+class Section:
+    """Findings that can show themselves. `report` is the whole result that they are part of."""
+
+    def view(self, report: Any, /) -> Blocks:
+        """The section's answers, tables and charts, for any medium."""
+        return iter(())
+
+    def objection(self) -> str | None:
+        """A failure that overrules the headline, as a phrase."""
+        return None
+
+    def settled(self, report: Any, /) -> Self:
+        """The section as it stands once all the others are known."""
+        return self
+
+
+def found_by(*finders: Callable[[Any], object], key: str | None = None) -> Any:
+    """The field of a section. Each finder's annotation names the kind of study that it takes.
+
+    Of a study that no finder takes, the section is None. `key` is its name in JSON, if another.
+    """
+    find = singledispatch(lambda study: None)
+    for finder in finders:
+        find.register(finder)  # type: ignore[arg-type]
+    return field(metadata={"find": find, "key": key})
+
+
+class Report(Result, Record, kw_only=True):
+    """A finished result. Its text, its page and its JSON each walk its fields in order."""
+
+    kind: str
+    format_version: int = FORMAT_VERSION
+    calibrant_version: str = __version__
+
+    to_dict = Record.to_dict
+
+    @classmethod
+    def _of(cls, study: object, /, **known: Any) -> Self:
+        finders = {item.name: item.metadata.get("find") for item in fields(cls)}
+        found = {name: find(study) for name, find in finders.items() if find and name not in known}
+        report = cls(**known, **found)
+        return replace(report, **{name: each.settled(report) for name, each in report._sections()})
+
+    def _sections(self) -> Iterator[tuple[str, Any]]:
+        return ((name, each) for name, each in vars(self).items() if isinstance(each, Section))
+
+    def _blocks(self) -> Blocks:
+        for _, section in self._sections():
+            yield from section.view(self)
+        software = f"Calibrant {self.calibrant_version}, document format {self.format_version}"
+        yield Provenance("Software", software)
+
+    @classmethod
+    def _kinds(cls) -> tuple[str, ...]:
+        return get_args(get_type_hints(cls)["kind"])
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read the file that `to_json()` or `--json` wrote, with this release or an earlier one."""
+        return cls.from_dict(documents.read_document(path, *cls._kinds()), str(path))
+
+    @classmethod
+    def from_dict(cls, stored: Document, name: str = "The document") -> Self:
+        """The result that `to_dict()` gave."""
+        documents.checked_document(stored, name, *cls._kinds())
+        try:
+            return decoded(cls, stored)
+        except InputError as error:
+            raise InputError(f"{name} is damaged: {error}.") from None
