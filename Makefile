@@ -4,7 +4,7 @@ PEERS := benchmarks/.peers
 LOWEST := .venv/lowest
 PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test test-lowest lint accuracy benchmark
+.PHONY: demo test test-lowest lint docs accuracy benchmark
 
 demo: .venv/product
 	$(BIN)/calibrant demo --html demo-report.html
@@ -20,6 +20,9 @@ lint: .venv/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/tools
+	$(BIN)/python -m docs.generate
 
 accuracy: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.error_rates

@@ -1,50 +1,47 @@
-"""The manual's examples run as they stand, and its references are complete."""
+"""The manual's examples run and print what it shows, and its references are complete."""
 
+import inspect
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
 import calibrant as cb
-from calibrant.cli import build_parser, main
+from calibrant import estimators
+from calibrant.api.documenting import ENTRY
+from docs.generate import DOCS, references, with_outputs
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    *(DOCS.parent / name for name in ("README.md", "CONTRIBUTING.md")),
+    *sorted(DOCS.glob("*.md")),
+]
+PUBLIC = [getattr(module, name) for module in (cb, estimators) for name in module.__all__]
+FIGURE = re.compile(r"\d+\.\d+")
 
 
-def blocks(page):
-    return re.findall(
-        r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+def words_and_figures(text):
+    """Other machines may differ in a last digit, and so in a policy's checksum."""
+    text = re.sub(r"\b[0-9a-f]{16}\b", "", text)
+    return FIGURE.sub("", text).split(), list(map(float, FIGURE.findall(text)))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch, capsys):
-    for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
+def test_examples_print_what_is_shown_and_links_lead_somewhere(page):
+    text = page.read_text(encoding="utf-8")
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", text):
         assert (page.parent / target).exists(), target
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for language, text in blocks(page):
-        if language == "python":
-            exec(compile(text, page.name, "exec"), names)
-        for line in text.replace("\\\n", "").splitlines() if language == "sh" else ():
-            if line.startswith("calibrant "):
-                command, _, redirected = line.partition(" > ")
-                capsys.readouterr()
-                assert main(shlex.split(command, comments=True)[1:]) == 0, line
-                if redirected:
-                    Path(redirected).write_text(capsys.readouterr().out, encoding="utf-8")
+    (words, figures), (shown_words, shown) = map(words_and_figures, (with_outputs(page), text))
+    assert words == shown_words, "Run make docs."
+    assert figures == pytest.approx(shown, rel=1e-3), "Run make docs."
 
 
-@pytest.mark.parametrize("command", ["demo", "audit", "compare", "fit", "apply"])
-def test_every_option_is_in_the_command_reference(command, capsys):
-    with pytest.raises(SystemExit):
-        build_parser(command).parse_args([command, "--help"])
-    options = set(re.findall(r"(?<=\s)--[a-z-]+[a-z](?=[\s,])", capsys.readouterr().out))
-    assert options <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/commands.md").read_text()))
+def test_the_references_are_current():
+    for path, text in references().items():
+        assert path.read_text(encoding="utf-8") == text, "Run make docs."
 
 
-def test_every_public_name_is_in_the_manual():
-    manual = " ".join(page.read_text(encoding="utf-8") for page in PAGES)
-    assert [name for name in cb.__all__ if name not in manual] == []
+@pytest.mark.parametrize("function", filter(inspect.isfunction, PUBLIC), ids=lambda f: f.__name__)
+def test_each_public_function_documents_its_options_and_has_an_example(function):
+    text = inspect.getdoc(function)
+    documented = {name for _, names in ENTRY.findall(text) for name in names.split(", ")}
+    assert set(inspect.signature(function).parameters) <= documented
+    assert re.search(rf"^>>> .*\b{function.__name__}\(", text, re.MULTILINE)

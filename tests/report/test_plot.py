@@ -36,9 +36,10 @@ def test_marks_are_at_the_findings_values(case, scale):
     smooth, bins = result.curves.smooth, result.verdict_bins
     assert (ax.get_xscale(), ax.get_yscale()) == (scale, scale)
     assert ax.get_ylabel().startswith("Observed event rate")
-    assert pytest.approx(
-        np.array([smooth.scores, smooth.values])
-    ) == line(ax, "smooth curve").get_xydata().T
+    assert (
+        pytest.approx(np.array([smooth.scores, smooth.values]))
+        == line(ax, "smooth curve").get_xydata().T
+    )
     points = [each.get_xydata()[0] for each in ax.lines if each.get_marker() == "o"]
     assert np.array(points) == pytest.approx(
         np.array([(row.mean_score, row.event_rate) for row in bins])

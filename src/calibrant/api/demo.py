@@ -13,6 +13,11 @@ def simulated_portfolio(rows: int = 20_000, random_state: int = 0) -> dict[str, 
     """Made-up loans, as columns: default, pd, challenger_pd, exposure, region, grade, opened.
 
     `pd` ranks well but is too extreme; `challenger_pd` is the true probability of default.
+
+    rows, random_state: how many loans to make, and the seed.
+
+    >>> simulated_portfolio(5)["grade"].tolist()
+    ['D', 'D', 'E', 'D', 'C']
     """
     require_between("rows", rows, 1, 10**8, whole=True)
     random = np.random.default_rng(random_state)

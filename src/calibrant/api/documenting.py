@@ -51,16 +51,16 @@ P = ParamSpec("P")
 T = TypeVar("T")
 R = TypeVar("R")
 
-_ENTRY = re.compile(r"^((\w+(?:, \w+)*): .*(?:\n    .*)*)", re.MULTILINE)
-_SHARED = [(text, set(names.split(", "))) for text, names in _ENTRY.findall(__doc__ or "")]
+ENTRY = re.compile(r"^((\w+(?:, \w+)*): .*(?:\n    .*)*)", re.MULTILINE)
+SHARED = [(text, set(names.split(", "))) for text, names in ENTRY.findall(__doc__ or "")]
 
 
 def public(function: Callable[P, T]) -> Callable[P, T]:
     """Document the options that its docstring does not, and suggest what a misspelling meant."""
     text, mark, example = inspect.cleandoc(function.__doc__ or "").partition("\n\n>>>")
     known = frozenset(inspect.signature(function).parameters)
-    own = {name for _, names in _ENTRY.findall(text) for name in names.split(", ")}
-    shared = "\n".join(entry for entry, names in _SHARED if names & (known - own))
+    own = {name for _, names in ENTRY.findall(text) for name in names.split(", ")}
+    shared = "\n".join(entry for entry, names in SHARED if names & (known - own))
     function.__doc__ = f"{text}\n\n{shared}{mark}{example}"
 
     @wraps(function)

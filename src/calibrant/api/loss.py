@@ -43,8 +43,9 @@ def analyze_loss(
 ) -> "LossAnalysis":
     """Prove or refute that a margin loss is classification calibrated.
 
-    `loss` is a catalogue name such as "focal(gamma=2)", a formula in the margin u, or a function
-    of it. The report works through each `eta`, and the conditional risk of `score` there.
+    loss: a catalogue name such as "focal(gamma=2)", a formula in the margin u, or a function of it.
+    eta: one or more values of P(Y = +1 | x) for the report to work through.
+    score: a score whose conditional risk is also to be shown at each `eta`.
 
     >>> loss = analyze_loss("max(0, 1 - u)")
     >>> loss.verdict

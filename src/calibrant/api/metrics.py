@@ -221,8 +221,9 @@ def interval(
     ignore_case: bool | None = None,
     drop_missing: bool = False,
 ) -> Estimate:
-    """One of Calibrant's metrics, given as the function or its name, with a confidence interval.
+    """One of Calibrant's metrics, with a confidence interval.
 
+    metric: the function, or its name.
     method: "auto" is the one whose coverage has been measured. "percentile" is the plain
         bootstrap, which for a calibration error cannot contain zero. "delong" is for `roc_auc`.
 

@@ -28,7 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("parts to judge one by one").add_argument
     add("--by", action="append", metavar="COL", help="segments; repeat it to cross columns")
     add("--date", metavar="COL", help="dates, to find when calibration broke")
-    add("--period", choices=("day", "week", "month", "quarter", "year"), help="default: month")
+    add(
+        "--period",
+        choices=("day", "week", "month", "quarter", "year"),
+        help="how to group the dates (default: month)",
+    )
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read dates such as 01/02/24")
     add(
         "--date-origin",

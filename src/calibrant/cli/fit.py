@@ -17,11 +17,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--method",
         metavar="NAME",
-        help="auto (the default), none, shift, temperature, platt, beta, spline, isotonic or "
-        "venn_abers; for many classes also vector or matrix",
+        help="the map: auto (the default), none, shift, temperature, platt, beta, spline, isotonic "
+        "or venn_abers; for many classes auto, none, temperature, vector or matrix",
     )
     add("--threshold", type=float, metavar="T", help="keep this threshold instead of choosing one")
-    add("--threshold-method", choices=("smooth", "empirical"), help="default: smooth")
+    add(
+        "--threshold-method",
+        choices=("smooth", "empirical"),
+        help="how to choose it (default: smooth)",
+    )
     options.add_goal(parser)
     options.add_training(parser)
     options.add_classes(parser)

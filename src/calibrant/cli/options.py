@@ -85,7 +85,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the worksheet")
     add("--separator", metavar="CHAR", help="what parts the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="such as cp1252")
+    add("--encoding", metavar="NAME", help="of the text, such as cp1252")
     either = group.add_mutually_exclusive_group().add_argument
     either("--header", action="store_true", default=None, help="the first row names the columns")
     either(
@@ -126,7 +126,7 @@ def add_goal(parser: ArgumentParser) -> None:
     add(
         "--objective",
         choices=("f1", "fbeta", "youden", "cost"),
-        help="default: f1, or cost if costs are given",
+        help="what to optimise (default: f1, or cost if costs are given)",
     )
     add(
         "--beta",
@@ -168,7 +168,7 @@ def add_training(parser: ArgumentParser) -> None:
         type=float,
         nargs=2,
         metavar=("TRAINING", "USE"),
-        help="the event rate in each",
+        help="the event rate in training, and in use",
     )
     add(
         "--negatives-kept",
@@ -181,7 +181,7 @@ def add_training(parser: ArgumentParser) -> None:
         type=float,
         nargs=2,
         metavar=("NON_EVENT", "EVENT"),
-        help="the weight of each",
+        help="the weights that it was trained with",
     )
 
 
@@ -200,9 +200,9 @@ def add_statistics(parser: ArgumentParser, judges: bool = True) -> None:
             metavar="N",
             help="bins of the ECE and the reliability table (default: 10)",
         )
-    add("--n-resamples", type=int, metavar="N", help="default: 1000")
-    add("--confidence", type=float, metavar="X", help="default: 0.95")
-    add("--random-state", "--seed", type=int, metavar="N", help="default: 0")
+    add("--n-resamples", type=int, metavar="N", help="behind each interval (default: 1000)")
+    add("--confidence", type=float, metavar="X", help="of the intervals (default: 0.95)")
+    add("--random-state", "--seed", type=int, metavar="N", help="the seed (default: 0)")
 
 
 def keywords(arguments: Namespace) -> dict[str, Any]:

@@ -42,13 +42,18 @@ _GOAL_OPTIONS = (
 class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """A classifier with a calibration map and a threshold fitted to its held-out scores.
 
-    The scores are cross-fitted by `cv`, which is a number of stratified folds, any splitter, or
-    pairs of training and test rows. The estimator is also fitted on all rows. Wrap a fitted model
-    in `sklearn.frozen.FrozenEstimator` to leave it alone, and fit on other rows.
-
-    `predict` flags by `threshold` (on the estimator's own score) or by the goal, given as to
-    `choose_threshold`, whose `method` is `threshold_method` here. With neither it takes the
-    likelier class, as any classifier does. Many classes take a `cost_matrix` instead.
+    estimator: the model, which is also fitted on all rows. Wrap a fitted one in
+        `sklearn.frozen.FrozenEstimator` to leave it alone, and fit on other rows.
+    cv: what holds out the scores: a number of stratified folds, any splitter, or pairs of
+        training and test rows.
+    method, threshold_method: the `method` of `recalibrate`, and that of `choose_threshold`.
+    threshold: the estimator's own score from which `predict` flags. Without it or a goal,
+        `predict` takes the likelier class, as any classifier does.
+    objective, beta, fp_cost, fn_cost, cost_ratio: the goal, as in `choose_threshold`.
+    min_recall, min_precision, max_alerts, assurance: a goal that is a limit, likewise.
+    cost_matrix: for many classes, the cost of each decision (column) under each truth (row).
+    pos_label: which of two classes is the event; by default the last, as in scikit-learn.
+    n_jobs, random_state: how many folds to fit at once, and the seed of the intervals.
 
     Fitted, it has `estimator_`, `classes_`, and `policy_`, which takes the estimator's
     `predict_proba` of the event, or its `decision_function` if it has no probabilities.

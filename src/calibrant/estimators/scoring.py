@@ -93,8 +93,9 @@ def scorer(
     strategy: str | None = None,
     pos_label: Hashable | None = None,
 ) -> Scorer:
-    """A metric, or its name, as a `scoring=` argument. Losses are negated, so more is better.
+    """A metric as a `scoring=` argument. Losses are negated, so more is better.
 
+    metric: one of Calibrant's metrics, or its name.
     n_bins, strategy: the bins of `ece`, `debiased_ece` and `maximum_ece`; 10 uniform by default.
     pos_label: which of two classes is the event; by default the last, as in scikit-learn.
 
