@@ -69,17 +69,19 @@ def _parts(scale: Expr) -> list[tuple[Rational, Expr]]:
 
 def direction(scale: Expr) -> int:
     """1 if terms of this scale grow, -1 if they vanish, and 0 if they are constant."""
-    sign = sign_of(_parts(scale)[0][1]) if scale.terms else 0
-    if sign is None:
+    if not scale.terms:
+        return 0
+    # A rate that is zero in disguise would hide a constant from those who look it up by scale.
+    if not (sign := sign_of(_parts(scale)[0][1])):
         raise NoExpansionError
     return sign
 
 
 @remembered
 def _rank(scale: Expr) -> list[tuple[float, float]]:
-    """A sort key. Rounding here can only loosen a bound, since `_peak` checks each comparison."""
-    rates = [(float(order) + 2, float(ball_of(rate))) for order, rate in _parts(scale)]
-    return [*((order if rate > 0 else -order, rate) for order, rate in rates), (0, 0)]
+    """A sort key. What grows comes first; other rounding can only loosen a bound."""
+    rates = [(float(order) + 2, ball_of(rate)) for order, rate in _parts(scale)]
+    return [*((order if rate > 0 else -order, float(rate)) for order, rate in rates), (0, 0)]
 
 
 class Expansion:
