@@ -23,6 +23,7 @@ ETA_GRID = tuple(Fraction(k, 100) for k in range(50, 101))
 _FINE_ETAS = tuple(Fraction(1, 2) + Fraction(1, 100 * 2**k) for k in range(1, 6))
 _BUDGET_PER_ETA = 8000
 _LARGEST = 1e300
+_ENDLESS = Fraction(2**4000)  # stands for infinity: any share of it still overflows a float
 
 
 class Psi(NamedTuple):
@@ -70,8 +71,8 @@ class _Sample(NamedTuple):
 
 def _sample(loss: MarginLoss, eta: Fraction) -> _Sample:
     minima = grid_minima(loss, eta)
-    opposing = _bounded(float_below(minima.opposing.value.low))
-    gap = _bounded(float_above(minima.gap.high))
+    opposing = _exact(min(float_below(minima.opposing.value.low), _LARGEST))
+    gap = _exact(float_above(minima.gap.high))
     pairs = [
         (float_above(outcome.positive.high), float_above(outcome.negative.high))
         for outcome in best_outcomes(minima, Budget(_BUDGET_PER_ETA))
@@ -82,8 +83,8 @@ def _sample(loss: MarginLoss, eta: Fraction) -> _Sample:
     return min(options, key=lambda sample: sample.line(eta))
 
 
-def _bounded(value: float) -> Fraction:
-    return Fraction(max(-_LARGEST, min(value, _LARGEST)))
+def _exact(value: float) -> Fraction:
+    return Fraction(max(-_ENDLESS, min(value, _ENDLESS)))
 
 
 def _corners(left: _Sample, right: _Sample) -> list[Point]:

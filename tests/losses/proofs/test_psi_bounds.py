@@ -1,0 +1,54 @@
+"""ψ must be enclosed between the sampled η too, and its inverse must err on the safe side."""
+
+import math
+from fractions import Fraction
+
+import pytest
+
+from calibrant.losses.loss import MarginLoss
+from calibrant.losses.psi import psi_transform
+from tests.losses.proofs.broken_lines import BrokenLine, bends, gap
+from tests.losses.proofs.truths import ball, truth
+
+THETAS = [Fraction(k, 211) for k in range(212)] + [Fraction(1, 3**k) for k in range(5, 12)]
+
+
+def assert_bounds(formula, psi, thetas, width):
+    transform = psi_transform(MarginLoss(formula))
+    for theta in thetas:
+        value, (low, high) = psi(theta), transform.at(theta)
+        assert not value < low, theta
+        assert not value > high, theta
+        assert high - low <= width, theta
+        if high < math.inf:
+            excess = Fraction(math.nextafter(float(value), math.inf))
+            assert theta <= transform.error_bound(excess) <= 1
+
+
+@pytest.mark.parametrize(
+    ("formula", "psi", "width"),
+    [
+        ("(1 - u)**2", "t*t", 1e-3),
+        ("exp(-u)", "1 - sqrt(1 - t*t)", 0.1),
+        ("max(0, 1 - u)/3", "t/3", 1e-15),
+        ("1 - tanh(u)", "t", 1e-15),
+        ("max(0, 1 - u) + 1e20/3", "t", 1e5),
+        ("max(0, 1 - u)*1e38**8", "t*1e304", math.inf),
+        ("max(0, 1 - u)*1e40**10", "t*1e40**10", math.inf),
+    ],
+)
+def test_closed_forms_are_enclosed(formula, psi, width):
+    assert_bounds(formula, lambda theta: truth(psi, theta), THETAS, width)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_convex_envelope_of_a_broken_lines_gap_is_enclosed(seed):
+    line = BrokenLine(seed)
+    corners = line.corners()
+    points = [(0, 0), *((2 * eta - 1, gap(corners, eta)) for eta in bends(corners))]
+
+    def envelope(theta):
+        chords = [(a, b) for a in points for b in points if a[0] < theta <= b[0]]
+        return ball(min(y + (w - y) * (theta - x) / (v - x) for (x, y), (v, w) in chords))
+
+    assert_bounds(line.formula, envelope, [x for x, _ in points[1:]] + THETAS[1::30], 0.2)
