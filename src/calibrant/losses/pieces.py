@@ -210,7 +210,7 @@ class _Cutter:
             y = restricted(exponent, run.low, run.high)
             if y.rational is None or y.rational.denominator != 1:
                 self._require(run, x, {0, 1}, "it takes a root or a power of a negative number")
-            if y != ZERO and not enclose(y, run.low, run.high)[0] > 0:
+            if y != ZERO and not (y.positive or enclose(y, run.low, run.high)[0] > 0):
                 self._require(run, x, {-1, 1}, "it divides by zero")
         for run, x in runs:
             y = restricted(exponent, run.low, run.high)

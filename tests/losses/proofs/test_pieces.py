@@ -26,12 +26,14 @@ FORMULAS = [
     *("max(u*u, 2)", "max(2, u*u)", "min(u*u, 2)", "min(2, u*u)", "min(exp(u), 3*exp(-u))"),
     *("max(u, 1/2)*min(u*u, 4)", "(1 + abs(u - 1))/(1 + abs(u + 2))", "log(2 + abs(u))"),
     *("2**u", "2**(-max(u, 1))", "(1 + u*u)**u", "(1 + abs(u))**pi", "(1 + abs(u))**(-1/2)"),
+    *("max(0, u)**pi", "max(0, u)**sigmoid(u)", "where(2*u*u < 4, u*u, 2)"),
     *("max(0, u)**1.5", "(u - 1)**0", "abs((u - 1)**3)", "(-1 - u*u)**(-2)", "sqrt(abs(u*u - 2))"),
     *("where(u > 0, u**pi, 1)", "where(u > 1, log(u), 1 - u)", "where(u == 0, 2, 1/u**2)"),
 ]
 INVALID = [
     *("log(u*u)**2", "log((u*u - 2)**2)**2", "1/(u - 1)**2", "1/(u*u - 2)**2", "sqrt(u*u - 2)"),
     *("1/(exp(u) - 3)**2", "1/abs(u*u - 2)", "1/max(0, 2 - u*u)", "log(abs(u*u - 2))**2"),
+    *("max(0, u)**(u + 1)", "max(0, u)**(-u*u)"),
     *("abs(u)**(-pi)", "abs(u - 1)**(-1/2)", "abs(u - 1)**(-u*u)", "((u - 1)**pi)**2"),
     *("abs(u*u - 2) - 1e-35", "(u*u - 2)**2 - 1e-35**2", "(exp(u) - 3)**2 - 1e-35**2"),
     *("sqrt((u*u - 2)**2 - 1e-35**2)", "sqrt(abs(u*u - 2) - 1e-35)", "(u*u - 2)*(u*u - 2 - 1e-35)"),
@@ -73,6 +75,11 @@ def test_an_invalid_loss_is_refused_or_doubted(formula, units):
     except InputError:
         return
     assert any(half.doubts for half in halves)
+
+
+@pytest.mark.parametrize("formula", ["log(exp(u) - u + 1)", "1/(exp(u) - u)", "sqrt(exp(u) - u)"])
+def test_a_valid_loss_is_doubted_and_not_refused_when_the_work_runs_out(formula):
+    assert half_line(parse(formula), Fraction(1), Budget(0)).doubts
 
 
 def test_each_score_finds_the_losses_of_both_labels():
