@@ -5,9 +5,10 @@ from fractions import Fraction
 from itertools import combinations, combinations_with_replacement, product
 
 import pytest
-from flint import arb
+from flint import arb, ctx
 
 from calibrant.losses.algebra.calculus import derivative
+from calibrant.losses.algebra.expressions import Atom
 from calibrant.losses.algebra.intervals import (
     ball_at,
     enclose,
@@ -17,6 +18,7 @@ from calibrant.losses.algebra.intervals import (
 )
 from calibrant.losses.algebra.signs import tight_enclosure
 from tests.losses.proofs.truths import (
+    BITS,
     ball,
     expression,
     holds,
@@ -84,6 +86,17 @@ def test_products_of_intervals_of_every_sign_hold_their_corners():
         corners = [a * b for a in left for b in right]
         found = enclose_over(expr, left, {first: left, second: right})
         assert found == (min(corners), max(corners))
+
+
+@pytest.mark.parametrize("powers", [(1, 1), (3, 0), (2, 0), (-1, 0), (-3, 0)])
+def test_products_and_powers_of_long_numbers_are_rounded_outward(powers):
+    expr = expression("atan(t)**({})*log(t)**({})".format(*powers))
+    atoms = [Atom(name, expression("t")) for name in ("atan", "log")]
+    ends = [arb(k * 3**155) / 2**248 for k in (-11, -7, -1, 1, 5, 13)]
+    for boxes in product(combinations(ends, 2), repeat=2):
+        found = enclose_over(expr, boxes[0], dict(zip(atoms, boxes, strict=True)))
+        with ctx.workprec(BITS):
+            assert all(holds(found, a ** powers[0] * b ** powers[1]) for a, b in product(*boxes))
 
 
 def test_the_slope_of_a_jump_is_unbounded_just_where_it_may_be():

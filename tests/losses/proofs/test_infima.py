@@ -1,15 +1,22 @@
 """Infima, their attainment and the gap, against exact answers and with any amount of work."""
 
+import math
+import random
 from fractions import Fraction
 
 import pytest
+from flint import arb
 
+from calibrant.losses import infima
+from calibrant.losses.algebra.expressions import ONE, number
 from calibrant.losses.algebra.intervals import ball_of
+from calibrant.losses.algebra.limits import Value
 from calibrant.losses.algebra.numbers import Budget
-from calibrant.losses.infima import minimise
+from calibrant.losses.infima import Candidate, minimise
 from calibrant.losses.loss import MarginLoss
+from calibrant.losses.risk import Risk, Segment
 from tests.losses.proofs.broken_lines import BrokenLine, bends, least
-from tests.losses.proofs.truths import agrees, ball, holds, sign, truth
+from tests.losses.proofs.truths import agrees, ball, expression, holds, sign, truth
 
 # At η = 3/4: C*, whether it is attained, C*opp, and whether that is.
 CLOSED_FORMS = [
@@ -34,6 +41,9 @@ CLOSED_FORMS = [
     ("where(u <= sqrt(2), 2 - u, 2)", "2 - sqrt(2)/2", True, "2", True),
     ("where(u == 0, 3, exp(u**2) - u**2/2)", "1", False, "1", False),
     ("where(u == 0, 3, exp(u**2) - u**2/2 + u**2*sin(u)/9)", "1", False, "1", False),
+    ("where(u == 0, 3, exp(min(u**2, 1)) - min(u**2, 1)/2)", "1", False, "1", False),
+    ("where(u == 0, 3, 1 + u**2*(u**2 + 9)/(1 + u**4))", "1", False, "1", False),
+    ("(1 + 3*u**2)/(1 + u**4)", "0", False, "0", False),
     ("where(abs(u) < 1, exp(-u/4), 9)", "(3*exp(-1/4) + exp(1/4))/4", False, "1", True),
     ("where(u**2 == 2, 0, 1)", "0", True, "0", True),
     ("1 - (exp(u) == 3)", "1/4", True, "3/4", True),
@@ -69,3 +79,55 @@ def test_infima_of_broken_lines_are_the_exact_ones(seed):
             assert holds(infimum.value, ball(value))
         assert holds(found.gap, ball(opposing[0] - best[0]))
         assert found.gap_sign == (opposing[0] > best[0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_candidates_known_only_roughly_lead_to_no_false_claim(monkeypatch, seed):
+    generator = random.Random(seed)
+    monkeypatch.setattr(infima, "_side_candidates", lambda side, *_: [item for item, _ in side])
+
+    def hidden():
+        true, attained = generator.randrange(4), generator.random() < 0.5
+        low, high = (arb(true + side * generator.randrange(3)) for side in (-1, 1))
+        value = generator.choice([Value.of(number(true)), Value(low, high)])
+        claim = generator.choice([attained, attained, None])
+        return Candidate(None, 0, 0, value, claim), (true, not attained)
+
+    for _ in range(200):
+        left, right = [hidden(), hidden()], [hidden(), hidden()]
+        found = minimise(Risk(left, left[:1] + right), Fraction(3, 4), Budget())
+        best, opposing = (min(true for _, true in side) for side in (left + right, left))
+        for infimum, (value, missed) in ((found.best, best), (found.opposing, opposing)):
+            assert holds(infimum.value, arb(value))
+            assert infimum.value.exact in (None, number(value))
+            assert infimum.attained in (None, not missed)
+        assert holds(found.gap, arb(opposing[0] - best[0]))
+        assert found.gap_sign in (None, opposing[0] > best[0])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("exp(t) - 3*t + 1", "4 - 3*log(3)"), ("t + 2/t", "sqrt(8)"), ("2 + sin(3*t)", "1")],
+)
+def test_the_search_of_a_stretch_closes_in_on_the_least_value(text, expected):
+    for units in (0, 200, 600, 60_000):
+        found = infima._search(expression(text), Fraction(1, 2), Fraction(3), Budget(units))
+        assert holds(found, truth(expected))
+    assert found.high - found.low < 1e-9
+
+
+@pytest.mark.parametrize("units", [0, 150, 60_000])
+@pytest.mark.parametrize(
+    ("formula", "score"), [("exp(-u)", "log(3)/2"), ("exp(-pi*u)", "log(3)/2/pi")]
+)
+def test_the_best_score_is_in_one_of_the_places(formula, score, units):
+    places = minimise(MarginLoss(formula).risk, Fraction(3, 4), Budget(units)).best.places
+    assert any(ball(place.low) < truth(score) < ball(place.high) for place in places)
+
+
+def test_the_score_that_stands_for_a_place_is_inside_its_own_piece():
+    one, two, hair = Fraction(1), Fraction(2), Fraction(1, 10**30)
+    for low, high in ((one, one + hair), (two - hair, two), (one, two), (one, math.inf)):
+        for ends in ((low, high), (one, max(two, high))):
+            place = Candidate(Segment(1, *ends, ONE, ONE), low, high, Value.of(ONE), True)
+            assert low < place.simple_place < high

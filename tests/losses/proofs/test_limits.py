@@ -23,6 +23,7 @@ LIMITS = [
     ("log(1 + exp(t)) - t", FAR, "0"),
     ("2 + sin(t)/t", FAR, "2"),
     ("1/log(t)", FAR, "0"),
+    ("t + exp(-t/2)", FAR, math.inf),
     ("t - log(t)", FAR, math.inf),
     ("log(t) - t/1e30", FAR, -math.inf),
     ("(1 - cos(t))/t**2", ZERO, "1/2"),
@@ -97,3 +98,8 @@ def test_enclosed_values_subtract_outward_and_are_equal_only_by_proof():
     assert one.equals(Value.of(expression(ONE_IN_DISGUISE)))
     for other in ("1 + exp(-300)", "1 - exp(-300)", "cos(exp(-300))"):
         assert not one.equals(Value.of(expression(other)))
+
+
+def test_a_difference_too_long_to_write_is_rounded_outward():
+    one, tiny = Value(arb(1), arb(1)), Value(arb(2) ** -400, arb(2) ** -400)
+    assert holds(one.minus(tiny), truth("1 - 1/2**400"))

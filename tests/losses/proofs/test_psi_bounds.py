@@ -1,12 +1,13 @@
 """ψ must be enclosed between the sampled η too, and its inverse must err on the safe side."""
 
 import math
+import random
 from fractions import Fraction
 
 import pytest
 
 from calibrant.losses.loss import MarginLoss
-from calibrant.losses.psi import psi_transform
+from calibrant.losses.psi import _height, _hull, psi_transform
 from tests.losses.proofs.broken_lines import BrokenLine, bends, gap
 from tests.losses.proofs.truths import ball, truth
 
@@ -33,12 +34,32 @@ def assert_bounds(formula, psi, thetas, width):
         ("max(0, 1 - u)/3", "t/3", 1e-15),
         ("1 - tanh(u)", "t", 1e-15),
         ("max(0, 1 - u) + 1e20/3", "t", 1e5),
+        # Only the loss of one label is rounded, so no other rounding makes up for it.
+        ("where(u <= 0, 1, 1 - 1e-10/3)", "t*1e-10/3", 1e-15),
+        ("1 + ((u < 0)*4/3 - (u > 0))/2**30", "max(0, 7*t - 1)/6/2**30", 1e-11),
         ("max(0, 1 - u)*1e38**8", "t*1e304", math.inf),
         ("max(0, 1 - u)*1e40**10", "t*1e40**10", math.inf),
     ],
 )
 def test_closed_forms_are_enclosed(formula, psi, width):
     assert_bounds(formula, lambda theta: truth(psi, theta), THETAS, width)
+
+
+@pytest.mark.parametrize("units", [0, 150])
+def test_rough_infima_give_wide_bounds_and_not_wrong_ones(monkeypatch, units):
+    monkeypatch.setattr("calibrant.losses.psi._BUDGET_PER_ETA", units)
+    assert_bounds("exp(-u)", lambda theta: truth("1 - sqrt(1 - t*t)", theta), THETAS, math.inf)
+    assert_bounds("cosh(u**2 - pi)", lambda _: truth("0"), THETAS, math.inf)
+
+
+def test_a_hull_is_below_every_point_and_has_one_corner_at_a_place():
+    generator = random.Random(0)
+    for _ in range(50):
+        etas = [Fraction(k, 8) for k in range(4, 9)] * 2
+        points = [(eta, Fraction(generator.randrange(5), 4)) for eta in etas]
+        hull = _hull(points)
+        assert len(dict(hull)) == len(hull)
+        assert all(_height(hull, 2 * eta - 1) <= y for eta, y in points)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -25,6 +25,7 @@ TEXTS = [
     *("tanh(-t/3)", "erf(1 - t)", "erfc(-t)", "ramp(1 - t) + 2*step(t - 2)", "0**(1/2) + t"),
     *("ramp(1/2) + ramp(-1/2)*t", "step(1/2) + 2*step(0) + 4*step(-1/2)", "ramp(pi - 3)*t"),
     *("(-1e30)**71*t/1e30**70", "(-1e30)**70*t/1e30**69", "(-2)**3*t", "(-2/3)**(-2)*t"),
+    *("sqrt(t*(t - 1)**2)", "sqrt(t*log(t/4)*(t - 3))", "(-1/1e30)**71*1e30**71*t"),
     *("(1/1e30)**70*(-1e30)**70*t", "(-1/3)**4001*3**4000*t", "(-1)**3*t + 1**(1/2)"),
 ]
 
@@ -97,6 +98,12 @@ DISGUISED = "(1/(1 + exp(t)) + 1/(1 + exp(-1)) - 1)"
 def test_no_value_is_given_where_there_is_none(text):
     with pytest.raises(UndefinedError):
         value_at(expression(text), Fraction(1))
+
+
+@pytest.mark.parametrize("text", ["log(0)", "0**(-1/2)", "0**(-1)", "sqrt(-1/2)"])
+def test_a_constant_with_no_value_is_refused(text):
+    with pytest.raises(UndefinedError):
+        expression(text)
 
 
 def test_the_slope_at_a_jump_is_no_number():

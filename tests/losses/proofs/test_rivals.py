@@ -3,6 +3,7 @@
 import math
 import random
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from flint import arb
@@ -42,3 +43,29 @@ def test_an_infinite_loss_on_the_negatives_costs_nothing_at_eta_one():
     one, endless = loss_between(1, 1), Value(arb(math.inf), arb(math.inf))
     open_range, _ = contest(Outcome(one, endless, ""), [Outcome(one, one, "")])
     assert open_range[1] == 1
+
+
+def test_a_loss_that_may_be_infinite_is_not_taken_to_be():
+    one, two = loss_between(1, 1), loss_between(2, 2)
+    target = Outcome(two, Value(arb(0), arb(math.inf)), "")
+    assert contest(target, [Outcome(one, two, "")]).open_range is not None
+
+
+@pytest.mark.parametrize("crossing", [Fraction(3, 4), Fraction(2, 3), Fraction(5, 7)])
+def test_two_rivals_that_both_tie_at_one_eta_leave_it_open(crossing):
+    def tilted(slope):
+        losses = (9 + slope * (eta - crossing) for eta in (1, 0))
+        return Outcome(*(loss_between(loss, loss) for loss in losses), "")
+
+    for up, down in product((1, 3, 7), repeat=2):
+        (low, high), _ = contest(tilted(0), [tilted(up), tilted(-down)])
+        assert low <= crossing <= high
+
+
+def test_a_lead_lost_in_rounding_goes_to_the_target():
+    def enclosed(*losses):
+        return Outcome(*(Value(arb(loss), arb(loss)) for loss in losses), "")
+
+    tiny = 2.0**-400
+    assert contest(enclosed(2, 0), [enclosed(tiny, 2)]).open_range is not None
+    assert contest(enclosed(2, tiny), [enclosed(2 * tiny, 2)]).open_range is not None

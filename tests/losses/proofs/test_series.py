@@ -1,6 +1,7 @@
 """A series and its remainder must hold the true value at every t from the start on."""
 
 from fractions import Fraction
+from itertools import product
 
 import pytest
 from flint import arb, ctx
@@ -25,6 +26,7 @@ EXPANDABLE = [
     *("exp(1/t)/(1 - 1/t)", "sin(t)*cos(t)", "(2 + sin(t))**2", "(t + cos(t))*(1 + sin(t))"),
     *("(1 + 1/t + 1/t**2)**2", "(t + 1)**9", "1 + 1/t + 1/t**2 + 1/t**3 + 1/t**4 + 1/t**5"),
     *("step(sin(t)) - 2*ramp(cos(t))", "log(1/2 + sin(t)/4)", "atan(t*sin(t))"),
+    *("log(1/4 + step(sin(t))/2)", "1 - step(sin(t))", "(t + 1)**2 - t*t - 2*t - 1"),
     # Lesser terms that rise for a while before they fade.
     *("1 + 1/t + t**9*exp(-t)", "1 - t**3*exp(-t/4)", "1 - log(t)**3/t", "1 - log(t)/t**(1/4)"),
     *("1 - exp(3*t - t*t/2)/99", "1 - t*exp(-sqrt(t))/2", "1 - exp(4*sqrt(t) - t)/50"),
@@ -80,3 +82,17 @@ def test_what_is_beyond_the_scales_is_refused_or_bounded(text):
 def test_random_expressions_are_within_their_series(seed):
     counts = [count_sound_expansions(text, [Fraction(4)], [2]) for text in random_texts(seed, 25)]
     assert sum(counts) > 15
+
+
+@pytest.mark.parametrize("fading", ["exp(-t/4)", "exp(-t*t/16)", "exp(-sqrt(t))", "1/t"])
+def test_a_term_that_is_still_rising_is_not_bounded_by_its_first_value(fading):
+    count = 0
+    for rising, power in product(("t", "log(t)", "exp(t**(1/4))"), ("1/2", 1, 2, 3, 5)):
+        text = f"({fading})*{rising}**({power})"
+        expansion = Expansion(Fraction(9), 1)
+        # A remainder of constant size takes in whatever is smaller.
+        series = expansion.of(expression(f"sin(t)/1e9 + {text}"))
+        if not series.terms:
+            count += series.error[1].is_finite()
+            assert not any(truth(text, 9 * k) > series.error[1] for k in STRETCHES), text
+    assert count

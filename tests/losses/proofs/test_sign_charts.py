@@ -8,7 +8,7 @@ import pytest
 
 from calibrant.losses.algebra.intervals import ball_of
 from calibrant.losses.algebra.numbers import Budget
-from calibrant.losses.algebra.roots import bracket_root, closed_form_root
+from calibrant.losses.algebra.roots import _vanishes, bracket_root, closed_form_root
 from calibrant.losses.algebra.signs import chart
 from tests.losses.proofs.truths import (
     agrees,
@@ -26,6 +26,11 @@ GRID = [Fraction(k, 8) for k in range(1, 40)]
 ROOTS = {
     "(t - 1)*(3*t - 4)**2/(t + 1)": ["1", "4/3"],
     "(t*t - 2)*(t*t - 3)**2": ["sqrt(2)", "sqrt(3)"],
+    "(t*t - 2)*(t*t - 3)*(t - 4)**2": ["sqrt(2)", "sqrt(3)", "4"],
+    "(t - 1)*(t - 2)": ["1", "2"],
+    "1/(1 + 1/t) - 3/4": ["3"],
+    "atan(t*t - 2)*atan(t*t - 2 - 4.6e-27)": ["sqrt(2)", "sqrt(2 + 4.6e-27)"],
+    "atan(t*t - 2)*atan(t*t - 2 + 4.6e-27)": ["sqrt(2)", "sqrt(2 - 4.6e-27)"],
     "t*t - 2*t + 2": [],
     "1/t - 2/(t + 1)**2 - 1/2": ["1"],
     "8*t*t - 1": ["sqrt(1/8)"],
@@ -99,6 +104,15 @@ def test_jumps_waves_and_flat_roots_get_no_wrong_sign(text):
 def test_random_expressions_get_no_wrong_sign(seed):
     for text in random_texts(seed, 15, switches=True):
         checked_chart(f"{text} - 1/3", Fraction(0), math.inf, 1500)
+
+
+def test_a_zero_in_disguise_is_charted_as_zero():
+    [run] = checked_chart("1/(1 + exp(t)) + 1/(1 + exp(-t)) - 1", *SPANS[0], 60_000)
+    assert run.sign == 0
+
+
+def test_a_place_with_no_value_is_not_a_root():
+    assert not _vanishes(expression("sin(t - 1)/(t - 1)"), expression("1"))
 
 
 def test_no_bracket_is_given_for_a_root_that_is_elsewhere():
