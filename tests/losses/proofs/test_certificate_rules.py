@@ -72,6 +72,17 @@ def test_slope_leaves_every_score_that_is_a_local_minimum_at_some_eta(prover):
                 assert kept or listed or not 0 < best < 3, (a, b, first, second, eta)
 
 
+def test_slope_passes_nothing_on_a_sign_that_is_not_known(prover):
+    span, hidden = (Fraction(0), Fraction(1)), "(1 - cos(exp(-300)))"
+    rising_at_one_half = expression("5 - t"), expression(f"7 + t + {hidden}*t")
+    segment = Segment(-1, *span, *rising_at_one_half)
+    assert not prover()._falls_away(outcome(5, 7), segment, End(span[0], 1))
+    dip = expression(f"5 + {hidden}*(t - 1/3)**2")
+    proof = prover()
+    left = list(proof._cover_inside(Segment(-1, *span, dip, dip)))
+    assert proof.unsettled or any(part.low < Fraction(1, 3) < part.high for part in left)
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_hull_passes_a_stretch_only_if_each_score_in_it_is_beaten(prover, monkeypatch, seed):
     monkeypatch.setattr(verdicts, "_MAX_BOXES", 40)

@@ -1,6 +1,7 @@
 """The pieces must be the formula, at every cut and inside every switch, and be valid by proof."""
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 
 import pytest
@@ -27,7 +28,14 @@ FORMULAS = [
     *("max(u, 1/2)*min(u*u, 4)", "(1 + abs(u - 1))/(1 + abs(u + 2))", "log(2 + abs(u))"),
     *("2**u", "2**(-max(u, 1))", "(1 + u*u)**u", "(1 + abs(u))**pi", "(1 + abs(u))**(-1/2)"),
     *("max(0, u)**pi", "max(0, u)**sigmoid(u)", "where(2*u*u < 4, u*u, 2)"),
-    *("max(0, u)**1.5", "(u - 1)**0", "abs((u - 1)**3)", "(-1 - u*u)**(-2)", "sqrt(abs(u*u - 2))"),
+    *(
+        "max(0, u)**1.5",
+        "(u - 1)**0",
+        "abs((u - 1)**3)",
+        "(-1 - u*u)**(-2)",
+        "sqrt(abs(u*u - 2))",
+        "abs(u*u - 3)**pi",
+    ),
     *("where(u > 0, u**pi, 1)", "where(u > 1, log(u), 1 - u)", "where(u == 0, 2, 1/u**2)"),
 ]
 INVALID = [
@@ -80,6 +88,12 @@ def test_an_invalid_loss_is_refused_or_doubted(formula, units):
 @pytest.mark.parametrize("formula", ["log(exp(u) - u + 1)", "1/(exp(u) - u)", "sqrt(exp(u) - u)"])
 def test_a_valid_loss_is_doubted_and_not_refused_when_the_work_runs_out(formula):
     assert half_line(parse(formula), Fraction(1), Budget(0)).doubts
+
+
+def test_zero_to_the_power_zero_is_not_passed_over():
+    with suppress(InputError):
+        loss = MarginLoss("max(0, u)**((u + 1)**2)")
+        assert loss.risk.segment_at(Fraction(-1)).positive.rational == 1
 
 
 def test_each_score_finds_the_losses_of_both_labels():

@@ -6,8 +6,10 @@ from fractions import Fraction
 
 import pytest
 
+from calibrant.losses.algebra.limits import Value
 from calibrant.losses.loss import MarginLoss
 from calibrant.losses.psi import _height, _hull, psi_transform
+from calibrant.losses.rivals import Outcome, best_outcomes
 from tests.losses.proofs.broken_lines import BrokenLine, bends, gap
 from tests.losses.proofs.truths import ball, truth
 
@@ -50,6 +52,18 @@ def test_rough_infima_give_wide_bounds_and_not_wrong_ones(monkeypatch, units):
     monkeypatch.setattr("calibrant.losses.psi._BUDGET_PER_ETA", units)
     assert_bounds("exp(-u)", lambda theta: truth("1 - sqrt(1 - t*t)", theta), THETAS, math.inf)
     assert_bounds("cosh(u**2 - pi)", lambda _: truth("0"), THETAS, math.inf)
+    assert_bounds("where(u <= 0, cosh(u**2 - pi), 0)", ball, THETAS, math.inf)
+
+
+def test_a_rival_known_only_roughly_counts_at_its_worst(monkeypatch):
+    def blurred(*arguments):
+        return [
+            Outcome(*(Value(loss.low - 1, loss.high) for loss in found[:2]), "")
+            for found in best_outcomes(*arguments)
+        ]
+
+    monkeypatch.setattr("calibrant.losses.psi.best_outcomes", blurred)
+    assert_bounds("max(0, 1 - u)", ball, THETAS, 1e-15)
 
 
 def test_a_hull_is_below_every_point_and_has_one_corner_at_a_place():

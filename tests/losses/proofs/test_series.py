@@ -26,6 +26,7 @@ EXPANDABLE = [
     *("exp(1/t)/(1 - 1/t)", "sin(t)*cos(t)", "(2 + sin(t))**2", "(t + cos(t))*(1 + sin(t))"),
     *("(1 + 1/t + 1/t**2)**2", "(t + 1)**9", "1 + 1/t + 1/t**2 + 1/t**3 + 1/t**4 + 1/t**5"),
     *("step(sin(t)) - 2*ramp(cos(t))", "log(1/2 + sin(t)/4)", "atan(t*sin(t))"),
+    "exp(-2*t**3*log(t))",
     *("log(1/4 + step(sin(t))/2)", "1 - step(sin(t))", "(t + 1)**2 - t*t - 2*t - 1"),
     # Lesser terms that rise for a while before they fade.
     *("1 + 1/t + t**9*exp(-t)", "1 - t**3*exp(-t/4)", "1 - log(t)**3/t", "1 - log(t)/t**(1/4)"),
