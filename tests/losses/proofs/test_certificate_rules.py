@@ -77,10 +77,9 @@ def test_slope_passes_nothing_on_a_sign_that_is_not_known(prover):
     rising_at_one_half = expression("5 - t"), expression(f"7 + t + {hidden}*t")
     segment = Segment(-1, *span, *rising_at_one_half)
     assert not prover()._falls_away(outcome(5, 7), segment, End(span[0], 1))
-    dip = expression(f"5 + {hidden}*(t - 1/3)**2")
-    proof = prover()
-    left = list(proof._cover_inside(Segment(-1, *span, dip, dip)))
-    assert proof.unsettled or any(part.low < Fraction(1, 3) < part.high for part in left)
+    dip = expression(f"5 + {hidden}*(t*t - 1/2)**2")
+    left = prover()._cover_inside(Segment(-1, *span, dip, dip))
+    assert any(part.low**2 < Fraction(1, 2) < part.high**2 for part in left)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -63,7 +63,7 @@ def test_a_rival_known_only_roughly_counts_at_its_worst(monkeypatch):
         ]
 
     monkeypatch.setattr("calibrant.losses.psi.best_outcomes", blurred)
-    assert_bounds("max(0, 1 - u)", ball, THETAS, 1e-15)
+    assert_bounds("(1 - u)**2", lambda theta: ball(theta**2), THETAS, 1e-3)
 
 
 def test_a_hull_is_below_every_point_and_has_one_corner_at_a_place():
