@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import pairwise
+from math import isfinite
 from typing import NamedTuple
 
 from calibrant.losses.algebra.numbers import Budget, float_above, float_below, to_ball
@@ -84,7 +85,7 @@ def _sample(loss: MarginLoss, eta: Fraction) -> _Sample:
 
 
 def _exact(value: float) -> Fraction:
-    return Fraction(max(-_ENDLESS, min(value, _ENDLESS)))
+    return Fraction(value) if isfinite(value) else _ENDLESS if value > 0 else -_ENDLESS
 
 
 def _corners(left: _Sample, right: _Sample) -> list[Point]:
