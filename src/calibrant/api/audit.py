@@ -10,20 +10,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
-from calibrant.api.inputs import Rows, open_rows, read_conventions
-from calibrant.api.options import (
-    TO_RAW_SCORES,
-    Classes,
-    Origin,
-    PerRow,
-    RowArguments,
-    ValueOptions,
-    changed,
-    picked,
-)
-from calibrant.api.training import Loss, Training
+from calibrant.api.inputs import Rows, open_rows
+from calibrant.api.options import TO_RAW_SCORES, Classes, Origin, PerRow, RowArguments
+from calibrant.api.training import Loss
 from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
 from calibrant.errors import InputError, listed, refuse_unused
@@ -35,7 +27,7 @@ from calibrant.policy.scales import Scale
 from calibrant.policy.stored import StoredPolicy
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.result import Audit
-from calibrant.stats.decisions.goal import GoalOptions, goal_of_policy, read_goal
+from calibrant.stats.decisions.goal import goal_of_policy, read_goal
 
 _NOT_OF_VALIDATION = ("by", "date", "grade")
 
@@ -122,10 +114,9 @@ def audit(
     >>> result.verdict, result.recommended
     ('miscalibrated', 'auto')
     """
-    options = locals()
-    given, origin = picked(RowArguments, options), picked(Origin, options)
-    aim, training = picked(GoalOptions, options), picked(Training, options)
-    conventions = read_conventions(given, picked(ValueOptions, options))
+    call = Call(locals())
+    given, conventions, origin = call.given, call.conventions, call.origin
+    aim, training = call.aim, call.training
     usual_aim, current, class_policy = aim, threshold, None
     if (deployed := _loaded(policy)) is None:
         in_use = training.map(conventions.scale)
@@ -140,7 +131,7 @@ def audit(
             current = deployed.threshold if threshold is None else threshold
     goal = read_goal(usual_aim, current, conventions.scale, bool(conventions.reversed_models))
     if conventions.scale == "raw" and in_use is None:
-        refuse_unused(TO_RAW_SCORES, **changed(audit, options, "tolerance", "asset_correlation"))
+        refuse_unused(TO_RAW_SCORES, **call.changed(audit, "tolerance", "asset_correlation"))
     plan = Plan(
         goal=goal,
         map_in_use=in_use,
@@ -156,24 +147,20 @@ def audit(
     )
 
     with ExitStack() as files:
-        judged = files.enter_context(
-            open_rows(given, conventions, origin, bool(paths_in(validation)))
-        )
+        has_more_files = bool(paths_in(validation))
+        judged = files.enter_context(open_rows(given, conventions, origin, has_more_files))
         kind, about = judged.outcomes, replace(judged.about, policy=deployed and deployed.checksum)
         other = None
         if validation is not None:
             other = _validation_rows(validation, given, kind.matching(conventions), origin, files)
             about = replace(about, validation_name=other.about.name)
-        of_one_score = (
-            changed(audit, options, "asset_correlation") | aim._asdict() | training._asdict()
-        )
+        of_one_score = aim._asdict() | training._asdict() | call.changed(audit, "asset_correlation")
         kind.refuse_unused(cost_matrix, threshold=threshold, **of_one_score)
         plan = replace(plan, segment_columns=judged.segment_columns)
         study = kind.study(plan, other and other.outcomes, about)
         known = {"cautions": study.cautions, "data": study.data}
-        return Audit._of(
-            study, kind=kind.audit_kind, settings=plan.settings(training.told(pos_label)), **known
-        )
+        settings = plan.settings(training.told(pos_label))
+        return Audit._of(study, kind=kind.audit_kind, settings=settings, **known)
 
 
 def _loaded(policy: StoredPolicy | FilePath | None) -> AnyPolicy | None:
@@ -232,11 +219,7 @@ def _validation_arrays(validation: Any) -> RowArguments:
     if not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
         raise InputError("validation must be a pair (y_true, y_score), or go with data=.")
     y_true, y_score, *more = validation
-    known = [
-        name
-        for name in RowArguments._fields
-        if name not in ("y_true", "y_score", *_NOT_OF_VALIDATION)
-    ]
+    known = [name for name in RowArguments._fields[2:] if name not in _NOT_OF_VALIDATION]
     if more and not (isinstance(more[0], Mapping) and set(more[0]) <= set(known)):
         raise InputError(f"The third item of validation must be a mapping of {', '.join(known)}.")
     return RowArguments(y_true, y_score, **dict(*more))

@@ -5,17 +5,10 @@ from concurrent.futures import Executor
 from typing import Any
 
 from calibrant.api.arguments import Rivals, names_in
+from calibrant.api.call import Call
 from calibrant.api.documenting import public
-from calibrant.api.inputs import open_rows, read_conventions
-from calibrant.api.options import (
-    TO_RAW_SCORES,
-    Origin,
-    PerRow,
-    RowArguments,
-    ValueOptions,
-    changed,
-    picked,
-)
+from calibrant.api.inputs import open_rows
+from calibrant.api.options import TO_RAW_SCORES, PerRow
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.names import frame_columns
@@ -23,7 +16,7 @@ from calibrant.policy.policy import checked_threshold
 from calibrant.policy.scales import Scale
 from calibrant.sections.comparison.result import Comparison, run_comparison
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy
-from calibrant.stats.decisions.goal import GoalOptions, read_goal
+from calibrant.stats.decisions.goal import read_goal
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.reliability.bins import Binning
 
@@ -79,19 +72,13 @@ def compare(
     >>> compare("default", ["pd", "challenger_pd"], data=loans).winner
     'challenger_pd'
     """
-    options = locals()
     models = _rivals(y_scores, data is not None)
-    given = picked(RowArguments, options | {"y_score": models})
-    conventions = read_conventions(given, picked(ValueOptions, options), list(models))
-    costs = read_goal(picked(GoalOptions, options), None, conventions.scale, False).objective
-    if conventions.scale == "raw":
-        judging = changed(compare, options, "tolerance", "n_bins")
-        refuse_unused(TO_RAW_SCORES, **judging)
-    if (
-        threshold is None
-        and isinstance(costs, Cost)
-        and (costs.by_row or conventions.scale == "raw")
-    ):
+    call = Call(locals() | {"y_score": models}, list(models))
+    conventions, is_raw = call.conventions, scale == "raw"
+    costs = read_goal(call.aim, None, conventions.scale, False).objective
+    if is_raw:
+        refuse_unused(TO_RAW_SCORES, **call.changed(compare, "tolerance", "n_bins"))
+    if threshold is None and isinstance(costs, Cost) and (costs.by_row or is_raw):
         raise InputError("With costs by row, or with raw scores, costs need a threshold.")
     is_mixed = 0 < len(conventions.reversed_models) < len(models)
     if is_mixed and not isinstance(threshold, Mapping | None):
@@ -104,7 +91,7 @@ def compare(
         Binning(n_bins),
         Resampling(n_resamples, confidence, random_state),
     )
-    with open_rows(given, conventions, picked(Origin, options)) as found:
+    with open_rows(call.given, conventions, call.origin) as found:
         return run_comparison(ComparisonStudy(found.outcomes.binary, plan), found.about)
 
 

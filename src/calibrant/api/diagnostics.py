@@ -107,13 +107,11 @@ def decision_curve(
     """
     require_between("harm", harm, 0, 1)
     sample = binary_sample(locals())
-    given = (
-        None
-        if thresholds is None
-        else checked_scores(
+    given = None
+    if thresholds is not None:
+        given = checked_scores(
             as_floats(thresholds, "thresholds").ravel(), "probability", "thresholds"
         )
-    )
     if given is not None and len(given) > _MAX_THRESHOLDS:
         raise InputError(f"thresholds takes up to {_MAX_THRESHOLDS:,} values; got {len(given):,}.")
 

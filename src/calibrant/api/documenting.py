@@ -69,9 +69,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
             from difflib import get_close_matches
 
             option = min(keywords.keys() - known)
-            guess = "".join(
-                f" Did you mean {name}?" for name in get_close_matches(option, known, 1)
-            )
+            guess = "".join(map(" Did you mean {}?".format, get_close_matches(option, known, 1)))
             raise TypeError(f"{checking.__name__} has no option {option!r}.{guess}")
         return function(*arguments, **keywords)
 

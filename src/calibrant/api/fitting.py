@@ -8,18 +8,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calibrant.api.arguments import names_in
+from calibrant.api.call import Call
 from calibrant.api.documenting import public
-from calibrant.api.inputs import open_rows, read_conventions, warn, warn_of
-from calibrant.api.options import (
-    Classes,
-    Origin,
-    PerRow,
-    RowArguments,
-    ValueOptions,
-    changed,
-    picked,
-)
-from calibrant.api.training import Loss, Training
+from calibrant.api.inputs import open_rows, warn, warn_of
+from calibrant.api.options import Classes, PerRow
+from calibrant.api.training import Loss
 from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.outcomes.binary import choose, policy_without_outcomes
@@ -81,42 +74,27 @@ def recalibrate(
     >>> recalibrate(negatives_kept=0.1)([0.5]).round(3).tolist()
     [0.091]
     """
-    options = locals()
-    given, value_options, origin = (
-        picked(RowArguments, options),
-        picked(ValueOptions, options),
-        picked(Origin, options),
-    )
-    conventions, training = read_conventions(given, value_options), picked(Training, options)
-    known = training.map(conventions.scale)
+    call = Call(locals())
     if y_true is None:
-        return _without_outcomes(known, method, given, value_options, origin)
-    with open_rows(given, conventions, origin) as found:
+        return _without_outcomes(call, method)
+    known = call.training.map(call.conventions.scale)
+    with open_rows(call.given, call.conventions, call.origin) as found:
         warn_of(found.outcomes)
-        found.outcomes.refuse_unused(**training._asdict())
+        found.outcomes.refuse_unused(**call.training._asdict())
         return found.outcomes.fit_map(method, known, lambda caution: warn(caution.sentence))
 
 
-def _without_outcomes(
-    known: CalibrationMap | None,
-    method: str,
-    given: RowArguments,
-    value_options: ValueOptions,
-    origin: Origin,
-) -> CalibrationMap:
+def _without_outcomes(call: Call, method: str) -> CalibrationMap:
     """The scores may be named, for `apply` to find them by."""
-    if known is None:
+    if (known := call.training.map(call.conventions.scale)) is None:
         raise InputError(
             "A map needs outcomes, or else what is known of the model's training: trained_with, "
             "prevalence, negatives_kept or class_weight."
         )
     if method not in ("auto", "none"):
         raise InputError(f"The method {method!r} needs outcomes.")
-    of_rows = (
-        given._asdict()
-        | value_options._replace(scale=None, reverse=False)._asdict()
-        | origin._asdict()
-    )
+    of_values = call.values._replace(scale=None, reverse=False)
+    of_rows = call.given._asdict() | of_values._asdict() | call.origin._asdict()
     names = of_rows.pop("y_score")
     for cost in ("fp_cost", "fn_cost"):
         of_rows[cost] = varies_by_row(of_rows[cost])
@@ -125,7 +103,7 @@ def _without_outcomes(
     columns = names_in(names, "y_score") if is_named else ()
     if len(columns) > 1:
         raise InputError("Without outcomes, name the event's column of scores alone.")
-    return replace(known, intake=Intake(columns, reverse=bool(value_options.reverse)))
+    return replace(known, intake=Intake(columns, reverse=bool(call.values.reverse)))
 
 
 @public
@@ -181,12 +159,10 @@ def choose_threshold(
     >>> choice.threshold.value, choice.in_sample
     (0.6, 1.0)
     """
-    options = locals()
-    given = picked(RowArguments, options)
-    conventions = read_conventions(given, picked(ValueOptions, options))
-    goal = read_goal(picked(GoalOptions, options), current, conventions.scale, reverse)
+    call = Call(locals())
+    goal = read_goal(call.aim, current, call.conventions.scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
-    with open_rows(given, conventions, picked(Origin, options)) as found:
+    with open_rows(call.given, call.conventions, call.origin) as found:
         warn_of(found.outcomes)
         return choose(found.outcomes.binary, goal, method, resampling)
 
@@ -252,29 +228,21 @@ def fit_policy(
     >>> round(policy.probability(policy.threshold), 3)
     0.2
     """
-    options = locals()
-    given, value_options, origin = (
-        picked(RowArguments, options),
-        picked(ValueOptions, options),
-        picked(Origin, options),
-    )
-    aim, training = picked(GoalOptions, options), picked(Training, options)
-    conventions = read_conventions(given, value_options)
-    known, told = training.map(conventions.scale), training.told(pos_label)
-    choosing = changed(fit_policy, options, "threshold_method", "n_resamples", "confidence")
+    call = Call(locals())
+    aim, training, scale = call.aim, call.training, call.conventions.scale
+    choosing = call.changed(fit_policy, "threshold_method", "n_resamples", "confidence")
     if y_true is None:
-        known = _without_outcomes(known, method, given, value_options, origin)
+        known = _without_outcomes(call, method)
         refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing)
-        goal = read_goal(
-            aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, conventions.scale, reverse
-        )
-        return policy_without_outcomes(known, goal, told)
+        goal = read_goal(aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, scale, reverse)
+        return policy_without_outcomes(known, goal, training.told(pos_label))
+    in_use, told = training.map(scale), training.told(pos_label)
     if threshold is not None:
         refuse_unused("where the threshold is given", grid=grid, **choosing)
-    goal = read_goal(aim, threshold, conventions.scale, reverse)
+    goal = read_goal(aim, threshold, scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
-    recipe = Recipe(method, known, threshold_method, goal, cost_matrix, resampling, told)
-    with open_rows(given, conventions, origin) as found:
+    recipe = Recipe(method, in_use, threshold_method, goal, cost_matrix, resampling, told)
+    with open_rows(call.given, call.conventions, call.origin) as found:
         of_one_score = aim._asdict() | training._asdict() | choosing
         found.outcomes.refuse_unused(cost_matrix, threshold=threshold, **of_one_score)
         return found.outcomes.fit_policy(recipe, found.about)

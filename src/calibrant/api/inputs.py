@@ -9,8 +9,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from calibrant.api.arguments import given_columns, given_names, names_in
+from calibrant.api.call import Call
 from calibrant.api.holders import Frame, files_among, opened, refuse_unheeded
-from calibrant.api.options import Origin, RowArguments, ValueOptions
+from calibrant.api.options import Origin, RowArguments
 from calibrant.columns.column import Column
 from calibrant.columns.joining import joined, stored_index
 from calibrant.columns.roles import Conventions, Roles
@@ -41,26 +42,9 @@ def _of_its_kind(rows: Source | ClassSample) -> Outcomes:
     return MulticlassOutcomes(rows) if isinstance(rows, ClassSample) else BinaryOutcomes(rows)
 
 
-def read_conventions(
-    given: RowArguments, value_options: ValueOptions, models: Sequence[str] = ()
-) -> Conventions:
-    if given.date is None and (
-        value_options.period or value_options.date_order or value_options.date_origin
-    ):
-        dating = {
-            key: getattr(value_options, key) for key in ("period", "date_order", "date_origin")
-        }
-        refuse_unused("without date", **dating)
-    if value_options.ignore_case is not None:
-        names = (given.by, given.grade, given.cluster, given.predicted)
-        are_absent = all(each is None for each in names)
-        refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
-    return value_options.checked(models)
-
-
-def outcomes_of(given: RowArguments, value_options: ValueOptions) -> Outcomes:
+def outcomes_of(call: Call) -> Outcomes:
     """For the functions that take arrays alone."""
-    outcomes = _of_its_kind(read_rows(given_columns(given), read_conventions(given, value_options)))
+    outcomes = _of_its_kind(read_rows(given_columns(call.given), call.conventions))
     warn_of(outcomes)
     return outcomes
 

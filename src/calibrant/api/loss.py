@@ -66,10 +66,8 @@ class ConditionalRisk(Result):
 
     def __init__(self, findings: AtEta) -> None:
         self.findings = findings
-        best, opposing = (
-            findings.c_star,
-            findings.c_opp or Least(math.nan, attained=None, places=Table()),
-        )
+        best = findings.c_star
+        opposing = findings.c_opp or Least(math.nan, attained=None, places=Table())
         self.eta, self.note = findings.eta, findings.note
         self.c_star, self.c_star_attained = best.value, best.attained
         self.c_opp: float = opposing.value
@@ -210,9 +208,9 @@ class LossAnalysis(Result):
 
     def _at(self, eta: object, score: Number | None) -> AtEta:
         exact = _unit_number("eta", eta)
-        shares = (
-            None if score is None else self._analysis.at_score(exact, read_number("score", score))
-        )
+        if score is None:
+            return self._analysis.at_eta(exact)
+        shares = self._analysis.at_score(exact, read_number("score", score))
         return replace(self._analysis.at_eta(exact), score=shares)
 
 

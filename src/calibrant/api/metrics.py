@@ -1,7 +1,31 @@
 """The metrics as plain functions, and `interval` for any of them.
 
 Each takes outcomes first, then scores. A metric that these rows do not define is NaN, with a
-warning that says why.
+warning that says why. A metric's docstring is its entry here, with an example whose value is in
+brackets.
+
+roc_auc: The chance that an event outscores a non-event; a tie counts half. [0.771]
+gini: 2 AUC - 1, also called the accuracy ratio. [0.541]
+ks: The widest gap between the score distributions of the two outcomes. [0.403]
+brier_skill: 1 - the Brier score over that of the event rate. [0.123]
+mean_score: The mean forecast probability. [0.132]
+event_rate: The share of events. [0.131]
+observed_expected: Events over the sum of the forecasts. [0.992]
+intercept: The shift of the log-odds that fits best, with the slope at 1. [-0.012]
+slope: The slope of outcomes on the logit; below 1, the scores are too extreme. [0.759]
+mcb: Miscalibration: the Brier score that isotonic recalibration would save. [0.001]
+dsc: Discrimination: what recalibrated scores save over the event rate. [0.015]
+unc: Uncertainty: the event rate's Brier score. Brier = MCB - DSC + UNC. [0.114]
+log_loss_mcb: As `mcb`, of the log loss. [0.006]
+log_loss_dsc: As `dsc`, of the log loss. [0.059]
+log_loss_unc: As `unc`, of the log loss. [0.388]
+smooth_ece: The kernel-smoothed calibration error, which needs no bins. [0.021]
+ici: Integrated calibration index: the mean distance to R's loess curve. [0.021]
+e50: The median distance from a score to R's loess curve. [0.016]
+e90: The 90th percentile of the distance from a score to R's loess curve. [0.041]
+ece: Expected calibration error: the mean over rows of their bin's gap. [0.021]
+debiased_ece: The root mean squared gap, less what sampling alone would add. [0.031]
+maximum_ece: The largest absolute gap of any bin. [0.22]
 """
 
 import math
@@ -11,9 +35,10 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from calibrant.api.documenting import P, public, taking
+from calibrant.api.call import Call
+from calibrant.api.documenting import ENTRY, P, public, taking
 from calibrant.api.inputs import outcomes_of, warn
-from calibrant.api.options import Classes, PerRow, RowArguments, ValueOptions, changed, picked
+from calibrant.api.options import Classes, PerRow
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Resampling
@@ -24,22 +49,12 @@ from calibrant.stats.metrics import BINNED, UNBINNED
 from calibrant.stats.reliability.bins import Binning
 
 _KEYS = {"brier_score": "brier", "log_loss": "log_loss"}
-_EXAMPLE = """{meaning}
-
->>> from calibrant import simulated_portfolio
->>> loans = simulated_portfolio()
->>> round({name}(loans["default"], loans["pd"]), 3)
-{value}
-"""
-
-
-def _outcomes(options: Mapping[str, Any]) -> Outcomes:
-    return outcomes_of(picked(RowArguments, options), picked(ValueOptions, options))
+_MEANINGS = dict(entry.split(": ", 1) for entry, _ in ENTRY.findall(__doc__ or ""))
 
 
 def binary_sample(options: Mapping[str, Any]) -> Sample:
     """From the `locals()` of a function that takes outcomes, scores and the options of rows."""
-    return _outcomes(options).binary.first_chunk()
+    return outcomes_of(Call(options)).binary.first_chunk()
 
 
 def one_score(
@@ -76,7 +91,7 @@ def any_scores(
     ignore_case: bool | None = None,
     drop_missing: bool = False,
 ) -> Outcomes:
-    return _outcomes(locals())
+    return outcomes_of(Call(locals()))
 
 
 def in_bins(
@@ -97,7 +112,7 @@ def in_bins(
     ignore_case: bool | None = None,
     drop_missing: bool = False,
 ) -> tuple[Sample, Binning]:
-    return _outcomes(locals()).judged.first_chunk(), Binning(n_bins, strategy)
+    return outcomes_of(Call(locals())).judged.first_chunk(), Binning(n_bins, strategy)
 
 
 @taking(any_scores)
@@ -120,81 +135,48 @@ def log_loss(outcomes: Outcomes) -> float:
     return outcomes.mean_loss("log_loss")
 
 
-def _metric(door: Callable[P, object], name: str, value: float, meaning: str) -> Callable[P, float]:
-    """`value` is what its docstring's example gives."""
-
+def _metric(door: Callable[P, object], name: str) -> Callable[P, float]:
     def of_rows(rows: Any) -> float:
-        metric, sample = (
-            (BINNED[name](rows[1]), rows[0]) if name in BINNED else (UNBINNED[name], rows)
-        )
-        if math.isnan(found := metric.value(sample)):
-            warn(f"{metric.title} is undefined: {metric.undefined_when}.")
-        return found
+        """{meaning}
 
+        >>> from calibrant import simulated_portfolio
+        >>> loans = simulated_portfolio()
+        >>> round({name}(loans["default"], loans["pd"]), 3)
+        {value}
+        """
+        metric = BINNED[name](rows[1]) if name in BINNED else UNBINNED[name]
+        if math.isnan(value := metric.value(rows[0] if name in BINNED else rows)):
+            warn(f"{metric.title} is undefined: {metric.undefined_when}.")
+        return value
+
+    meaning, _, value = " ".join(_MEANINGS.get(name, "").split()).rstrip("]").rpartition(" [")
     of_rows.__name__ = of_rows.__qualname__ = _KEYS[name] = name
-    of_rows.__doc__ = _EXAMPLE.format(name=name, meaning=meaning, value=value)
+    of_rows.__doc__ = str(of_rows.__doc__).format(name=name, meaning=meaning, value=value)
     return taking(door)(of_rows)
 
 
-roc_auc = _metric(
-    one_score,
-    "roc_auc",
-    0.771,
-    "The chance that an event outscores a non-event; a tie counts half.",
-)
-gini = _metric(one_score, "gini", 0.541, "2 AUC - 1, also called the accuracy ratio.")
-ks = _metric(
-    one_score, "ks", 0.403, "The widest gap between the score distributions of the two outcomes."
-)
-brier_skill = _metric(
-    one_score, "brier_skill", 0.123, "1 - the Brier score over that of the event rate."
-)
-mean_score = _metric(one_score, "mean_score", 0.132, "The mean forecast probability.")
-event_rate = _metric(one_score, "event_rate", 0.131, "The share of events.")
-observed_expected = _metric(
-    one_score, "observed_expected", 0.992, "Events over the sum of the forecasts."
-)
-intercept = _metric(
-    one_score, "intercept", -0.012, "The shift of the log-odds that fits best, with the slope at 1."
-)
-slope = _metric(
-    one_score,
-    "slope",
-    0.759,
-    "The slope of outcomes on the logit; below 1, the scores are too extreme.",
-)
-mcb = _metric(
-    one_score,
-    "mcb",
-    0.001,
-    "Miscalibration: the Brier score that isotonic recalibration would save.",
-)
-dsc = _metric(
-    one_score, "dsc", 0.015, "Discrimination: what recalibrated scores save over the event rate."
-)
-unc = _metric(
-    one_score, "unc", 0.114, "Uncertainty: the event rate's Brier score. Brier = MCB - DSC + UNC."
-)
-log_loss_mcb = _metric(one_score, "log_loss_mcb", 0.006, "As `mcb`, of the log loss.")
-log_loss_dsc = _metric(one_score, "log_loss_dsc", 0.059, "As `dsc`, of the log loss.")
-log_loss_unc = _metric(one_score, "log_loss_unc", 0.388, "As `unc`, of the log loss.")
-smooth_ece = _metric(
-    one_score, "smooth_ece", 0.021, "The kernel-smoothed calibration error, which needs no bins."
-)
-ici = _metric(
-    one_score, "ici", 0.021, "Integrated calibration index: the mean distance to R's loess curve."
-)
-e50 = _metric(one_score, "e50", 0.016, "The median distance from a score to R's loess curve.")
-e90 = _metric(
-    one_score, "e90", 0.041, "The 90th percentile of the distance from a score to R's loess curve."
-)
-ece = _metric(
-    in_bins, "ece", 0.021, "Expected calibration error: the mean over rows of their bin's gap."
-)
-debiased_ece = _metric(
-    in_bins, "debiased_ece", 0.031, "The root mean squared gap, less what sampling alone would add."
-)
-maximum_ece = _metric(in_bins, "maximum_ece", 0.22, "The largest absolute gap of any bin.")
+roc_auc = _metric(one_score, "roc_auc")
+gini = _metric(one_score, "gini")
+ks = _metric(one_score, "ks")
+brier_skill = _metric(one_score, "brier_skill")
+mean_score = _metric(one_score, "mean_score")
+event_rate = _metric(one_score, "event_rate")
+observed_expected = _metric(one_score, "observed_expected")
+intercept = _metric(one_score, "intercept")
+slope = _metric(one_score, "slope")
+mcb = _metric(one_score, "mcb")
+dsc = _metric(one_score, "dsc")
+unc = _metric(one_score, "unc")
+log_loss_mcb = _metric(one_score, "log_loss_mcb")
+log_loss_dsc = _metric(one_score, "log_loss_dsc")
+log_loss_unc = _metric(one_score, "log_loss_unc")
+smooth_ece = _metric(one_score, "smooth_ece")
+ici = _metric(one_score, "ici")
+e50 = _metric(one_score, "e50")
+e90 = _metric(one_score, "e90")
+ece = _metric(in_bins, "ece")
+debiased_ece = _metric(in_bins, "debiased_ece")
+maximum_ece = _metric(in_bins, "maximum_ece")
 
 
 @public
@@ -244,17 +226,17 @@ def interval(
             f"interval takes one of Calibrant's metrics: {', '.join(_KEYS)}; got {name}."
         )
     require_choice("method", method, ("auto", "percentile", *(["delong"] * (name == "roc_auc"))))
+    call = Call(options)
     key, resampling = _KEYS[name], Resampling(n_resamples, confidence, random_state)
     if key not in BINNED:
         refuse_unused(
-            f"to {name}, which has no bins", **changed(interval, options, "n_bins", "strategy")
+            f"to {name}, which has no bins", **call.changed(interval, "n_bins", "strategy")
         )
     if method == "delong":
-        refuse_unused("to DeLong's interval", **changed(interval, options, "n_resamples"))
+        refuse_unused("to DeLong's interval", **call.changed(interval, "n_resamples"))
     chosen = BINNED[key](Binning(n_bins, strategy)) if key in BINNED else UNBINNED[key]
-    outcomes = _outcomes(options)
+    outcomes = outcomes_of(call)
     if key in ("brier", "log_loss"):
         return outcomes.loss_interval(key, method, resampling)
-    return chosen.interval_of(
-        outcomes.judged if key in BINNED else outcomes.binary, method, resampling
-    )
+    rows = outcomes.judged if key in BINNED else outcomes.binary
+    return chosen.interval_of(rows, method, resampling)

@@ -1,10 +1,9 @@
 """The records that a call's options become at the door."""
 
-import inspect
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from datetime import date
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,8 +13,6 @@ from calibrant.columns.groups import PERIODS
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, require_choice
 from calibrant.policy.scales import SCALES, Scale
-
-Group = TypeVar("Group", bound=tuple[Any, ...])
 
 # A value for each row or, with `data=`, the name of a column that has one.
 PerRow = Any
@@ -104,31 +101,9 @@ class Origin(NamedTuple):
     progress: bool = False
 
 
-FILE_OPTIONS = (
-    "sheet",
-    "encoding",
-    "separator",
-    "header",
-    "executor",
-    "rows_in_memory",
-    "progress",
-)
+FILE_OPTIONS = Origin._fields[3:]
 
 
 def _require_truth(name: str, value: object) -> None:
     if not (value is None or isinstance(value, bool | np.bool_)):
         raise InputError(f"{name} must be True or False; got {value!r}.")
-
-
-def picked(record: type[Group], arguments: Mapping[str, Any]) -> Group:
-    """The record of those among a function's `locals()` that it has a field for."""
-    fields: tuple[str, ...] = record._fields  # type: ignore[attr-defined]
-    return record(**{name: arguments[name] for name in fields if name in arguments})
-
-
-def changed(
-    function: Callable[..., object], arguments: Mapping[str, Any], *names: str
-) -> dict[str, bool]:
-    """Whether each of these options was given another value than its default."""
-    parameters = inspect.signature(function).parameters
-    return {name: arguments[name] != parameters[name].default for name in names}

@@ -17,28 +17,15 @@ _OF_FILES = ("sheet", "decimal", "encoding", "separator", "header")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("policy", metavar="POLICY", help="a file from 'calibrant fit'")
-    add("file", nargs="?", metavar="FILE", help="the rows to score, or - for standard input")
-    add("--out", metavar="OUT", help="a .csv, .tsv, .jsonl (each may end in .gz) or .parquet file")
-    add(
-        "--score",
-        action="append",
-        metavar="COL",
-        help="the scores (default: the column that the policy was fitted on)",
-    )
-    add("--prefix", default="", metavar="TEXT", help="put this before the new columns' names")
-    add(
-        "--keep-missing",
-        action="store_true",
-        help="leave the new columns empty in rows without a score",
-    )
-    add("--sql", action="store_true", help="print the policy as SQL for a SELECT, instead")
-    add(
-        "--dialect",
-        metavar="NAME",
-        help=f"{', '.join(DIALECT_NAMES)} (default: SQL that runs in the first three)",
-    )
+    parser.add_argument("policy", metavar="POLICY", help="a file from 'calibrant fit'")
+    parser.add_argument("file", nargs="?", metavar="FILE", help="rows to score, or - for a pipe")
+    add = options.Adder(parser)
+    add("--out OUT", "a .csv, .tsv, .jsonl (each may end in .gz) or .parquet file")
+    add("--score COL", "the scores (default: the column of the policy's fit)", action="append")
+    add("--prefix TEXT", "put this before the new columns' names", default="")
+    add("--keep-missing", "leave the new columns empty in rows without a score")
+    add("--sql", "print the policy as SQL for a SELECT, instead")
+    add("--dialect NAME", f"{', '.join(DIALECT_NAMES)} (default: SQL that runs in the first three)")
     options.add_reading(parser)
 
 

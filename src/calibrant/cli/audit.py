@@ -12,47 +12,25 @@ GATE_CODES = {"calibrated": 0, "miscalibrated": 1, "inconclusive": 3}
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_columns(parser, "the scores; repeat it for a score for each class")
-    add = parser.add_argument
-    add(
-        "--threshold",
-        type=float,
-        metavar="T",
-        help="the threshold in use: flag when score >= T, or <= T with --reverse",
-    )
-    add(
-        "--validation",
-        metavar="FILE",
-        help="fit maps and thresholds on these rows instead of cross-fitting",
-    )
-    add("--policy", metavar="FILE", help="audit this policy's probabilities and threshold")
-    add = parser.add_argument_group("parts to judge one by one").add_argument
-    add("--by", action="append", metavar="COL", help="segments; repeat it to cross columns")
-    add("--date", metavar="COL", help="dates, to find when calibration broke")
-    add(
-        "--period",
-        choices=("day", "week", "month", "quarter", "year"),
-        help="how to group the dates (default: month)",
-    )
-    add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read dates such as 01/02/24")
-    add(
-        "--date-origin",
-        metavar="NAME|DATE",
-        help="what bare numbers count from: excel, sas, stata, spss, unix or a date",
-    )
-    add("--grade", metavar="COL", help="rating grades, for a backtest of each")
-    add(
-        "--asset-correlation",
-        type=float,
-        metavar="X",
-        help="how strongly defaults move together (default: 0)",
-    )
+    add = options.Adder(parser)
+    add("--threshold T", "the threshold in use: flag when score >= T, or <= T with --reverse")
+    add("--validation FILE", "fit maps and thresholds on these rows instead of cross-fitting")
+    add("--policy FILE", "audit this policy's probabilities and threshold")
+    add = options.Adder(parser, "parts to judge one by one")
+    add("--by COL", "segments; repeat it to cross columns", action="append")
+    add("--date COL", "dates, to find when calibration broke")
+    add("--period day|week|month|quarter|year", "how to group the dates (default: month)")
+    add("--date-order dmy|mdy|ymd", "how to read dates such as 01/02/24")
+    add("--date-origin NAME|DATE", "day zero of numbers: excel, sas, stata, spss, unix or a date")
+    add("--grade COL", "rating grades, for a backtest of each")
+    add("--asset-correlation X", "how strongly defaults move together (default: 0)")
     options.add_goal(parser)
     options.add_training(parser)
     options.add_classes(parser)
     options.add_statistics(parser)
     add = add_output(parser)
-    add("--full", action="store_true", help="print every metric, test and row")
-    add("--gate", action="store_true", help="exit with 1 if miscalibrated and 3 if inconclusive")
+    add("--full", "print every metric, test and row")
+    add("--gate", "exit with 1 if miscalibrated and 3 if inconclusive")
 
 
 def run(arguments: Namespace) -> int:

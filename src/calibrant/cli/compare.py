@@ -12,16 +12,9 @@ from calibrant.errors import InputError, refuse_unused
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_columns(parser, "a model's scores; give it once for each model")
     add = options.add_costs(parser)
-    add(
-        "--threshold",
-        type=float,
-        action="append",
-        metavar="T",
-        help="one for all models, or one for each in order",
-    )
-    parser.add_argument(
-        "--reverse-only", action="append", metavar="COL", help="as --reverse, for this model alone"
-    )
+    add("--threshold T", "one for all models, or one for each in order", action="append")
+    add = options.Adder(parser)
+    add("--reverse-only COL", "as --reverse, for this model alone", action="append")
     options.add_statistics(parser)
     add_output(parser)
 

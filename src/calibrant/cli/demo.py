@@ -9,9 +9,7 @@ from calibrant.saving import require_suffix, write_text
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_output(parser)(
-        "--out", metavar="CSV", help="also save the portfolio, to try other commands on"
-    )
+    add_output(parser)("--out CSV", "also save the portfolio, to try other commands on")
 
 
 def run(arguments: Namespace) -> int:
@@ -25,8 +23,7 @@ def run(arguments: Namespace) -> int:
         lines = (",".join(map(str, row)) for row in (loans, *zip(*loans.values(), strict=True)))
         write_text(arguments.out, "\n".join(lines) + "\n")
     result = audit("default", "pd", data=loans, threshold=0.2)
-    deliver(
-        replace(result, data=replace(result.data, name="a simulated loan portfolio")), arguments
-    )
+    data = replace(result.data, name="a simulated loan portfolio")
+    deliver(replace(result, data=data), arguments)
     print("\nNow on your own: calibrant audit FILE --label COL --score COL", file=sys.stderr)
     return 0

@@ -12,20 +12,15 @@ from calibrant.saving import require_suffix
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_columns(parser, "the scores; repeat it for a score for each class", required=False)
-    add = parser.add_argument
-    add("--out", required=True, metavar="POLICY", help="the JSON file to write")
+    add = options.Adder(parser)
+    add("--out POLICY", "the JSON file to write", required=True)
     add(
-        "--method",
-        metavar="NAME",
-        help="the map: auto (the default), none, shift, temperature, platt, beta, spline, isotonic "
-        "or venn_abers; for many classes auto, none, temperature, vector or matrix",
+        "--method NAME",
+        "the map: auto (the default), none, shift, temperature, platt, beta, spline, isotonic or "
+        "venn_abers; for many classes auto, none, temperature, vector or matrix",
     )
-    add("--threshold", type=float, metavar="T", help="keep this threshold instead of choosing one")
-    add(
-        "--threshold-method",
-        choices=("smooth", "empirical"),
-        help="how to choose it (default: smooth)",
-    )
+    add("--threshold T", "keep this threshold instead of choosing one")
+    add("--threshold-method smooth|empirical", "how to choose it (default: smooth)")
     options.add_goal(parser)
     options.add_training(parser)
     options.add_classes(parser)

@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 
 from calibrant.api.loss import analyze_loss
+from calibrant.cli.options import Adder
 from calibrant.cli.output import add_output, deliver
 from calibrant.losses.catalogue import CATALOGUE
 from calibrant.losses.wording import read_number
@@ -23,27 +24,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"Losses by name: {', '.join(CATALOGUE)}."
     # Otherwise argparse takes -1/2 and -log(sigmoid(u)) for options.
     parser._negative_number_matcher = re.compile(r"-[^-]")
-    parser.add_argument(
-        "loss",
-        metavar="LOSS",
-        help='a name, such as "focal(gamma=2)", or a formula: "max(0, 1 - u)"',
-    )
-    parser.add_argument(
-        "--eta",
-        action="append",
-        default=[],
-        help="work through this P(Y = +1 | x), such as 0.75 or 2/3; may be repeated",
-    )
-    parser.add_argument("--score", help="also show the conditional risk of this score at --eta")
-    parser.add_argument(
-        "--excess-risk", metavar="R", help="bound the excess error that this excess risk allows"
-    )
-    costs = parser.add_argument_group("unequal costs (each is 1 unless given)")
+    forms = 'a name, such as "focal(gamma=2)", or a formula: "max(0, 1 - u)"'
+    parser.add_argument("loss", metavar="LOSS", help=forms)
+    add, worked = Adder(parser), "work through this P(Y = +1 | x), such as 0.75 or 2/3"
+    add("--eta ETA", f"{worked}; may be repeated", action="append", default=[])
+    add("--score SCORE", "also show the conditional risk of this score at --eta")
+    add("--excess-risk R", "bound the excess error that this excess risk allows")
+    add = Adder(parser, "unequal costs (each is 1 unless given)")
     for name, meaning in _COST_OPTIONS.items():
-        costs.add_argument(f"--{name.replace('_', '-')}", metavar="X", help=meaning)
-    add_output(parser)(
-        "--full", action="store_true", help="print every table and step of the proof"
-    )
+        add(f"--{name.replace('_', '-')} X", meaning, type=str)
+    add_output(parser)("--full", "print every table and step of the proof")
 
 
 def run(arguments: argparse.Namespace) -> int:

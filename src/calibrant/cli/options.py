@@ -6,203 +6,117 @@ from decimal import Decimal
 from typing import Any
 
 _MAX_GRID = 2000
-_NOT_KEYWORDS = (
-    "run",
-    "label",
-    "score",
-    "json",
-    "html",
-    "gate",
-    "full",
-    "out",
-    "scheduler",
-    "reverse_only",
-)
+_OF_OUTPUT = ("json", "html", "gate", "full", "out")
+_NOT_KEYWORDS = ("run", "label", "score", "scheduler", "reverse_only", *_OF_OUTPUT)
+_TYPES = {"X": float, "T": float, "N": int}
+
+
+class Adder:
+    """Adds an option as it is typed: "--flag", "--name VALUE" or "--name one|of|these".
+
+    A value that is called X or T is a number, and one that is called N a whole number.
+    """
+
+    def __init__(self, parser: ArgumentParser, title: str | None = None) -> None:
+        self.group: Any = parser.add_argument_group(title) if title else parser
+
+    def __call__(self, spelling: str, meaning: str, **how: Any) -> None:
+        flags = [word for word in spelling.split() if word.startswith("--")]
+        match spelling.split()[len(flags) :]:
+            case []:
+                how = {"action": "store_true"} | how
+            case [choices] if choices.islower():
+                how["choices"] = choices.split("|")
+            case [value]:
+                how = {"metavar": value, "type": _TYPES.get(value)} | how
+            case values:
+                how |= {"metavar": tuple(values), "nargs": len(values), "type": float}
+        self.group.add_argument(*flags, help=meaning, **how)
 
 
 def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) -> None:
-    parser.add_argument(
-        "data",
-        nargs="+" if required else "*",
-        metavar="FILE",
-        help="CSV, JSON Lines, Parquet, xlsx, npy, Stata or SAS files, a glob, or - for a pipe",
-    )
-    add = parser.add_argument_group("columns").add_argument
-    add("--label", required=required, metavar="COL", help="the outcomes")
-    add("--score", required=required, action="append", metavar="COL", help=score_help)
-    add(
-        "--scale",
-        choices=("probability", "logit", "raw"),
-        help="what the scores are (default: probability)",
-    )
-    add(
-        "--reverse",
-        action="store_const",
-        const=True,
-        help="low scores are the risky ones, as on most scorecards",
-    )
-    add(
-        "--predicted",
-        metavar="COL",
-        help="the predicted class, where --score is the confidence in it",
-    )
-    add(
-        "--pos-label", metavar="LABEL", help="the event, unless labels are 0/1, -1/+1 or true/false"
-    )
-    add(
-        "--weight",
-        "--sample-weight",
-        dest="sample_weight",
-        metavar="COL",
-        help="sampling or exposure weights",
-    )
-    add("--counts", metavar="COL", help="how many identical rows each row stands for")
-    add(
-        "--rows",
-        metavar="COL",
-        help="rows at each score of an aggregated table; --label then counts their events",
-    )
-    add("--cluster", metavar="COL", help="an id shared by rows that are not independent")
-    add("--drop-missing", action="store_true", help="leave out rows without an outcome or a score")
+    files = "CSV, JSON Lines, Parquet, xlsx, npy, Stata or SAS files, a glob, or - for a pipe"
+    parser.add_argument("data", nargs="+" if required else "*", metavar="FILE", help=files)
+    add = Adder(parser, "columns")
+    add("--label COL", "the outcomes", required=required)
+    add("--score COL", score_help, required=required, action="append")
+    add("--scale probability|logit|raw", "what the scores are (default: probability)")
+    add("--reverse", "low scores are the risky ones, as on most scorecards", default=None)
+    add("--predicted COL", "the predicted class, where --score is the confidence in it")
+    add("--pos-label LABEL", "the event, unless labels are 0/1, -1/+1 or true/false")
+    add("--weight --sample-weight COL", "sampling or exposure weights", dest="sample_weight")
+    add("--counts COL", "how many identical rows each row stands for")
+    add("--rows COL", "rows at each score of an aggregated table; --label then counts their events")
+    add("--cluster COL", "an id shared by rows that are not independent")
+    add("--drop-missing", "leave out rows without an outcome or a score")
     add(
         "--ignore-case",
+        "whether names that differ only in case are one (default: segments and classes are, grades "
+        "and ids are not)",
         action=BooleanOptionalAction,
-        help="whether names that differ only in case are one (default: segments and classes are, "
-        "grades and ids are not)",
     )
-    add = parser.add_argument_group("outcomes in another file").add_argument
-    add("--outcomes", metavar="FILE", help="the file that has the --label column")
-    add("--on", metavar="COL", help="the id to join it by (default: pair the rows in order)")
+    add = Adder(parser, "outcomes in another file")
+    add("--outcomes FILE", "the file that has the --label column")
+    add("--on COL", "the id to join it by (default: pair the rows in order)")
     add_reading(parser)
-    parser.add_argument(
-        "--scheduler", metavar="ADDRESS", help="read the files on this Dask cluster"
-    )
+    Adder(parser)("--scheduler ADDRESS", "read the files on this Dask cluster")
 
 
 def add_reading(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("for ambiguous files")
-    add = group.add_argument
-    add("--sheet", metavar="NAME", help="the worksheet")
-    add("--separator", metavar="CHAR", help="what parts the columns")
-    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    add("--encoding", metavar="NAME", help="of the text, such as cp1252")
-    either = group.add_mutually_exclusive_group().add_argument
-    either("--header", action="store_true", default=None, help="the first row names the columns")
-    either(
-        "--no-header",
-        action="store_false",
-        dest="header",
-        default=None,
-        help="the first row is data, and the columns are 1, 2, 3...",
-    )
+    add = Adder(parser, "for ambiguous files")
+    add("--sheet NAME", "the worksheet")
+    add("--separator CHAR", "what parts the columns")
+    add("--decimal MARK", "the decimal mark: . or ,", choices=(".", ","))
+    add("--encoding NAME", "of the text, such as cp1252")
+    add.group = add.group.add_mutually_exclusive_group()
+    add("--header", "the first row names the columns", default=None)
+    numbered = "the first row is data, and the columns are 1, 2, 3..."
+    add("--no-header", numbered, action="store_false", dest="header", default=None)
 
 
 def add_classes(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("many classes").add_argument
-    add(
-        "--classes",
-        type=_comma_separated,
-        metavar="A,B,C",
-        help="the class of each --score, in order (default: by their names, else 0,1,2...)",
-    )
-    add(
-        "--cost-matrix",
-        type=_matrix,
-        metavar="JSON",
-        help="a row for each true class, a column for each decision: [[0,1],[5,0]]",
-    )
+    add = Adder(parser, "many classes")
+    order = "the class of each --score, in order (default: by their names, else 0,1,2...)"
+    add("--classes A,B,C", order, type=_comma_separated)
+    layout = "a row for each true class, a column for each decision: [[0,1],[5,0]]"
+    add("--cost-matrix JSON", layout, type=_matrix)
 
 
-def add_costs(parser: ArgumentParser) -> Any:
-    add = parser.add_argument_group("what a threshold is for").add_argument
-    add("--fp-cost", type=_number_or_column, metavar="X|COL", help="the cost of a false alarm")
-    add("--fn-cost", type=_number_or_column, metavar="X|COL", help="the cost of a miss")
-    add("--cost-ratio", type=float, metavar="X", help="the cost of a miss, in false alarms")
+def add_costs(parser: ArgumentParser) -> Adder:
+    add = Adder(parser, "what a threshold is for")
+    add("--fp-cost X|COL", "the cost of a false alarm", type=_number_or_column)
+    add("--fn-cost X|COL", "the cost of a miss", type=_number_or_column)
+    add("--cost-ratio X", "the cost of a miss, in false alarms")
     return add
 
 
 def add_goal(parser: ArgumentParser) -> None:
     add = add_costs(parser)
-    add(
-        "--objective",
-        choices=("f1", "fbeta", "youden", "cost"),
-        help="what to optimise (default: f1, or cost if costs are given)",
-    )
-    add(
-        "--beta",
-        type=float,
-        metavar="X",
-        help="for fbeta: how many times recall outweighs precision",
-    )
-    add("--min-recall", type=float, metavar="X", help="the least share of events to flag")
-    add("--min-precision", type=float, metavar="X", help="the least share of flags that are events")
-    add(
-        "--max-alerts",
-        type=float,
-        metavar="X",
-        help="the most to flag: a share (below 1) or a number of rows",
-    )
-    add(
-        "--assurance",
-        type=float,
-        metavar="X",
-        help="the confidence with which that limit is to hold",
-    )
-    add(
-        "--grid",
-        type=_grid,
-        metavar="FROM:TO:STEP",
-        help="the thresholds to choose among, or a list with commas",
-    )
+    add("--objective f1|fbeta|youden|cost", "what to optimise (default: f1, or else the costs)")
+    add("--beta X", "for fbeta: how many times recall outweighs precision")
+    add("--min-recall X", "the least share of events to flag")
+    add("--min-precision X", "the least share of flags that are events")
+    add("--max-alerts X", "the most to flag: a share (below 1) or a number of rows")
+    add("--assurance X", "the confidence with which that limit is to hold")
+    add("--grid FROM:TO:STEP", "the thresholds to choose among, or a list with commas", type=_grid)
 
 
 def add_training(parser: ArgumentParser) -> None:
-    add = parser.add_argument_group("how the model was trained").add_argument
-    add(
-        "--trained-with",
-        metavar="LOSS",
-        help="read scores through this loss's link, such as 'focal(gamma=2)'",
-    )
-    add(
-        "--prevalence",
-        type=float,
-        nargs=2,
-        metavar=("TRAINING", "USE"),
-        help="the event rate in training, and in use",
-    )
-    add(
-        "--negatives-kept",
-        type=float,
-        metavar="X",
-        help="the share of non-events kept by downsampling",
-    )
-    add(
-        "--class-weight",
-        type=float,
-        nargs=2,
-        metavar=("NON_EVENT", "EVENT"),
-        help="the weights that it was trained with",
-    )
+    add = Adder(parser, "how the model was trained")
+    add("--trained-with LOSS", "read scores through this loss's link, such as 'focal(gamma=2)'")
+    add("--prevalence TRAINING USE", "the event rate in training, and in use")
+    add("--negatives-kept X", "the share of non-events kept by downsampling")
+    add("--class-weight NON_EVENT EVENT", "the weights that it was trained with")
 
 
 def add_statistics(parser: ArgumentParser, judges: bool = True) -> None:
-    add = parser.add_argument_group("statistics").add_argument
+    add = Adder(parser, "statistics")
     if judges:
-        add(
-            "--tolerance",
-            type=float,
-            metavar="X",
-            help="acceptable error over the rarer outcome's rate (default: 0.1)",
-        )
-        add(
-            "--n-bins",
-            type=int,
-            metavar="N",
-            help="bins of the ECE and the reliability table (default: 10)",
-        )
-    add("--n-resamples", type=int, metavar="N", help="behind each interval (default: 1000)")
-    add("--confidence", type=float, metavar="X", help="of the intervals (default: 0.95)")
-    add("--random-state", "--seed", type=int, metavar="N", help="the seed (default: 0)")
+        add("--tolerance X", "acceptable error over the rarer outcome's rate (default: 0.1)")
+        add("--n-bins N", "bins of the ECE and the reliability table (default: 10)")
+    add("--n-resamples N", "behind each interval (default: 1000)")
+    add("--confidence X", "of the intervals (default: 0.95)")
+    add("--random-state --seed N", "the seed (default: 0)")
 
 
 def keywords(arguments: Namespace) -> dict[str, Any]:

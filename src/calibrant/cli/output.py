@@ -2,8 +2,9 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from calibrant.cli.options import Adder
 from calibrant.paths import refuse_replacing
 from calibrant.report.text import printable
 from calibrant.saving import require_suffix
@@ -12,10 +13,10 @@ if TYPE_CHECKING:
     from calibrant.report.result import Result
 
 
-def add_output(parser: ArgumentParser) -> Any:
-    add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print the findings as JSON")
-    add("--html", metavar="OUT", help="also write a self-contained report")
+def add_output(parser: ArgumentParser) -> Adder:
+    add = Adder(parser, "output")
+    add("--json", "print the findings as JSON")
+    add("--html OUT", "also write a self-contained report")
     return add
 
 

@@ -26,24 +26,19 @@ def policy_text(policy: AnyPolicy, name: str) -> str:
     origin, stored = decoded(_Provenance, policy.provenance), policy.to_dict().get("objective")
     data, goal = origin.data, stored and decoded(Objective, stored)  # type: ignore[type-abstract]
     fitted = f"fitted on {data.rows:,} rows" if data.rows else "derived without outcomes"
-    lines = [
-        ("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}"),
-        ("Decision", policy.rule),
-    ]
+    lines = [("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}")]
+    lines.append(("Decision", policy.rule))
     if choice := origin.threshold_choice:
         found = choice.threshold
-        lines.append(
-            ("Interval", span(found.low, found.high) if found.has_interval else str(found.reason))
-        )
+        interval = span(found.low, found.high) if found.has_interval else str(found.reason)
+        lines.append(("Interval", interval))
         if goal and not math.isnan(choice.out_of_sample.value):
             lines.append(("Out of sample", f"{goal.title} {with_span(choice.out_of_sample)}"))
         if not math.isnan(choice.cost_ratio.value):
             lines.append(("Cost ratio", with_span(choice.cost_ratio, 2)))
     elif isinstance(goal, Constraint):
-        given = (
-            f"The threshold is as given, and was not chosen to keep the limit of {goal.limit:g}."
-        )
-        lines.append(("Limit", f"{given} An audit of the policy shows whether it does."))
+        given = f"The threshold is as given, and was not chosen to keep the limit of {goal.limit:g}"
+        lines.append(("Limit", f"{given}. An audit of the policy shows whether it does."))
     lines += [("Note", note) for note in data.notes]
     if data.dropped:
         lines.append(("Note", f"{data.dropped:,} more rows were dropped as missing."))

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 import calibrant
+from calibrant.cli.options import Adder
 from calibrant.cli.output import refuse_overwriting
 from calibrant.documents import read_document
 from calibrant.errors import InputError
@@ -20,12 +21,9 @@ _REPORTS = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "data", nargs=1, metavar="FILE", help="what audit, compare or loss printed with --json"
-    )
-    parser.add_argument(
-        "--out", "--html", metavar="OUT", help="the page to write (default: FILE, ending in .html)"
-    )
+    printed = "what audit, compare or loss printed with --json"
+    parser.add_argument("data", nargs=1, metavar="FILE", help=printed)
+    Adder(parser)("--out --html OUT", "the page to write (default: FILE, ending in .html)")
 
 
 def run(arguments: Namespace) -> int:

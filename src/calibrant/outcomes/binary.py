@@ -46,9 +46,8 @@ class BinaryOutcomes(Outcomes):
         return self.source.first_chunk().remarks
 
     def refuse_unused(self, cost_matrix: object = None, **of_one_score: object) -> None:
-        refuse_unused(
-            "to two classes, whose costs are fp_cost and fn_cost", cost_matrix=cost_matrix
-        )
+        reason = "to two classes, whose costs are fp_cost and fn_cost"
+        refuse_unused(reason, cost_matrix=cost_matrix)
 
     def study(self, plan: Plan, validation: Outcomes | None, about: About) -> BinaryStudy:
         first, others = self.source.first_chunk(), validation.binary if validation else None
@@ -60,13 +59,14 @@ class BinaryOutcomes(Outcomes):
         request = plan.request(first.scale)
         scored = gather(self.source, request)
         split = (
-            cross_fitting(scored) if others is None else HoldOut(scored, gather(others, request))
+            HoldOut(scored, gather(others, request))
+            if others is not None
+            else cross_fitting(scored)
         )
         rows = through(self.source, plan.map_in_use)
         evidence = gather(rows, plan.request("probability")) if plan.map_in_use else scored
-        data = replace(
-            describe(scored, about), streamed=pooling_of(scored) if scored.streamed else None
-        )
+        data = describe(scored, about)
+        data = replace(data, streamed=pooling_of(scored)) if scored.streamed else data
         backwards, repeated = wrong_direction(scored.tally), None
         if others is not None:
             data = replace(data, validation=describe(split.training))
@@ -75,7 +75,7 @@ class BinaryOutcomes(Outcomes):
         own = cautions.own_rows(scored, plan.policy) if plan.policy else None
         said = cautions.Cautions(filter(None, [backwards, own, repeated]))
         words = TOP_LABEL if plan.is_top_label else BINARY
-        return BinaryStudy(plan, rows, evidence, data, said, words, self.source, others, split)
+        return BinaryStudy(plan, rows, evidence, data, said, words, others, self.source, split)
 
     def fit_map(
         self, method: str, in_use: CalibrationMap | None, warn: Callable[[Caution], None]
@@ -104,31 +104,16 @@ class BinaryOutcomes(Outcomes):
     def fit_policy(self, recipe: Recipe, about: About) -> Policy:
         source, goal, resampling = self.source, recipe.goal, recipe.resampling
         calibration = self.fit_map(recipe.method, recipe.map_in_use, refuse_direction)
-        if goal.current is not None:
-            evidence, threshold, chosen = (
-                gather(source, Request(resampling, digests=True)),
-                goal.current,
-                None,
-            )
+        if (threshold := goal.current) is not None:
+            evidence, chosen = gather(source, Request(resampling, digests=True)), None
             refuse_direction(wrong_direction(evidence.tally))
             objective = settled(goal.objective, source, evidence, evidence)
         else:
             chosen = choose(source, goal, recipe.threshold_method, resampling, digests=True)
-            evidence, threshold, objective = (
-                chosen.rows,
-                chosen.threshold.value,
-                chosen.rule.objective,
-            )
-        rows, more = (
-            describe(evidence, about),
-            {"settings": vars(resampling), "threshold_choice": chosen},
-        )
-        return Policy(
-            calibration,
-            threshold,
-            objective.to_dict(),
-            provenance(evidence, rows, recipe.told, **more),
-        )
+            evidence, objective, threshold = chosen.rows, chosen.rule.objective, chosen.value
+        more = {"settings": vars(resampling), "threshold_choice": chosen}
+        origin = provenance(evidence, describe(evidence, about), recipe.told, **more)
+        return Policy(calibration, threshold, objective.to_dict(), origin)
 
     def mean_loss(self, name: str) -> float:
         return UNBINNED[name].value(self.source.first_chunk())

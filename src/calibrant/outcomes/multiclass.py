@@ -69,11 +69,9 @@ class MulticlassOutcomes(Outcomes):
         evidence = gather(top, plan.request("probability"))
         if others:
             repeated = cautions.same_validation(evidence, gather(others.top_label(), Request()))
-        data, said = (
-            _describe(sample, evidence, about),
-            cautions.Cautions(filter(None, [backwards, own, repeated])),
-        )
-        return ClassStudy(plan, top, evidence, data, said, TOP_LABEL, sample, others, costs)
+        data = _describe(sample, evidence, about)
+        said = cautions.Cautions(filter(None, [backwards, own, repeated]))
+        return ClassStudy(plan, top, evidence, data, said, TOP_LABEL, others, sample, costs)
 
     def fit_map(self, method: str, *_: object) -> SoftmaxMap:
         refuse_direction(cautions.wrong_direction_of_classes(self.sample))

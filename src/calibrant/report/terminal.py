@@ -31,7 +31,6 @@ def _table(block: TextTable, full: bool) -> str:
     rows = block.rows if full or not block.keep else block.cut(_BRIEF_ROWS)
     lines = [paragraph(block.title), table(rows, block.text_columns)]
     if hidden := len(block.rows) - len(rows):
-        lines.append(
-            f"  and {hidden:,} {'earlier' if block.keep == 'last' else 'more'} (see --full)"
-        )
+        which = "earlier" if block.keep == "last" else "more"
+        lines.append(f"  and {hidden:,} {which} (see --full)")
     return "\n".join(lines + [paragraph(note, "  ") for note in block.notes])

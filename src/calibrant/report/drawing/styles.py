@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from calibrant.report.text import printable, shortened
 
-FONT = "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif"
 FONT_SIZE = 12
 INK = "#1c2430"
-MUTED = "#5b6573"
 GRID = "#e6e9ed"
 
 

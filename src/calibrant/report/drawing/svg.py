@@ -6,24 +6,17 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
 from calibrant.report.drawing import panel as marks
+from calibrant.report.drawing import styles
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import RIGHT_MARGIN, Panel
-from calibrant.report.drawing.styles import (
-    FAINT,
-    FONT,
-    FONT_SIZE,
-    GRID,
-    INK,
-    MUTED,
-    Style,
-    fitted,
-    text_width,
-)
+from calibrant.report.drawing.styles import FAINT, GRID, INK, Style, fitted, text_width
 from calibrant.report.markup import Content, Markup, joined, tag
 from calibrant.report.text import shortened
 
 Place = tuple[float, ...]
 
+_FONT = "Helvetica Neue, Helvetica, Arial, Liberation Sans, sans-serif"
+_MUTED = "#5b6573"
 _MARGIN, _TITLE_SIZE = 16, 15
 _KEY_LINE, _KEY_BOX = "M0 0H20", "M0-5H20V5H0z"
 # All shapes of one radius have about the same area.
@@ -44,7 +37,7 @@ def inline(chart: Chart, width: float, css_class: str | None = None) -> Markup:
 def whole(chart: Chart, width: int) -> str:
     inner = width - 2 * _MARGIN
     body, height = _body(chart, inner)
-    title = fitted(chart.title, 0.94 * inner * FONT_SIZE / _TITLE_SIZE)
+    title = fitted(chart.title, 0.94 * inner * styles.FONT_SIZE / _TITLE_SIZE)
     content = [
         tag("rect", width="100%", height="100%", fill="#fff"),
         _text(title, _MARGIN, 28, colour=INK, font_size=_TITLE_SIZE, font_weight=700),
@@ -54,12 +47,14 @@ def whole(chart: Chart, width: int) -> str:
 
 
 def _svg(chart: Chart, content: Content, height: float, width: float, **more: object) -> Markup:
-    box = {
-        "viewBox": f"0 0 {width:.0f} {height:.0f}",
-        "width": round(width),
-        "height": round(height),
+    width, height = round(width), round(height)
+    box = {"viewBox": f"0 0 {width} {height}", "width": width, "height": height}
+    face = {
+        "font_family": _FONT,
+        "font_size": styles.FONT_SIZE,
+        "role": "img",
+        "aria_label": chart.title,
     }
-    face = {"font_family": FONT, "font_size": FONT_SIZE, "role": "img", "aria_label": chart.title}
     described = tag("desc", chart.caption), content
     return tag("svg", described, xmlns="http://www.w3.org/2000/svg", **box, **face, **more)
 
@@ -207,6 +202,6 @@ def _marker(style: Style, x: float, y: float, radius: float, tip: str | None = N
 
 
 def _text(
-    text: str, x: float, y: float, anchor: str | None = None, colour: str = MUTED, **more: object
+    text: str, x: float, y: float, anchor: str | None = None, colour: str = _MUTED, **more: object
 ) -> Markup:
     return tag("text", text, x=round(x, 1), y=round(y, 1), text_anchor=anchor, fill=colour, **more)

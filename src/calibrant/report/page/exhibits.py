@@ -31,9 +31,8 @@ class Exhibits:
         if drawing is None and chart.is_wide:
             drawing = [inline(chart, PAGE_WIDTH, "wide"), inline(chart, PHONE_WIDTH, "narrow")]
         label, caption = _label(f"Figure {self._figures}", chart.title), chart.caption
-        return tag(
-            "figure", label, drawing or inline(chart, COLUMN_WIDTH), tag("figcaption", caption)
-        )
+        drawing = drawing or inline(chart, COLUMN_WIDTH)
+        return tag("figure", label, drawing, tag("figcaption", caption))
 
     def table(self, table: TextTable) -> Markup:
         self._tables += 1

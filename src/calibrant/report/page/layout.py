@@ -1,8 +1,8 @@
 """The form of every page: answers, then numbered topics of figures and tables, then the method."""
 
 import base64
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from html import escape
 from importlib.resources import files
 from itertools import groupby
@@ -105,9 +105,7 @@ def _shown(topic: Sequence[Exhibit], exhibits: Exhibits) -> Iterator[Content]:
 
 
 def _head(title: str, scripts: Sequence[str]) -> Markup:
-    digests = (
-        base64.b64encode(hashlib.sha256(each.encode()).digest()).decode() for each in scripts
-    )
+    digests = (base64.b64encode(sha256(each.encode()).digest()).decode() for each in scripts)
     allowed = " ".join(f"'sha256-{digest}'" for digest in digests) or "'none'"
     policy = f"default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src {allowed}"
     return tag(

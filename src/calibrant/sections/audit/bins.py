@@ -1,8 +1,8 @@
 """The reliability table, in bins of three kinds."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
 
@@ -42,18 +42,6 @@ class Bin(Record):
 
 class BinTable(Table[Bin], Section):
     """The bins that have rows. Raw scores have none."""
-
-    @classmethod
-    def _of(cls, bins: Bins) -> Self:
-        evidence = bins.evidence
-        is_clustered = evidence.cluster_table is not None
-        critical = (
-            evidence.critical_value() if is_clustered else critical_normal(evidence.confidence)
-        )
-        bounds = rate_bounds(bins, math.nan if evidence.cluster_shortage else critical)
-        counts = bins.rows.sum(axis=0).astype(np.int64)
-        columns = counts, bins.weights, bins.forecasts, bins.rates, *bounds, standard_gaps(bins)
-        return cls(map(Bin, *(column.tolist() for column in columns)))
 
     def _table(self, audit: "cb.Audit", name: str, shown: Shown) -> Blocks:
         rows = [
@@ -109,9 +97,18 @@ class VerdictBins(BinTable):
             tip = f"{count(row.count)} rows: score {number(score)}, rate {number(rate)}"
             radius = max(_LARGEST_RADIUS * math.sqrt(row.count / most), 2)
             panel.add(Whisker([score, score], [row.low, row.high], OBSERVED))
-            panel.add(
-                Point(score, rate, OBSERVED, label, radius, f"{tip} ({span(row.low, row.high)})")
-            )
+            tip += f" ({span(row.low, row.high)})"
+            panel.add(Point(score, rate, OBSERVED, label, radius, tip))
+
+
+def _rows(bins: Bins) -> Iterator[Bin]:
+    evidence = bins.evidence
+    is_clustered = evidence.cluster_table is not None
+    critical = evidence.critical_value() if is_clustered else critical_normal(evidence.confidence)
+    bounds = rate_bounds(bins, math.nan if evidence.cluster_shortage else critical)
+    counts = bins.rows.sum(axis=0).astype(np.int64)
+    columns = counts, bins.weights, bins.forecasts, bins.rates, *bounds, standard_gaps(bins)
+    return map(Bin, *(column.tolist() for column in columns))
 
 
 def binned(study: Study, strategy: str) -> Bins:
@@ -123,14 +120,12 @@ def find_uniform(study: Study) -> UniformBins:
         return UniformBins()
     bins, n_bins = binned(study, "uniform"), study.plan.n_bins
     places = np.searchsorted(study.evidence.tally.form.cuts(bins.edges), bins.cuts, side="right")
-    rows = zip(UniformBins._of(bins), places.tolist(), strict=True)
+    rows = zip(_rows(bins), places.tolist(), strict=True)
     return UniformBins(replace(row, start=at / n_bins, end=(at + 1) / n_bins) for row, at in rows)
 
 
 def find_quantile(study: Study) -> QuantileBins:
-    return (
-        QuantileBins._of(binned(study, "quantile")) if study.has_probabilities else QuantileBins()
-    )
+    return QuantileBins(_rows(binned(study, "quantile")) if study.has_probabilities else ())
 
 
 def find_adaptive(study: Study) -> VerdictBins:
@@ -138,6 +133,4 @@ def find_adaptive(study: Study) -> VerdictBins:
 
 
 def verdict_bins(evidence: Evidence) -> VerdictBins:
-    return (
-        VerdictBins() if evidence.tally.scale == "raw" else VerdictBins._of(adaptive_bins(evidence))
-    )
+    return VerdictBins(() if evidence.tally.scale == "raw" else _rows(adaptive_bins(evidence)))

@@ -141,6 +141,5 @@ def _histogram(tally: Tally, edges: Floats) -> Histogram:
     edges = edges if len(edges) > 1 else np.append(edges, edges[0] + 1e-9)
     inner = np.searchsorted(tally.probabilities, edges[1:-1])
     bounds = np.concatenate([[0], inner, [len(tally)]])
-    return Histogram(
-        edges, np.diff(tally.events_below[bounds]), np.diff(tally.non_events_below[bounds])
-    )
+    below = tally.events_below[bounds], tally.non_events_below[bounds]
+    return Histogram(edges, *np.diff(below))

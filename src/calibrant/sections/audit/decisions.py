@@ -27,10 +27,8 @@ def find_decisions(study: ClassStudy) -> Decisions | None:
     if (matrix := study.cost_matrix) is None:
         return None
     sample = study.sample
-    likeliest, cheapest = (
-        least_cost(sample.probabilities, None),
-        losses.decision_costs(sample, matrix),
-    )
+    likeliest = least_cost(sample.probabilities, None)
+    cheapest = losses.decision_costs(sample, matrix)
     cost = losses.mean_estimate(sample, study.evidence, cheapest)
     saved = losses.mean_estimate(sample, study.evidence, matrix[sample.truth, likeliest] - cheapest)
     changed = least_cost(sample.probabilities, matrix) != likeliest

@@ -78,14 +78,11 @@ class Description(About, Section, kw_only=True):
         if self.columns:
             yield Provenance("Columns", spelled_out(self.columns, ": ", "; "))
         yield Provenance("Rows", f"{self.facts()}; scores on the {self.scale} scale")
-        yield Provenance(
-            "Fingerprint", f"{self.fingerprint}, a hash of the pooled scores and outcomes"
-        )
+        yield Provenance("Fingerprint", f"{self.fingerprint}, a hash of pooled scores and outcomes")
         if other := self.validation:
             name = f"{self.validation_name}: " if self.validation_name else ""
-            yield Provenance(
-                "Validation", f"{name}{other.rows:,} rows, fingerprint {other.fingerprint}"
-            )
+            said = f"{other.rows:,} rows, fingerprint {other.fingerprint}"
+            yield Provenance("Validation", name + said)
 
 
 def describe(evidence: Evidence, about: About | None = None) -> Description:

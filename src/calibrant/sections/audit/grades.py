@@ -85,9 +85,8 @@ class Grades(Tabulated[Grade], Section):
         result = f"no p-value, as {test.reason}" if test.reason else f"p {p_value(test.p_value)}"
         statistic = number(test.statistic, 2)
         note = f"Hosmer-Lemeshow {statistic} on {test.degrees_of_freedom} df: {result}."
-        yield TextTable(
-            topic, "By grade; a small p means that the PD is too low", [_HEADER, *rows], [note]
-        )
+        title = "By grade; a small p means that the PD is too low"
+        yield TextTable(topic, title, [_HEADER, *rows], [note])
 
 
 def _draw(rows: Sequence[Grade], width: float) -> Panels:
@@ -111,9 +110,7 @@ def find_grades(study: Study) -> Grades | None:
     correlation, groups = study.plan.asset_correlation, SubgroupTests(study).groups("grade")
     rows = [_backtest(name, evidence, correlation) for (name,), evidence in groups.items()]
     rows.sort(key=lambda row: row.pd)
-    lit = {
-        light: [r.grade for r in rows if r.jeffreys_light == light] for light in ("red", "amber")
-    }
+    lit = {hue: [r.grade for r in rows if r.jeffreys_light == hue] for hue in ("red", "amber")}
     signals = "; ".join(f"{light} in {some_of(names)}" for light, names in lit.items() if names)
     assumed = f"an asset correlation of {correlation:g}" if correlation else "no asset correlation"
     sentence = (
@@ -130,9 +127,8 @@ def _backtest(name: str, evidence: Evidence, correlation: float) -> Grade:
         float(values[0]) for values in (grade.weights / grade.units, grade.rates, grade.forecasts)
     )
     defaults, tail = rate * effective, (1 - evidence.confidence) / 2
-    low, high = scipy.special.betaincinv(
-        defaults + 0.5, effective - defaults + 0.5, [tail, 1 - tail]
-    )
+    shape = defaults + 0.5, effective - defaults + 0.5
+    low, high = scipy.special.betaincinv(*shape, [tail, 1 - tail])
     jeffreys, binomial = (
         min(max(test(defaults, effective, pd, correlation), SMALLEST_P), 1)
         for test in (grades.jeffreys_test, grades.binomial_test)

@@ -58,14 +58,11 @@ class Metrics(NamedTable[MetricEstimate], Section):
         half, title = (len(cells) + 1) // 2, f"Metrics, with {level} intervals"
         folded = [a + b for a, b in zip(cells[:half], [*cells[half:], [""] * 3], strict=False)]
         yield TextTable(EVIDENCE, title, folded, notes, (0, 3), Shown.BRIEF)
-        yield TextTable(
-            EVIDENCE, title, [row(key, 7) for key in every], all_notes, shown=Shown.FULL
-        )
+        rows = [row(key, 7) for key in every]
+        yield TextTable(EVIDENCE, title, rows, all_notes, shown=Shown.FULL)
 
-        header, topic = (
-            ["metric", "value", f"{level} interval"],
-            PROBABILITIES if audit.curves else RANKING,
-        )
+        header = ["metric", "value", f"{level} interval"]
+        topic = PROBABILITIES if audit.curves else RANKING
         rows = [header, *map(row, leading)]
         yield TextTable(topic, "Leading metrics", rows, notes, shown=Shown.PAGE, is_wide=False)
         rows = [[*header, "method of the interval"]]
@@ -119,9 +116,8 @@ def find_metrics(study: BinaryStudy) -> Metrics:
     found["ece"] = replace(found["ece"], percentile=known["ece"].percentile(evidence))
     if wrong := scores.certain_and_wrong(evidence.tally):
         loss, clipped = found["log_loss"], float(scores.clipped_log_loss(evidence.tally))
-        found["log_loss"] = replace(
-            loss, certain_and_wrong=wrong, clipped=clipped, clip=scores.CLIP
-        )
+        loss = replace(loss, certain_and_wrong=wrong, clipped=clipped, clip=scores.CLIP)
+        found["log_loss"] = loss
     return Metrics(found)
 
 

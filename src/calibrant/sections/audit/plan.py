@@ -99,9 +99,8 @@ class Plan:
 
     def request(self, scale: Scale) -> Request:
         edges = self.goal.edges
-        request = Request(
-            self.resampling, edges, resolution=SEARCH_RESOLUTION, digests=self.policy is not None
-        )
+        digests = self.policy is not None
+        request = Request(self.resampling, edges, resolution=SEARCH_RESOLUTION, digests=digests)
         if scale == "raw":
             return request
         return replace(

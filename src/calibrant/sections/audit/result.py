@@ -10,14 +10,15 @@ from calibrant.sections.audit.curves import Curves, find_curves
 from calibrant.sections.audit.decisions import Decisions, find_decisions
 from calibrant.sections.audit.description import Description
 from calibrant.sections.audit.grades import Grades, find_grades
+from calibrant.sections.audit.map_in_use import MapInUse, find_map_in_use
 from calibrant.sections.audit.metrics import Metrics, find_class_metrics, find_metrics
 from calibrant.sections.audit.parts.classes import Classes, find_classes
 from calibrant.sections.audit.parts.periods import Periods, find_periods
 from calibrant.sections.audit.parts.segments import Segments, find_segments
 from calibrant.sections.audit.plan import Settings
-from calibrant.sections.audit.recalibration.binary import find_map_in_use, find_recalibration
+from calibrant.sections.audit.recalibration.binary import find_recalibration
 from calibrant.sections.audit.recalibration.classes import find_rescaling
-from calibrant.sections.audit.recalibration.section import MapInUse, Recalibration
+from calibrant.sections.audit.recalibration.section import Recalibration
 from calibrant.sections.audit.significance import Tests, find_tests
 from calibrant.sections.audit.thresholds.best import BestThreshold, find_best_threshold
 from calibrant.sections.audit.thresholds.cost_curve import CostCurve, find_cost_curve

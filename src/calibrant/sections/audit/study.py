@@ -5,7 +5,7 @@ from functools import cached_property
 
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.multiclass import ClassSample
-from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.evidence.source import Source
 from calibrant.policy.scales import Floats
 from calibrant.sections.audit.cautions import Cautions
@@ -25,6 +25,7 @@ class Study:
     data: Description
     cautions: Cautions
     words: Words
+    validation: object
 
     @property
     def families(self) -> int:
@@ -34,6 +35,10 @@ class Study:
     @property
     def has_probabilities(self) -> bool:
         return self.evidence.tally.scale != "raw"
+
+    @property
+    def judged_by(self) -> str:
+        return "validation" if self.validation is not None else f"{FOLDS}-fold cross-fitting"
 
     def is_grouped(self, grouping: str) -> bool:
         return grouping in self.rows.first_chunk().groupings
@@ -60,9 +65,8 @@ class BinaryStudy(Study):
 
     @property
     def has_both_outcomes(self) -> bool:
-        return all(
-            each.tally.has_both_outcomes for each in (self.split.evidence, self.split.training)
-        )
+        judged, training = self.split.evidence, self.split.training
+        return judged.tally.has_both_outcomes and training.tally.has_both_outcomes
 
 
 @dataclass(frozen=True, eq=False)

@@ -41,11 +41,8 @@ class Differences(Table[Pair], Section):
             for key, gap in gaps.items():
                 figures = number(gap.value, 5), span(gap.low, gap.high, 5), p_value(gap.p_value)
                 rows.append([titles[key], *figures])
-            lack = (
-                "No interval where"
-                if any(g.has_interval for g in gaps.values())
-                else "No intervals:"
-            )
+            has_some = any(gap.has_interval for gap in gaps.values())
+            lack = "No interval where" if has_some else "No intervals:"
             notes = {f"{lack} {gap.reason}.": None for gap in gaps.values() if gap.reason}
             yield TextTable(EVIDENCE, f"{pair.model} less {pair.against}", rows, list(notes))
         intervals = settings.of_intervals(comparison.data.clustered)
@@ -59,9 +56,8 @@ class Differences(Table[Pair], Section):
             reach = spanning("", [abs(end) for g in gaps for end in (g.value, g.low, g.high)]).high
             title = f"{capitalized(title)} ({'higher' if key == 'roc_auc' else 'lower'} is better)"
             y = slots([pair.model for pair in pairs], title, downward=True)
-            panel = Panel(
-                spanning("", [-reach, reach]), y, width / columns, ROW_HEIGHT * len(pairs)
-            )
+            x = spanning("", [-reach, reach])
+            panel = Panel(x, y, width / columns, ROW_HEIGHT * len(pairs))
             panel.bottom += 14
             panel.upright(0, REFERENCE)
             for place, gap in enumerate(gaps):

@@ -55,9 +55,8 @@ class Models(Table[Model], Section):
                 "Calibrated scores lie on the diagonal. Each point is a bin, with its area by "
                 f"count and a {comparison.settings.level} interval."
             )
-            yield Chart(
-                "reliability", PROBABILITIES, "Reliability of each model", caption, self._draw, True
-            )
+            title = "Reliability of each model"
+            yield Chart("reliability", PROBABILITIES, title, caption, self._draw, is_wide=True)
             yield Method("Verdicts", self[0].verdict.rule)
 
     def _draw(self, width: float) -> Panels:

@@ -74,9 +74,7 @@ class LossCurves(Curve, Section):
         panel, eta = self._panel("Score s", f"Risk at η = {row.eta_text}", 2.2, width), row.eta
         # The scores are symmetric, so the losses in reverse are those of −s.
         losses = self.losses.tolist()
-        risks = [
-            eta * own + (1 - eta) * other for own, other in zip(losses, losses[::-1], strict=True)
-        ]
+        risks = [eta * own + (1 - eta) * losses[-1 - at] for at, own in enumerate(losses)]
         if row.c_opp:
             start, end = (-math.inf, 0) if eta > 0.5 else (0, math.inf)
             panel.add(Shade(start, end, FAINT, "opposing"))
@@ -94,13 +92,10 @@ class LossCurves(Curve, Section):
 
     def _draw_gap(self, width: float) -> Panels:
         lines = ((row.c_star, row.c_opp, row.gap) for row in self.by_eta)
-        best, opposing, gaps = np.array(
-            [[q.value if q else math.nan for q in line] for line in lines]
-        ).T
-        y, etas = (
-            spanning("Conditional risk", [0, *best, *opposing]),
-            [row.eta for row in self.by_eta],
-        )
+        values = [[each.value if each else math.nan for each in line] for line in lines]
+        best, opposing, gaps = np.array(values).T
+        etas = [row.eta for row in self.by_eta]
+        y = spanning("Conditional risk", [0, *best, *opposing])
         panel = Panel(_ETA, replace(y, low=-y.high / 40), width, HEIGHT)
         panel.add(
             Line(etas, best, MAIN._replace(dash="1.5 2.5"), "C*"),

@@ -19,6 +19,7 @@ from calibrant.sections.loss.curves import HEIGHT, WHAT_IT_BUYS
 from calibrant.sections.section import Section
 
 _SAMPLES = 201
+_ASKED = "Probabilities?"
 
 
 class LinkCurve(Curve):
@@ -36,16 +37,14 @@ class Link(Record, Section):
 
     def view(self, report: object, /) -> Blocks:
         if not self.exists:
-            yield Answer(
-                "Probabilities?", f"{self.reason} Fit a calibration map on outcomes instead."
-            )
+            yield Answer(_ASKED, f"{self.reason} Fit a calibration map on outcomes instead.")
             return
         said = "Yes"
         if isinstance(self.map, LogisticMap):
             said += f", as η = sigmoid({'' if self.map.slope == 1 else f'{self.map.slope:.6g} '}s)"
         said += ": each η has its own best score"
         advice = "Pass this loss as --trained-with, or trained_with= in Python, to read scores so."
-        yield Answer("Probabilities?", f"{said}. {advice}")
+        yield Answer(_ASKED, f"{said}. {advice}")
         caption = "The probability for which a score is the best one."
         yield Chart("link", WHAT_IT_BUYS, "The inverse link", caption, self._draw)
 

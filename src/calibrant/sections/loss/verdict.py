@@ -60,9 +60,8 @@ class LossVerdict(Record, Section):
             rows = [["scores", "rule", "why"]]
             for step in self.certificate:
                 rivals = f"{' or '.join(step.rivals)} does better"
-                rows.append(
-                    [step.scores, step.rule, rivals if 0 < len(step.rivals) < 3 else step.reason]
-                )
+                why = rivals if 0 < len(step.rivals) < 3 else step.reason
+                rows.append([step.scores, step.rule, why])
             title = "Proof that for η > 1/2 no opposing score, or limit of them, is the best"
             yield TextTable(EVIDENCE, title, rows, text_columns=range(3), keep="first")
         yield from map(Method._make, [*_METHODS.items(), ("Rigour", _RIGOUR[loss.rigorous])])

@@ -9,19 +9,14 @@ import calibrant as cb
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.labels import spell
 from calibrant.report.blocks import Answer, Blocks
-from calibrant.sections.audit.parts.section import (
-    Parts,
-    flagged_phrase,
-    summary_sentence,
-    worst_first,
-)
+from calibrant.sections.audit.parts import section
 from calibrant.sections.audit.parts.subgroups import Key, SubgroupTests
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.stats.reliability.bins import Binning
 from calibrant.stats.reliability.calibration_error import ece
 
 
-class Classes(Parts):
+class Classes(section.Parts):
     """A row for each class, the worst first."""
 
     mean_ece: float
@@ -43,6 +38,6 @@ def find_classes(study: ClassStudy) -> Classes:
 
     judged = tests.verdicts(one_at_a_time(), len(sample.classes))
     rows = [replace(part, ece=error) for part, error in zip(judged, errors, strict=True)]
-    problem = flagged_phrase(rows, "class")
-    sentence = summary_sentence(rows, "class", problem)
-    return Classes(sentence, problem, worst_first(rows), float(np.mean(errors)))
+    problem = section.flagged_phrase(rows, "class")
+    sentence = section.summary_sentence(rows, "class", problem)
+    return Classes(sentence, problem, section.worst_first(rows), float(np.mean(errors)))

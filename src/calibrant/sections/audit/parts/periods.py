@@ -55,9 +55,8 @@ class Periods(section.Parts):
             f"Above 1 the scores are too low. Lines are {audit.settings.level} intervals. A ratio "
             "of 1 can hide errors that cancel, which the verdicts look for too."
         ) + left_out(shown, self.rows, "latest")
-        yield Chart(
-            "periods", PARTS, "Calibration over time", caption, partial(self._draw, shown), True
-        )
+        draw = partial(self._draw, shown)
+        yield Chart("periods", PARTS, "Calibration over time", caption, draw, is_wide=True)
         yield self._table("period", self.period, keep="last")
 
     def _draw(self, parts: Sequence[Part], width: float) -> Panels:
@@ -71,9 +70,8 @@ class Periods(section.Parts):
         for place, part in enumerate(parts):
             ratio, style = part.observed_expected, BY_STATUS[part.status]
             panel.add(Whisker([place, place], [ratio.low, ratio.high], style._replace(width=1.2)))
-            panel.add(
-                Point(place, ratio.value, style, part.status, radius, section.ratio_tip(part))
-            )
+            tip = section.ratio_tip(part)
+            panel.add(Point(place, ratio.value, style, part.status, radius, tip))
         return [[panel]]
 
 
@@ -133,9 +131,8 @@ def _likeliest_change(periods: list[Evidence], overall: Evidence) -> tuple[int, 
         return (gaps**2 / (variances + 1e-12 * overall.tally.total)).sum(axis=-1)
 
     gains = explained(before[:-1]) + explained(before[-1] - before[:-1]) - explained(before[-1])
-    return int(np.argmax(gains)) + 1, float(
-        scipy.special.chdtrc(3, gains.max() / overall.tally.unit)
-    )
+    p_value = scipy.special.chdtrc(3, gains.max() / overall.tally.unit)
+    return int(np.argmax(gains)) + 1, float(p_value)
 
 
 def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:

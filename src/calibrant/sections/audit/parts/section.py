@@ -60,9 +60,8 @@ class Parts(Tabulated[Part], Section):
         order = "in order" if keep == "last" else "worst first"
         title = f"By {name}, {order}; p is adjusted for {len(rows):,} tests"
         topic = EVIDENCE if len(rows) >= LONG_TABLE else PARTS
-        return TextTable(
-            topic, title, [[noun, *_COLUMNS], *rows], (), (0, 1), glossary=_GLOSSARY, keep=keep
-        )
+        rows.insert(0, [noun, *_COLUMNS])
+        return TextTable(topic, title, rows, text_columns=(0, 1), glossary=_GLOSSARY, keep=keep)
 
     def _forest(self, name: str, noun: str, level: str) -> Chart:
         shown = self.rows[:_MOST_ROWS]

@@ -10,12 +10,7 @@ import calibrant as cb
 from calibrant.records import Record
 from calibrant.report.blocks import Answer, Blocks
 from calibrant.report.wording import rough_percent
-from calibrant.sections.audit.parts.section import (
-    Parts,
-    flagged_phrase,
-    summary_sentence,
-    worst_first,
-)
+from calibrant.sections.audit.parts import section
 from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
 from calibrant.sections.audit.study import Study
 from calibrant.stats.reliability.significance import SMALLEST_P
@@ -29,7 +24,7 @@ class Together(Record):
     noise_level: float
 
 
-class Segments(Parts):
+class Segments(section.Parts):
     """A row for each combination of the values of `columns`, the worst first."""
 
     columns: tuple[str, ...]
@@ -46,9 +41,9 @@ def find_segments(study: Study) -> Segments | None:
         return None
     tests, plan = SubgroupTests(study), study.plan
     groups = tests.groups("by")
-    rows = worst_first(tests.verdicts(groups.items(), len(groups)))
+    rows = section.worst_first(tests.verdicts(groups.items(), len(groups)))
     together = None if study.data.clustered or plan.asset_correlation else _together(rows)
-    problem = flagged_phrase(rows, "segment")
+    problem = section.flagged_phrase(rows, "segment")
     if together and not problem:
         excess = together.relative_error - together.noise_level
         if excess > plan.tolerance and together.p_value <= tests.significance:
@@ -56,7 +51,7 @@ def find_segments(study: Study) -> Segments | None:
                 f"taken together the segments are off by about {rough_percent(excess)} of "
                 "their event rates, though no single one stands out"
             )
-    sentence = summary_sentence(rows, "segment", problem)
+    sentence = section.summary_sentence(rows, "segment", problem)
     return Segments(sentence, problem, rows, plan.segment_columns, together)
 
 

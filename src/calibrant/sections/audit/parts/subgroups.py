@@ -65,9 +65,8 @@ class SubgroupTests:
         return measure(evidence, self.study.plan.asset_correlation, level)
 
     def groups(self, grouping: str) -> dict[Key, Evidence]:
-        parts: dict[Any, Evidence] = gather_parts(
-            self.study.rows, self._request, partial(by_group, grouping)
-        )
+        partition = partial(by_group, grouping)
+        parts: dict[Any, Evidence] = gather_parts(self.study.rows, self._request, partition)
         named = {part.remarks.names(grouping, key): part for key, part in parts.items()}
         return dict(sorted(named.items()))
 

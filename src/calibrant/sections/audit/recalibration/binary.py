@@ -13,13 +13,7 @@ from calibrant.policy.maps import CalibrationMap, LogisticMap
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import figure, with_interval
-from calibrant.sections.audit.recalibration.section import (
-    CROSS_FITTING,
-    Candidate,
-    Gain,
-    MapInUse,
-    Recalibration,
-)
+from calibrant.sections.audit.recalibration.section import Candidate, Gain, Recalibration
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.stats import scores
 from calibrant.stats.held_out import Maps, event_rate_map
@@ -39,18 +33,6 @@ class _Measured(NamedTuple):
     roc_auc: float
 
 
-def find_map_in_use(study: BinaryStudy) -> MapInUse | None:
-    if (in_use := study.plan.map_in_use) is None:
-        return None
-    plain, folds = LogisticMap("face_value", in_use.scale, 1.0, 0.0), len(study.split.judged_on)
-    gain = study.split.gain(scores.clipped_log_loss, [in_use] * folds, [plain] * folds)
-    name = "The loss's link" if in_use.method == "link" else f"The {in_use.method} map"
-    face = "face value" if in_use.scale != "raw" else "a plain sigmoid"
-    effect = "helps" if gain.low > 0 else "hurts" if gain.high < 0 else "makes no clear difference"
-    saved = f"against {face} it saves {with_interval(gain, 2)} in log loss"
-    return MapInUse(in_use.method, gain.low > 0, gain, f"{name} {effect}: {saved}.")
-
-
 def find_recalibration(study: BinaryStudy) -> Recalibration:
     validation, split = _MapValidation(study), study.split
     rows = [validation.row("none", validation.baseline, validation.exact)]
@@ -62,7 +44,7 @@ def find_recalibration(study: BinaryStudy) -> Recalibration:
     return Recalibration(
         recommended=best.method,
         sentence=validation.sentence(best, rows),
-        judged_by=CROSS_FITTING if split.is_cross_fitted else "validation",
+        judged_by=study.judged_by,
         clip=scores.CLIP,
         methods=Table(rows),
         baseline=validation.baseline.method,

@@ -10,12 +10,7 @@ from calibrant.evidence.resampling import FOLDS
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import with_interval
-from calibrant.sections.audit.recalibration.section import (
-    CROSS_FITTING,
-    Candidate,
-    Gain,
-    Recalibration,
-)
+from calibrant.sections.audit.recalibration.section import Candidate, Gain, Recalibration
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import fit_scaling
@@ -49,8 +44,7 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
     if best.gain:
         gain = with_interval(best.gain.log_loss, 2)
         sentence = f"Recalibrate with {best.method}: out of sample it saves {gain} in log loss."
-    judged_by = CROSS_FITTING if study.validation is None else "validation"
-    return Recalibration(best.method, sentence, judged_by, CLIP, Table(rows))
+    return Recalibration(best.method, sentence, study.judged_by, CLIP, Table(rows))
 
 
 def _clipped_losses(sample: ClassSample) -> Floats:

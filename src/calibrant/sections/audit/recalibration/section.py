@@ -8,7 +8,6 @@ from typing import Self
 
 import calibrant as cb
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import FOLDS
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table, Tabulated, sparse
 from calibrant.report.blocks import Answer, Blocks, Method, TextTable
@@ -20,7 +19,6 @@ from calibrant.sections.audit.axes import risk_axis, score_axis
 from calibrant.sections.audit.words import RECALIBRATION
 from calibrant.sections.section import Section
 
-CROSS_FITTING = f"{FOLDS}-fold cross-fitting"
 _COLUMNS = {
     "brier": ("Brier", 6),
     "log_loss": ("log loss", 6),
@@ -96,21 +94,14 @@ class Recalibration(Tabulated[Candidate], Section):
             gain = each.gain.log_loss if each.gain else Estimate(math.nan)
             saved = f"{gain.value:+z.6f} ± {gain.high - gain.value:.6f}"
             rows.append([each.method, *figures, saved if gain.has_interval else DASH])
-        notes = "; ".join(self._notes(audit.data.reverse))
-        how = (
-            "fitted on the validation rows"
-            if self.judged_by == "validation"
-            else f"by {self.judged_by}"
-        )
+        is_validated = self.judged_by == "validation"
+        how = "fitted on the validation rows" if is_validated else f"by {self.judged_by}"
         glossary = "Log loss saved is the paired gain out of sample, with its margin of error."
         if "at_threshold" in keys:
-            glossary += (
-                " g(t) is the probability at the threshold, and ratio the cost ratio it implies."
-            )
+            glossary += " g(t) is the probability at the threshold, and ratio its cost ratio."
         title = f"Recalibration, {how}"
-        yield TextTable(
-            RECALIBRATION, title, rows, [f"{notes}."] if notes else [], glossary=glossary
-        )
+        notes = [f"{said}."] if (said := "; ".join(self._notes(audit.data.reverse))) else []
+        yield TextTable(RECALIBRATION, title, rows, notes, glossary=glossary)
         yield Method(
             "Recalibration",
             f"Each map is judged on rows that it was not fitted on ({how}). One is recommended "
@@ -150,15 +141,3 @@ class Recalibration(Tabulated[Candidate], Section):
             )
             panels.append(panel)
         return in_rows(panels, columns)
-
-
-class MapInUse(Record, Section):
-    """Whether the map of a policy, or from the model's training, beats the scores at face value."""
-
-    method: str
-    helped: bool
-    gain: Estimate
-    sentence: str
-
-    def view(self, report: object, /) -> Blocks:
-        yield Answer("Map in use", self.sentence)

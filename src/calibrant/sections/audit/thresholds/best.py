@@ -67,9 +67,8 @@ class BestThreshold(Record, Section):
         yield Chart("objective", THRESHOLDS, title, caption, partial(self._draw, audit), True)
         found = [c for c in (self.smooth, self.empirical) if not math.isnan(c.threshold.value)]
         title = "Thresholds" + ", chosen on the validation rows" * is_validated
-        yield threshold_table(
-            audit.threshold, title, [*map(_row, found)], [*map(self._note, found)]
-        )
+        rows, notes = list(map(_row, found)), list(map(self._note, found))
+        yield threshold_table(audit.threshold, title, rows, notes)
         yield Method(
             "Thresholds",
             f"{flagging(audit.data.reverse)} The smooth choice optimises the objective as expected "
@@ -95,9 +94,7 @@ class BestThreshold(Record, Section):
     def _draw(self, audit: "cb.Audit", width: float) -> Panels:
         curve, best, goal = self.curve, self.smooth.threshold, self.objective
         x = score_axis(audit, "Threshold", curve.thresholds)
-        shown = x.along(curve.thresholds, curve.observed) + x.along(
-            curve.thresholds, curve.expected
-        )
+        shown = x.along([*curve.thresholds] * 2, [*curve.observed, *curve.expected])
         better = "higher" if goal.higher_is_better else "lower"
         y = spanning(f"{capitalized(goal.title)} ({better} is better)", shown)
         # The interval gets a lane of its own, on the side where the optimum is.

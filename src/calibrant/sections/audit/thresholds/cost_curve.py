@@ -57,9 +57,7 @@ def find_cost_curve(study: BinaryStudy) -> CostCurve | None:
     tally, in_use, at_face = study.split.evidence.tally, study.plan.map_in_use, None
     odds = np.clip(ratio(tally.total_non_events, tally.total_events), 1e-6, 1e6)
     centre = round(20 * math.log10(odds))
-    ratios = np.array(
-        [float(f"{10 ** (step / 20):.2g}") for step in range(centre - 30, centre + 31)]
-    )
+    ratios = np.array([float(f"{10 ** ((centre + step) / 20):.2g}") for step in range(-30, 31)])
 
     def cost(counts: Confusion, price: Floats = ratios) -> Any:
         return (counts.fp + price * counts.fn) / counts.total

@@ -48,10 +48,8 @@ class DecisionCurve(Keyed, Curve, Section):  # type: ignore[misc]
             yield Chart("decision_curve", THRESHOLDS, "Decision curve", caption, draw)
 
     def _draw(self, is_rare: bool, width: float) -> Panels:
-        risks, top = (
-            self.thresholds,
-            spanning("", [0, *self.net_benefit, *self.high, self.treat_all[0]]).high,
-        )
+        risks = self.thresholds
+        top = spanning("", [0, *self.net_benefit, *self.high, self.treat_all[0]]).high
         x = risk_axis("Risk at which to act", risks, is_rare)
         panel = Panel(x, Axis("Net benefit", -top / 5, top), width, HEIGHT)
         panel.add(
@@ -64,12 +62,9 @@ class DecisionCurve(Keyed, Curve, Section):  # type: ignore[misc]
 
 
 def find_decision_curve(study: BinaryStudy) -> DecisionCurve | None:
-    evidence = study.evidence
-    return (
-        decision_curve(evidence, risk_thresholds(evidence.tally))
-        if study.has_probabilities
-        else None
-    )
+    if not study.has_probabilities:
+        return None
+    return decision_curve(study.evidence, risk_thresholds(study.evidence.tally))
 
 
 def net_benefit(counts: Confusion, risks: Floats, harm: float = 0.0) -> Any:

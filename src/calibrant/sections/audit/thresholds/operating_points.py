@@ -53,14 +53,11 @@ class OperatingPoints(Curve, Section):
         price = _opening_price(audit)
         ratios = sorted({*audit.cost_curve.ratios, price})
         # With no threshold to open at, NaN sorts before them all.
-        opening = bisect_left(
-            list(self.thresholds), (audit.threshold or best.smooth.threshold).value
-        )
+        opening = (audit.threshold or best.smooth.threshold).value
         series = {name: each for name, each in vars(self).items() if name != "risk"}
-        start = min(opening, len(self.thresholds) - 1)
-        yield ThresholdExplorer(
-            chart, series, risks, audit.data.reverse, ratios, ratios.index(price), start
-        )
+        start = min(bisect_left(list(self.thresholds), opening), len(self.thresholds) - 1)
+        reverse, chosen = audit.data.reverse, ratios.index(price)
+        yield ThresholdExplorer(chart, series, risks, reverse, ratios, chosen, start)
 
     def _draw(self, audit: "cb.Audit", width: float) -> Panels:
         x = score_axis(audit, "Threshold", self.thresholds)
@@ -77,9 +74,8 @@ def _opening_price(audit: "cb.Audit") -> float:
         return goal.fn_cost / goal.fp_cost
     ratios = audit.cost_curve.ratios
     implied = (audit.threshold or audit.best_threshold.smooth).cost_ratio.value
-    return float(
-        ratios[np.argmin(abs(ratios - implied)) if math.isfinite(implied) else len(ratios) // 2]
-    )
+    nearest = np.argmin(abs(ratios - implied)) if math.isfinite(implied) else len(ratios) // 2
+    return float(ratios[nearest])
 
 
 def find_points(study: BinaryStudy) -> OperatingPoints:

@@ -9,12 +9,8 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio, running_total
 from calibrant.records import Absent, Record
 from calibrant.stats import scores
+from calibrant.stats.reliability import calibration_error as errors
 from calibrant.stats.reliability.bins import Bins, adaptive_bins
-from calibrant.stats.reliability.calibration_error import (
-    chi_square_bound,
-    error_of_ece,
-    perfect_model_ece,
-)
 from calibrant.stats.reliability.grades import p_value_under_economy
 from calibrant.stats.reliability.significance import calibration_test
 
@@ -60,20 +56,19 @@ def measure(
     signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
     on_events = signs * (1 - cells.probabilities) - error * (1 if rate < 0.5 else -1)
     with_rate = evidence.error_of_sum(on_events, -signs * cells.probabilities) / cells.total
-    plain_error, level = error_of_ece(bins), level or evidence.confidence
+    plain_error, level = errors.error_of_ece(bins), level or evidence.confidence
     widening = max(float(np.nan_to_num(ratio(with_rate, plain_error), posinf=1)), 1)
     margin = evidence.critical_value(level) * plain_error * widening / rarer
     bound = error + margin
     if len(bins) > 2 and level >= 0.9:
-        bound = min(bound, chi_square_bound(bins, level) * widening / rarer)
-    p_value = (
-        p_value_under_economy(evidence, correlation)
-        if correlation
-        else calibration_test(evidence).p_value
-    )
+        bound = min(bound, errors.chi_square_bound(bins, level) * widening / rarer)
+    if correlation:
+        p_value = p_value_under_economy(evidence, correlation)
+    else:
+        p_value = calibration_test(evidence).p_value
     return Miscalibration(
         relative_error=error,
-        noise_level=perfect_model_ece(bins) / rarer,
+        noise_level=errors.perfect_model_ece(bins) / rarer,
         margin=margin,
         upper_bound=math.nan if evidence.shortage else bound,
         p_value=math.nan if evidence.cluster_shortage else p_value,

@@ -15,11 +15,7 @@ from calibrant.sections.section import Section
 
 RAW_SCORES = "raw scores are not probabilities"
 _RARE = 0.02
-_TONES: dict[Status, Tone] = {
-    "calibrated": "good",
-    "miscalibrated": "bad",
-    "inconclusive": "unsure",
-}
+_TONES: dict[Status, Tone] = {"calibrated": "good", "miscalibrated": "bad"}
 
 
 class Verdict(str, Judgement, Section, kw_only=True):
@@ -63,7 +59,7 @@ class Verdict(str, Judgement, Section, kw_only=True):
         return self
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
-        yield Answer("Verdict", self.sentence, _TONES[self.status])
+        yield Answer("Verdict", self.sentence, _TONES.get(self.status, "unsure"))
         if not self.n_bins:
             return
         rows = [
@@ -86,9 +82,8 @@ class Verdict(str, Judgement, Section, kw_only=True):
 
 
 def find_verdict(study: Study) -> Verdict:
-    return verdict_on(
-        study.evidence, study.plan.tolerance, study.plan.asset_correlation, study.words
-    )
+    plan = study.plan
+    return verdict_on(study.evidence, plan.tolerance, plan.asset_correlation, study.words)
 
 
 def verdict_on(

@@ -1,0 +1,50 @@
+"""A call of a public function: its arguments, sorted into records and checked."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from calibrant.api.options import Origin, RowArguments, ValueOptions
+from calibrant.api.training import Training
+from calibrant.errors import refuse_unused
+from calibrant.stats.decisions.goal import GoalOptions
+
+Group = TypeVar("Group", bound=tuple[Any, ...])
+
+
+class Call:
+    """`arguments` are the function's `locals()`, and `models` the names of those it compares."""
+
+    def __init__(self, arguments: Mapping[str, Any], models: Sequence[str] = ()) -> None:
+        self._arguments = arguments
+        self.given = given = self._picked(RowArguments)
+        self.values = values = self._picked(ValueOptions)
+        if given.date is None and (values.period or values.date_order or values.date_origin):
+            dating = ("period", "date_order", "date_origin")
+            refuse_unused("without date", **{key: getattr(values, key) for key in dating})
+        if values.ignore_case is not None:
+            names = (given.by, given.grade, given.cluster, given.predicted)
+            are_absent = all(each is None for each in names)
+            refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
+        self.conventions = values.checked(models)
+
+    @property
+    def origin(self) -> Origin:
+        return self._picked(Origin)
+
+    @property
+    def aim(self) -> GoalOptions:
+        return self._picked(GoalOptions)
+
+    @property
+    def training(self) -> Training:
+        return self._picked(Training)
+
+    def changed(self, function: Callable[..., object], *names: str) -> dict[str, bool]:
+        """Whether each of these options was given another value than its default."""
+        parameters = inspect.signature(function).parameters
+        return {name: self._arguments[name] != parameters[name].default for name in names}
+
+    def _picked(self, group: type[Group]) -> Group:
+        fields: tuple[str, ...] = group._fields  # type: ignore[attr-defined]
+        return group(**{name: self._arguments[name] for name in fields if name in self._arguments})
