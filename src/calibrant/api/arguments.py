@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from calibrant.api.options import RowArguments
+from calibrant.api.options import PerRow, RowArguments
 from calibrant.columns.column import Column
 from calibrant.columns.memory import column_of, columns_of
 from calibrant.columns.roles import SINGLE_ROLES, Roles
@@ -16,7 +16,7 @@ from calibrant.stats.decisions.goal import varies_by_row
 C = TypeVar("C")
 
 
-class Rivals(dict[str, Any]):
+class Rivals(dict[str, PerRow]):
     """Each model's scores by its name, which a comparison gives as `y_score`."""
 
 

@@ -15,7 +15,7 @@ Group = TypeVar("Group", bound=tuple[Any, ...])
 class Call:
     """`arguments` are the function's `locals()`, and `models` the names of those it compares."""
 
-    def __init__(self, arguments: Mapping[str, Any], models: Sequence[str] = ()) -> None:
+    def __init__(self, arguments: Mapping[str, object], models: Sequence[str] = ()) -> None:
         self._arguments = arguments
         self.given = given = self._picked(RowArguments)
         self.values = values = self._picked(ValueOptions)

@@ -52,7 +52,7 @@ _KEYS = {"brier_score": "brier", "log_loss": "log_loss"}
 _MEANINGS = dict(entry.split(": ", 1) for entry, _ in ENTRY.findall(__doc__ or ""))
 
 
-def binary_sample(options: Mapping[str, Any]) -> Sample:
+def binary_sample(options: Mapping[str, object]) -> Sample:
     """From the `locals()` of a function that takes outcomes, scores and the options of rows."""
     return outcomes_of(Call(options)).binary.first_chunk()
 

@@ -1,8 +1,8 @@
 """The door: from columns with roles to checked rows."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from calibrant.columns.outcomes import (
 )
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.errors import InputError, listed, refuse_unused
-from calibrant.evidence.categories import MISSING
+from calibrant.evidence.categories import MISSING, Categories
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.sample import Sample, concatenate, without_weightless
@@ -214,21 +214,30 @@ def _complete(
     return roles.each(lambda column: column.take(kept)), kept, remarks + Remarks(dropped)
 
 
+class _Design(TypedDict, total=False):
+    """All of a sample that is neither outcome nor score."""
+
+    counts: Floats
+    weights: Floats
+    fp_costs: Floats
+    fn_costs: Floats
+    clusters: NDArray[np.uint32]
+    groupings: Mapping[str, Categories]
+    remarks: Remarks
+
+
 def _design(
     roles: Roles[Column], conventions: Conventions, remarks: Remarks, non_event: Any = None
-) -> dict[str, Any]:
-    """All of a sample that is neither outcome nor score."""
-    fields: dict[str, Any] = {
-        name: read_amounts(column, conventions.decimal, whole=name == "counts")
-        for name, column in (
-            ("counts", roles.counts or roles.rows),
-            ("weights", roles.sample_weight),
-            ("fp_costs", roles.fp_cost),
-            ("fn_costs", roles.fn_cost),
-        )
-        if column
-    }
-    groups = {}
+) -> _Design:
+    fields, groups = _Design(), {}
+    if sizes := roles.counts or roles.rows:
+        fields["counts"] = read_amounts(sizes, conventions.decimal, whole=True)
+    if roles.sample_weight:
+        fields["weights"] = read_amounts(roles.sample_weight, conventions.decimal)
+    if roles.fp_cost:
+        fields["fp_costs"] = read_amounts(roles.fp_cost, conventions.decimal)
+    if roles.fn_cost:
+        fields["fn_costs"] = read_amounts(roles.fn_cost, conventions.decimal)
     if roles.by:
         groups["by"] = read_groups(roles.by, "by", conventions.merges_case("by"))
     if roles.date:

@@ -1,6 +1,6 @@
 """A classifier whose held-out scores are given a calibration map and a threshold."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from numbers import Real
@@ -30,7 +30,7 @@ from calibrant.estimators.rows import (
     weight_options,
 )
 from calibrant.outcomes.kind import WrongDirectionError
-from calibrant.policy.policy import Policy
+from calibrant.policy.policy import AnyPolicy, Policy
 from calibrant.policy.scales import Floats
 
 _GOAL_OPTIONS = (
@@ -141,8 +141,9 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         takes_likelier = response.is_binary and not decision
         if takes_likelier:
             decision = {"threshold": 0.5, "cost_ratio": 1}
+        checking_its_options: Callable[..., AnyPolicy] = fit_policy
         fit_on = partial(
-            fit_policy,
+            checking_its_options,
             outcomes[held_out.rows],
             method=self.method,
             random_state=self.random_state,
@@ -225,10 +226,10 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         check_is_fitted(self)
         return self._response.scores(self.estimator_, X)
 
-    def _given(self, *names: str) -> dict[str, Any]:
+    def _given(self, *names: str) -> dict[str, object]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
-    def _decision_options(self, response: Response) -> dict[str, Any]:
+    def _decision_options(self, response: Response) -> dict[str, object]:
         """The options that say how to decide. Any that does not apply is refused."""
         for_two = self._given("threshold", "threshold_method", *_GOAL_OPTIONS)
         if not response.is_binary:
@@ -250,12 +251,12 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
 
 
 def _held_out_options(
-    decision: dict[str, Any],
+    decision: dict[str, object],
     rows: Positions,
     n_rows: int,
     weights: Floats | None,
     clusters: NDArray[Any] | None,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """The options of `fit_policy` for held-out `rows`, which may omit or repeat the given ones."""
     options = take_rows_of_each(weight_options(weights) | {"cluster": clusters}, rows, n_rows)
     times_held_out = np.bincount(rows)[rows]
@@ -263,11 +264,11 @@ def _held_out_options(
     if times_held_out.max() > 1 and clusters is None:
         options["cluster"] = rows
     if times_held_out.min() < times_held_out.max():
-        options["sample_weight"] = options.get("sample_weight", 1) / times_held_out
+        options["sample_weight"] = np.asarray(options.get("sample_weight", 1)) / times_held_out
 
     costs = {name: decision[name] for name in decision if name in ("fp_cost", "fn_cost")}
     options |= decision | take_rows_of_each(costs, rows, n_rows)
-    max_alerts: Any = decision.get("max_alerts")
+    max_alerts = decision.get("max_alerts")
     if isinstance(max_alerts, Real) and float(max_alerts) >= 1:
         # A number of alerts is out of the rows given. Only a share below 1 is read as a share.
         counts = weight_options(weights).get("counts", np.ones(n_rows))

@@ -127,7 +127,7 @@ def _fit_and_score(
     response: Response,
     X: Any,
     y: NDArray[Any],
-    fit_params: Mapping[str, Any],
+    fit_params: Mapping[str, object],
     split: Split,
 ) -> HeldOut:
     train, test = split

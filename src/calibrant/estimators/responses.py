@@ -48,7 +48,7 @@ class Response:
         return len(self.classes) == 2
 
     @property
-    def options(self) -> dict[str, Any]:
+    def options(self) -> dict[str, object]:
         """What a metric or a fit must be told of these scores."""
         return {"scale": self.scale} | ({} if self.is_binary else {"classes": self.classes})
 

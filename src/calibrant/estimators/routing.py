@@ -22,8 +22,8 @@ from calibrant.policy.scales import Floats
 class Routed:
     """The keyword arguments of the estimator's `fit`, and of the splitter's `split`."""
 
-    fit: Mapping[str, Any]
-    split: Mapping[str, Any]
+    fit: Mapping[str, object]
+    split: Mapping[str, object]
 
 
 def is_routing_enabled() -> bool:
@@ -35,7 +35,7 @@ def route(
     estimator: BaseEstimator,
     weights: Floats | None,
     groups: ArrayLike | None,
-    fit_params: Mapping[str, Any],
+    fit_params: Mapping[str, object],
 ) -> Routed:
     """By the requests that were set if metadata routing is on, and otherwise by name."""
     if weights is not None:

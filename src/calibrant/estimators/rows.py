@@ -29,7 +29,9 @@ def take_rows(table: Any, rows: Positions) -> Any:
     return table[rows] if hasattr(table, "__getitem__") else np.asarray(table)[rows]
 
 
-def take_rows_of_each(params: Mapping[str, Any], rows: Positions, n_rows: int) -> dict[str, Any]:
+def take_rows_of_each(
+    params: Mapping[str, object], rows: Positions, n_rows: int
+) -> dict[str, object]:
     """As in scikit-learn, a parameter as long as the data has a value a row."""
     return {
         name: take_rows(value, rows) if _length(value) == n_rows else value

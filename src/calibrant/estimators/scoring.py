@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from inspect import signature
-from typing import Any, Self
+from typing import Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
@@ -29,7 +29,7 @@ class Scorer:
     """What `scorer` returns: call it with a fitted classifier, rows and their labels."""
 
     metric: str
-    binning: Mapping[str, Any]
+    binning: Mapping[str, object]
     pos_label: Hashable | None
     weight_request: bool | str | None = None
 
@@ -110,12 +110,13 @@ def scorer(
     require_choice("metric", name, _LOWER_IS_BETTER + _HIGHER_IS_BETTER)
     if not isinstance(metric, str) and metric is not getattr(metrics, name):
         raise InputError(f"This {name} is not Calibrant's; give it to scikit-learn's make_scorer.")
-    options: dict[str, Any] = {"n_bins": n_bins, "strategy": strategy}
+    options = {"n_bins": n_bins, "strategy": strategy}
     binning = {option: value for option, value in options.items() if value is not None}
     for option in binning:
         if not _has_option(name, option):
             raise InputError(f"{name} has no bins, so it takes no {option}.")
-    Binning(**binning)  # a search would turn a later refusal into scores of NaN
+    # A search would turn a later refusal into scores of NaN.
+    Binning(**binning)  # type: ignore[arg-type]
     return Scorer(name, binning, pos_label)
 
 

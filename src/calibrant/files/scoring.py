@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibrant.columns.numbers import read_table
 from calibrant.documents import FilePath
@@ -38,7 +39,7 @@ def score_file(
     """`score_columns` are read by their names where those tell, and else in the order given."""
     name, written = f"Column {listed(score_columns, 6)}", Written()
 
-    def compute(chunk: Chunk) -> dict[str, Any]:
+    def compute(chunk: Chunk) -> dict[str, NDArray[Any]]:
         parser = chunk.parser
         if parser.legacy_encoding and not options.encoding:
             written.notes.add(encoding_note(parser.legacy_encoding))

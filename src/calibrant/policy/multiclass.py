@@ -15,7 +15,7 @@ from calibrant.policy.labels import places_of
 from calibrant.policy.names import ColumnNames, are_placeholders, frame_columns
 from calibrant.policy.scales import SCALES, Floats, Scale
 from calibrant.policy.scores import Locator, as_floats
-from calibrant.policy.stored import StoredPolicy
+from calibrant.policy.stored import AddedColumns, StoredPolicy
 
 
 def log_softmax(logits: Floats) -> Floats:
@@ -186,7 +186,7 @@ class MulticlassPolicy(StoredPolicy):
     def _width(self) -> int:
         return len(self.classes)
 
-    def _scored(self, scores: Floats, name: str, where: Locator) -> Mapping[str, Any]:
+    def _scored(self, scores: Floats, name: str, where: Locator) -> AddedColumns:
         scores = np.c_[scores]
         self.intake.read_classes(scores, self.scale, self.classes, name, where)
         by_class = zip(self.classes, self.probability(scores).T, strict=True)

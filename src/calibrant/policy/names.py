@@ -39,7 +39,7 @@ def frame_columns(frame: Any) -> list[tuple[str, Any]] | None:
 
 
 def _of_records(rows: Sequence[Any]) -> list[tuple[str, Any]] | None:
-    def fields(row: Any) -> dict[str, Any]:
+    def fields(row: Any) -> dict[str, object]:
         named = row.to_dict() if hasattr(row, "iloc") else row
         return {} if isinstance(row, list) else dict(frame_columns(named) or ())
 

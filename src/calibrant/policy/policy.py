@@ -14,7 +14,7 @@ from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.names import ColumnNames
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import Locator, score_range
-from calibrant.policy.stored import StoredPolicy, stored_intake
+from calibrant.policy.stored import AddedColumns, StoredPolicy, stored_intake
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +104,7 @@ class Policy(StoredPolicy):
     def _column_classes(self) -> tuple[int, int]:
         return self.intake.outcomes
 
-    def _scored(self, scores: Floats, name: str, where: Locator) -> Mapping[str, Any]:
+    def _scored(self, scores: Floats, name: str, where: Locator) -> AddedColumns:
         self.intake.read(scores, self.scale, name, where)
         return {"probability": self.map(scores), "decision": self.decide(scores).astype("int8")}
 

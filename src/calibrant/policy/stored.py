@@ -15,6 +15,8 @@ from calibrant.policy.scales import Floats
 from calibrant.policy.scores import Locator
 from calibrant.saving import require_suffix, write_text
 
+AddedColumns = Mapping[str, NDArray[Any]]
+
 
 class StoredPolicy(ABC):
     """A loaded policy keeps its `format_version`, and with it the checksum that it is known by."""
@@ -42,7 +44,7 @@ class StoredPolicy(ABC):
         return 1
 
     @abstractmethod
-    def _scored(self, scores: Floats, name: str, where: Locator) -> Mapping[str, NDArray[Any]]:
+    def _scored(self, scores: Floats, name: str, where: Locator) -> AddedColumns:
         """The columns that `calibrant apply` adds. A bad score is placed by `name` and `where`."""
 
     @abstractmethod

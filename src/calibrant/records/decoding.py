@@ -14,7 +14,7 @@ from calibrant.errors import InputError
 from calibrant.records.record import Record, key_of
 
 T = TypeVar("T")
-_hints: Callable[[type], Mapping[str, Any]] = cache(get_type_hints)
+_hints: Callable[[type], Mapping[str, type[object]]] = cache(get_type_hints)
 
 
 def decoded(kind: type[T], stored: object, place: str = "") -> T:

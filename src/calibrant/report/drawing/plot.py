@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -19,12 +19,18 @@ from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import Panel, Panels
 from calibrant.report.drawing.styles import GRID, Style, fitted, text_width
 
+
+class _Plain(TypedDict):
+    parse_math: bool
+    usetex: bool
+
+
 # A pixel of the SVG is a point here, unless the room given is too small for that.
 _PIXELS_AN_INCH = 72
 _PNG_SCALE = 3
 _MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle": "^", "wedge": "v"}
 # Names come from users' data, where a dollar sign is not the start of a formula.
-_PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+_PLAIN = _Plain(parse_math=False, usetex=False)
 
 
 def draw(chart: Chart, ax: Axes | Sequence[Axes] | None, width: int) -> Axes:
@@ -106,8 +112,8 @@ def _draw(rows: Panels, axes: Sequence[Axes], own_figure: Figure | None = None) 
             handles, labels, loc="outside lower left", ncols=columns, frameon=False
         )
     elif panels[0].y.names:  # its rows leave no empty corner
-        above: dict[str, Any] = {"loc": "lower right", "bbox_to_anchor": (1, 1), "frameon": False}
-        legend = axes[0].legend(handles, labels, fontsize="small", ncols=4, **above)
+        legend = axes[0].legend(handles, labels, fontsize="small", ncols=4, loc="lower right")
+        legend.set(bbox_to_anchor=(1, 1), frame_on=False)
     else:
         legend = axes[0].legend(handles, labels, fontsize="small")
     for key in legend.findobj(Line2D):
@@ -164,17 +170,19 @@ def _mark(ax: Axes, panel: Panel, mark: marks.Mark) -> Artist | None:
         case marks.Bars(edges, heights, style, name, side):
             sizes = side * np.asarray(heights)
             ax.stairs(sizes, held(panel.x, edges), fill=True, color=style.colour, alpha=0.75)
-            beside: dict[str, Any] = {
-                "xycoords": ("axes fraction", "data"),
-                "textcoords": "offset points",
-            }
-            ax.annotate(
-                name, (0, side / 2), (-4, 0), ha="right", va="center", size="small", **beside
+            ax.text(
+                -0.01,
+                side / 2,
+                name,
+                ha="right",
+                va="center",
+                size="small",
+                transform=ax.get_yaxis_transform(),
             )
     return None
 
 
-def _line(ax: Axes, xs: marks.Values, ys: marks.Values, label: str, **pen: Any) -> Artist | None:
+def _line(ax: Axes, xs: marks.Values, ys: marks.Values, label: str, /, **pen: Any) -> Artist | None:
     """A label is given once, so that a user's own `ax.legend()` lists it once too."""
     if not np.isfinite(np.add(xs, ys)).any():
         return None
@@ -182,7 +190,7 @@ def _line(ax: Axes, xs: marks.Values, ys: marks.Values, label: str, **pen: Any) 
     return ax.plot(xs, ys, label=label if is_new else "_", **pen)[0]
 
 
-def _pen(style: Style) -> dict[str, Any]:
+def _pen(style: Style) -> dict[str, object]:
     dashes = [float(each) / style.width for each in (style.dash or "").split()]
     return {
         "color": style.colour,

@@ -100,7 +100,7 @@ def read_goal(options: GoalOptions, current: float | None, scale: Scale, reverse
     )
 
 
-def _objective(kind: str, given: dict[str, Any], has_row_costs: bool) -> Objective:
+def _objective(kind: str, given: Mapping[str, float], has_row_costs: bool) -> Objective:
     for name, value in given.items():
         require_between(name, value, 1e-15, 1 if name.startswith("min_") else MAX_AMOUNT)
     if kind == "cost":
