@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy import stats
+from scipy.special import expit
 
 import calibrant as cb
 from tests.guarantees.rows import GRADES, Rows, counted, ends, graded
@@ -124,3 +125,20 @@ def test_each_bins_event_rate_has_wilsons_interval(weight):
     for found, events in zip(bins, (300, 900), strict=True):
         expected = stats.binomtest(events, 2000).proportion_ci(method="wilson")
         assert (found["low"], found["high"]) == approx(expected, rel=1e-3)
+
+
+def test_the_smooth_ece_is_covered_where_a_clusters_errors_offset_each_other():
+    """Each cluster has its own slope, which moves low and high scores in opposite ways."""
+    draws = np.random.default_rng(11)
+
+    def sample(clusters, size):
+        logits = draws.normal(0, 1.5, (clusters, size))
+        risks = expit(draws.normal(0.5, 0.4, (clusters, 1)) * logits).ravel()
+        return draws.random(risks.size) < risks, expit(logits).ravel()
+
+    truth, ids = cb.smooth_ece(*sample(50_000, 20)), np.arange(30).repeat(300)
+    found = [
+        cb.interval("smooth_ece", *sample(30, 300), cluster=ids, n_resamples=100)
+        for _ in range(120)
+    ]
+    assert np.mean([each.low <= truth <= each.high for each in found]) >= 0.92

@@ -47,11 +47,13 @@ def debiased_ece(tally: Tally, binning: Binning) -> float:
 
 
 def error_of_ece(bins: Bins) -> float:
-    """The standard error of the residuals' sum, with their own signs or all alike."""
-    evidence, cells = bins.evidence, bins.evidence.cells
-    signs = np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
-    errors = evidence.error_of_residuals(np.stack([signs, signs**2]), cells.probabilities)
-    return float(errors.max() / cells.total)
+    return _error_of_signed(bins.evidence, np.where(bins.residuals < 0, -1, 1)[bins.bin_of_cell])
+
+
+def _error_of_signed(evidence: Evidence, signs: Floats) -> float:
+    """The standard error of the residuals' mean, with these signs or all alike."""
+    loadings, cells = np.stack([signs, np.ones(len(signs))]), evidence.cells
+    return float(evidence.error_of_residuals(loadings, cells.probabilities).max() / cells.total)
 
 
 def chi_square_bound(bins: Bins, level: float) -> float:
@@ -184,7 +186,8 @@ def smooth_ece_interval(evidence: Evidence, value: float) -> Estimate:
     cells = evidence.cells
     mesh = int(np.clip(2 ** np.ceil(-np.log2(value + 1e-12)), 64, MESH))
     by_bucket = _smoothed(_spectrum(_meshed(evidence.buckets, mesh)), value)
+    signs = _smoothed(_spectrum(np.sign(by_bucket.sum(axis=0))), value)
+    at_cells = np.interp(cells.probabilities * mesh - 0.5, np.arange(mesh), signs)
     sizes = np.abs(by_bucket).sum(axis=0)
     by_bucket = by_bucket[:, sizes >= 1e-4 * sizes.max()]
-    error = error_of_ece(Bins(evidence, cells.cuts[:1]))
-    return absolute_sum_interval(evidence, value, error, by_bucket)
+    return absolute_sum_interval(evidence, value, _error_of_signed(evidence, at_cells), by_bucket)
