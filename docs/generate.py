@@ -19,6 +19,7 @@ from calibrant.api import documenting
 from calibrant.api.loss import ConditionalRisk
 from calibrant.records import Record
 from calibrant.records.table import Framed
+from calibrant.sections.section import Worded
 
 DOCS = Path(__file__).parent
 # A block marked "text output" shows what the last example printed, and "text output 0:2" shows
@@ -113,10 +114,10 @@ def call_of(name, function):
 
 
 def type_name(hint):
-    base, inner = get_origin(hint) or hint, [each for each in get_args(hint) if each is not ...]
+    base, inner = get_origin(hint) or hint, get_args(hint)
     if base in (Union, UnionType, Literal):
         return " | ".join(map(repr if base is Literal else type_name, inner))
-    name = {NoneType: "None"}.get(base) or base.__name__.replace("ndarray", "array")
+    name = {NoneType: "None", ...: "..."}.get(base) or base.__name__.replace("ndarray", "array")
     return name if name == "array" or not inner else f"{name}[{', '.join(map(type_name, inner))}]"
 
 
@@ -126,11 +127,19 @@ def rows_of(kind):
     return get_args(kind.__orig_bases__[0]) if is_table else ()
 
 
+def fields_of(kind):
+    kind = getattr(kind, "_findings_type", kind)
+    if not dataclasses.is_dataclass(kind) or kind in (cb.ThresholdChoice, cb.CalibrationMap):
+        return {}
+    hints = get_type_hints(kind)
+    return {f.name: hints[f.name] for f in dataclasses.fields(kind) if f.repr or kind is cb.Policy}
+
+
 def records_in(hint, seen):
     """The records and tables that can be reached from a type, each once."""
-    if inspect.isclass(hint) and issubclass(hint, Record | Framed) and hint not in seen:
+    if inspect.isclass(hint) and issubclass(hint, Record | Framed | Worded) and hint not in seen:
         seen[hint] = None
-        for inner in rows_of(hint) or get_type_hints(hint).values():
+        for inner in rows_of(hint) or fields_of(hint).values():
             records_in(inner, seen)
     for inner in get_args(hint):
         records_in(inner, seen)
@@ -145,17 +154,16 @@ def class_reference(kind, with_members):
         parts.append(
             f"It is a {'tuple' if issubclass(kind, tuple) else 'mapping'} of `{row.__name__}`."
         )
-    if issubclass(kind, Record):
-        hints = get_type_hints(kind)
-        rows = [(f"`{f.name}`", f"`{type_name(hints[f.name])}`") for f in dataclasses.fields(kind)]
-        parts += [table(["field", "type"], rows)] if rows else []
-    rows = []
+    if fields := [(f"`{name}`", f"`{type_name(hint)}`") for name, hint in fields_of(kind).items()]:
+        parts.append(table(["field", "type"], fields))
+    rows, is_whole = [], getattr(kind, "_has_page", True)
     for name, member in inspect.getmembers(kind) if with_members else ():
         function = getattr(member, "fget", None) or getattr(member, "func", member)
         is_ours = (getattr(function, "__module__", None) or "").startswith("calibrant.")
-        if is_ours and inspect.isroutine(function) and name[0] != "_" and inspect.getdoc(member):
+        is_ours &= is_whole or name not in ("to_html", "chart", "chart_names")
+        if is_ours and inspect.isroutine(function) and name[0] != "_":
             spelled = call_of(name, function) if function is member else name
-            rows.append((f"`{spelled}`", " ".join(inspect.getdoc(member).split())))
+            rows.append((f"`{spelled}`", " ".join((inspect.getdoc(member) or "").split())))
     return parts + ([table(["member", "meaning"], rows)] if rows else [])
 
 
@@ -176,7 +184,7 @@ def python_reference():
         parts += class_reference(kind, with_members=True)
     parts += [
         "## Records within results",
-        "Each has `to_dict()`. Each table and curve also has `to_pandas()` and `to_polars()`.",
+        "Each table and curve has `to_pandas()` and `to_polars()`.",
     ]
     for kind in records_in(tuple[*classes], {}):
         parts += [] if kind in classes else class_reference(kind, with_members=False)

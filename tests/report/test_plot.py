@@ -80,3 +80,18 @@ def test_only_a_plot_without_axes_opens_a_figure(tmp_path):
     assert pyplot.get_fignums() == [ax.figure.number]
     assert ax.figure.get_suptitle() == chart.title
     pyplot.close(ax.figure)
+
+
+def test_the_strip_and_the_labels_follow_a_zoom():
+    ax = result_of("miscalibrated").chart("reliability").plot(Figure().subplots())
+    ax.set_xlim(0, 0.1)
+    strip = ax.figure.axes[1]
+    assert strip.get_xlim() == (0, 0.1)
+    assert {"4%", "10%"} <= {tick.get_text() for tick in strip.get_xticklabels()}
+
+
+def test_an_inset_gets_the_diagram_without_its_strip():
+    inset = Figure().subplots().inset_axes((0.5, 0.1, 0.4, 0.4))
+    result_of("miscalibrated").chart("reliability").plot(inset)
+    assert len(inset.figure.axes) == 1
+    assert inset.xaxis.label.get_visible()

@@ -20,7 +20,7 @@ def is_table(value):
 @pytest.mark.parametrize("case", CASES)
 def test_every_table_has_both_frames_with_the_same_cells(case):
     tables = [each for each in within(findings_of(case)) if is_table(each)]
-    tables = [each for each in tables if type(each).__name__ != "Candidate"][:40]
+    tables = [each for each in tables if type(each).__name__ != "MapRow"][:40]
     assert tables
     for table in tables:
         ours, theirs = table.to_pandas(), table.to_polars()
@@ -43,10 +43,26 @@ def test_segments_have_numbers_as_numbers_and_intervals_as_columns():
     assert frame.observed_expected_low["East"] < ratio < frame.observed_expected_high["East"]
 
 
-def test_columns_do_not_depend_on_which_values_are_missing():
-    tables = [result_of("segmented").segments, result_of("segmented").periods]
-    assert tables[0].to_polars().columns == tables[1].to_polars().columns
-    assert tables[0].to_polars()["reason"].null_count() == 4
+@pytest.mark.parametrize("name", ["cautions", "bins", "tests", "metrics", "recalibration"])
+def test_columns_and_their_types_do_not_depend_on_the_data(name):
+    tables = [getattr(result_of(case), name) for case in ("calibrated", "wrong_way", "one_class")]
+    assert len(pl.concat(table.to_polars() for table in tables)) == sum(map(len, tables)) > 0
+    assert len({tuple(table.to_pandas().dtypes.items()) for table in tables}) == 1
+
+
+def test_parts_stack_and_save_as_text():
+    result = result_of("segmented")
+    both = pl.concat([result.segments.to_polars(), result.periods.to_polars()])
+    assert both.write_csv().count("\n") == 1 + 4 + 24
+
+
+def test_rows_are_found_by_name_and_a_slice_is_a_table():
+    result = result_of("segmented")
+    assert (result.segments["North"].name, result.grades["B"].grade) == ("North", "B")
+    assert ("North" in result.segments, "Mars" in result.segments) == (True, False)
+    assert result_of("comparison").models["pd"].verdict == "miscalibrated"
+    assert result.periods[:2].to_pandas().name.tolist() == ["2024-01", "2024-02"]
+    assert len(repr(result.periods)) < 1500
 
 
 def test_named_tables_and_curves():

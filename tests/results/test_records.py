@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +20,7 @@ import calibrant as cb
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table, sparse
 from calibrant.records.decoding import decoded
+from calibrant.sections.section import Worded
 from tests.report.cases import CASES, QUICK, result_of
 
 STORED = sorted((Path(__file__).parents[1] / "core/stored").glob("result-*.json"))
@@ -31,7 +34,7 @@ def findings_of(case):
 
 def within(value):
     yield value
-    inner = vars(value) if isinstance(value, Record) else value
+    inner = vars(value) if isinstance(value, Record | Worded) else value
     for each in (
         inner.values() if isinstance(inner, Mapping) else inner if isinstance(inner, tuple) else ()
     ):
@@ -60,9 +63,9 @@ def test_json_gives_back_the_same_records(case):
 def test_findings_are_frozen_and_hold_plain_values(case):
     for each in within(findings_of(case)):
         assert not isinstance(each, list | np.generic), each
-        if isinstance(each, Record):
+        if isinstance(each, Record | Worded):
             with pytest.raises(dataclasses.FrozenInstanceError):
-                setattr(each, dataclasses.fields(each)[0].name, None)
+                setattr(each, next(iter(vars(each))), None)
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.name)
@@ -135,6 +138,26 @@ def test_the_verdict_is_text_with_findings():
     assert verdict.relative_error - verdict.noise_level > verdict.tolerance == 0.1
 
 
+def test_verdicts_go_into_frames_as_text():
+    verdicts = [result_of("miscalibrated").verdict, findings_of("logistic_loss").verdict]
+    words = ["miscalibrated", "calibrated"]
+    assert pd.DataFrame(verdicts, columns=["verdict"]).verdict.tolist() == words
+    assert pl.DataFrame({"verdict": verdicts})["verdict"].to_list() == verdicts == words
+
+
+def test_curves_compare_by_value_and_cannot_be_written_to():
+    result = result_of("miscalibrated")
+    twin = cb.Audit.from_dict(result.to_dict())
+    assert len({result.decision_curve, twin.decision_curve, result_of("rare").decision_curve}) == 2
+    assert result.decision_curve != result_of("rare").decision_curve
+    with pytest.raises(ValueError, match="read-only"):
+        result.curves.smooth.values[0] = 9
+
+
+def test_no_map_is_recommended_for_scores_that_run_the_wrong_way():
+    assert cb.audit(Y, 1 - P, **QUICK).recommended == "none"
+
+
 def test_an_estimate_formats_as_its_value_and_equals_the_metric_alone():
     ratio = result_of("miscalibrated").threshold.cost_ratio
     assert (f"{ratio:.1f}", f"{ratio:8.0%}", f"{ratio}") == ("4.1", "    411%", str(ratio))
@@ -179,3 +202,4 @@ def test_a_pickled_loss_answers_new_questions_if_it_has_a_formula():
         assert pickle.loads(pickle.dumps(part)).to_dict() == part.to_dict()
     with pytest.raises(cb.InputError, match="not the function that they were estimated from"):
         pickle.loads(pickle.dumps(result_of("estimated_loss"))).at(0.75)
+    assert copy.copy(result_of("estimated_loss")).at(0.75).gap == pytest.approx(0.5)

@@ -24,6 +24,8 @@ winner: str | None = cb.compare("default", ["pd", "challenger_pd"], data=loans).
 cut: float = cb.fit_policy("default", "pd", data=loans).threshold
 moved: float = cb.choose_threshold("default", "pd", data=loans, current=0.3).regret.measured.value
 gap: float = cb.analyze_loss("hinge").at(0.75).gap + cb.Audit.load("a.json").data.rows
+print(cb.recalibrate([0], [0.5]).lowest_scores([0.5]), result.segments[:2], result.grades["A"].pd)
+cb.interval(cb.ece, [0], [0.5], random_state=None)
 
 result.treshold  # wrong
 result.threshold.cost_ration  # wrong

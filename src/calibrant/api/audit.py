@@ -14,7 +14,7 @@ from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
 from calibrant.api.inputs import Rows, open_rows
-from calibrant.api.options import TO_RAW_SCORES, Classes, Origin, PerRow, RowArguments
+from calibrant.api.options import TO_RAW_SCORES, Classes, Origin, PerRow, RowArguments, Seed
 from calibrant.api.training import Loss
 from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
@@ -77,7 +77,7 @@ def audit(
     class_weight: Mapping[int, float] | None = None,
     n_resamples: int = 1000,
     confidence: float = 0.95,
-    random_state: int = 0,
+    random_state: Seed = 0,
     data: Any = None,
     outcomes: Any = None,
     on: str | None = None,

@@ -8,7 +8,7 @@ from calibrant.api.arguments import Rivals, names_in
 from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
-from calibrant.api.options import TO_RAW_SCORES, PerRow
+from calibrant.api.options import TO_RAW_SCORES, PerRow, Seed
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.names import frame_columns
@@ -44,7 +44,7 @@ def compare(
     drop_missing: bool = False,
     n_resamples: int = 1000,
     confidence: float = 0.95,
-    random_state: int = 0,
+    random_state: Seed = 0,
     data: Any = None,
     outcomes: Any = None,
     on: str | None = None,

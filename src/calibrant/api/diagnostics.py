@@ -18,11 +18,10 @@ from calibrant.policy.scales import Scale
 from calibrant.policy.scores import as_floats, checked_scores
 from calibrant.sections.audit.thresholds import net_benefit
 from calibrant.stats.decisions import worth
+from calibrant.stats.decisions.goal import MAX_GRID
 from calibrant.stats.reliability import significance
 from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bin_edges
 from calibrant.stats.reliability.significance import Significance
-
-_MAX_THRESHOLDS = 2000
 
 
 @taking(one_score)
@@ -50,8 +49,8 @@ def spiegelhalter_test(sample: Sample) -> Significance:
 
 @public
 def hosmer_lemeshow_test(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_true: PerRow,
+    y_score: PerRow,
     *,
     n_bins: int = 10,
     scale: Scale = "probability",
@@ -79,8 +78,8 @@ def hosmer_lemeshow_test(
 
 @public
 def decision_curve(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_true: PerRow,
+    y_score: PerRow,
     thresholds: ArrayLike | None = None,
     *,
     harm: float = 0.0,
@@ -112,8 +111,8 @@ def decision_curve(
         given = checked_scores(
             as_floats(thresholds, "thresholds").ravel(), "probability", "thresholds"
         )
-    if given is not None and len(given) > _MAX_THRESHOLDS:
-        raise InputError(f"thresholds takes up to {_MAX_THRESHOLDS:,} values; got {len(given):,}.")
+    if given is not None and len(given) > MAX_GRID:
+        raise InputError(f"thresholds takes up to {MAX_GRID:,} values; got {len(given):,}.")
 
     def edges(tally: Any) -> Any:
         return scores_at(worth.risk_thresholds(tally) if given is None else given, tally.scale)

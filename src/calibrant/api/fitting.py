@@ -11,7 +11,7 @@ from calibrant.api.arguments import names_in
 from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows, warn, warn_of
-from calibrant.api.options import Classes, PerRow
+from calibrant.api.options import Classes, PerRow, Seed
 from calibrant.api.training import Loss
 from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.resampling import Resampling
@@ -19,7 +19,6 @@ from calibrant.outcomes.binary import choose, policy_without_outcomes
 from calibrant.outcomes.kind import Recipe
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap
-from calibrant.policy.multiclass import SoftmaxMap
 from calibrant.policy.policy import AnyPolicy
 from calibrant.policy.scales import Scale
 from calibrant.stats.decisions.choice import ThresholdChoice
@@ -58,8 +57,8 @@ def recalibrate(
     executor: Executor | None = None,
     rows_in_memory: int | None = None,
     progress: bool = False,
-) -> CalibrationMap | SoftmaxMap:
-    """A map from scores to probabilities; call it on scores.
+) -> CalibrationMap | Any:
+    """A map from scores to probabilities; call it on scores. For many classes it is a softmax.
 
     What is known of the model's training needs no outcomes; with outcomes, the fit corrects what
     that leaves.
@@ -135,7 +134,7 @@ def choose_threshold(
     drop_missing: bool = False,
     n_resamples: int = 1000,
     confidence: float = 0.95,
-    random_state: int = 0,
+    random_state: Seed = 0,
     data: Any = None,
     outcomes: Any = None,
     on: str | None = None,
@@ -203,7 +202,7 @@ def fit_policy(
     class_weight: Mapping[int, float] | None = None,
     n_resamples: int = 1000,
     confidence: float = 0.95,
-    random_state: int = 0,
+    random_state: Seed = 0,
     data: Any = None,
     outcomes: Any = None,
     on: str | None = None,

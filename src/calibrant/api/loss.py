@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from calibrant.documents import Document
 from calibrant.errors import InputError
@@ -19,6 +19,7 @@ from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import Number, read_number
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Scale
+from calibrant.policy.scores import holds_many
 from calibrant.records import Absent, Table
 from calibrant.report.blocks import Blocks
 from calibrant.report.result import Result
@@ -59,20 +60,19 @@ def analyze_loss(
 class ConditionalRisk(Result):
     """The least conditional risk at one η, over all scores and over the opposing ones.
 
-    At η = ½ nothing opposes: `c_opp` and `gap` are NaN, and `note` says why.
+    At η = ½ nothing opposes: `c_opp` and `gap` are NaN, and `note` says why. The manual's page on
+    margin losses lists its other values. It has text and JSON, but no page and no charts.
     """
 
     _has_page = False
 
     def __init__(self, findings: AtEta) -> None:
-        self.findings = findings
-        best = findings.c_star
+        self.findings, best = findings, findings.c_star
         opposing = findings.c_opp or Least(math.nan, attained=None, places=Table())
         self.eta, self.note = findings.eta, findings.note
         self.c_star, self.c_star_attained = best.value, best.attained
-        self.c_opp: float = opposing.value
-        self.c_opp_attained: bool | None = opposing.attained
-        self.gap: float = findings.gap.value if findings.gap else math.nan
+        self.c_opp, self.c_opp_attained = opposing.value, opposing.attained
+        self.gap = findings.gap.value if findings.gap else math.nan
         self.gap_is_positive = findings.gap_is_positive
         self.minimiser, self.opposing_minimiser = _only_score(best), _only_score(opposing)
         self.c_star_approached_at, self.c_opp_approached_at = _limits(best), _limits(opposing)
@@ -100,7 +100,7 @@ class LossAnalysis(Result):
             )
         self.formula = definition.formula
         _ = self._analysis  # a formula that is no loss is refused at once
-        etas = eta if isinstance(eta, list | tuple) else [eta]
+        etas = list(eta) if holds_many(eta) else [eta]  # type: ignore[arg-type]
         if score is not None and not etas:
             raise InputError("The conditional risk of a score depends on η: give eta as well.")
         self._worked = Worked(self._at(eta, score) for eta in etas)
@@ -111,7 +111,7 @@ class LossAnalysis(Result):
             return ProvedAnalysis(self.formula)
         if self._definition.function is None:
             raise InputError(
-                "A copy or pickle of this analysis has its findings, but not the function that "
+                "A pickle of this analysis has its findings, but not the function that "
                 "they were estimated from. Analyse the function again."
             )
         return EstimatedAnalysis(self._definition.function)
@@ -198,6 +198,12 @@ class LossAnalysis(Result):
 
     def _blocks(self) -> Blocks:
         return self.findings._blocks()
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        """Nothing can change it, so it is its own copy."""
+        return self
+
+    __copy__ = __deepcopy__
 
     def __getstate__(self) -> dict[str, object]:
         """A function may not pickle, so its formula or else its findings stand in for it."""

@@ -33,12 +33,10 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any
 
-from numpy.typing import ArrayLike
-
 from calibrant.api.call import Call
 from calibrant.api.documenting import ENTRY, P, public, taking
 from calibrant.api.inputs import outcomes_of, warn
-from calibrant.api.options import Classes, PerRow
+from calibrant.api.options import Classes, PerRow, Seed
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Resampling
@@ -58,8 +56,8 @@ def binary_sample(options: Mapping[str, object]) -> Sample:
 
 
 def one_score(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_true: PerRow,
+    y_score: PerRow,
     *,
     scale: Scale = "probability",
     reverse: bool = False,
@@ -76,8 +74,8 @@ def one_score(
 
 
 def any_scores(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_true: PerRow,
+    y_score: PerRow,
     *,
     classes: Classes = None,
     scale: Scale = "probability",
@@ -95,8 +93,8 @@ def any_scores(
 
 
 def in_bins(
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_true: PerRow,
+    y_score: PerRow,
     *,
     n_bins: int = 10,
     strategy: str = "uniform",
@@ -182,13 +180,13 @@ maximum_ece = _metric(in_bins, "maximum_ece")
 @public
 def interval(
     metric: Callable[..., float] | str,
-    y_true: ArrayLike,
-    y_score: ArrayLike,
+    y_true: PerRow,
+    y_score: PerRow,
     *,
     method: str = "auto",
     n_resamples: int = 1000,
     confidence: float = 0.95,
-    random_state: int = 0,
+    random_state: Seed = 0,
     n_bins: int = 10,
     strategy: str = "uniform",
     classes: Classes = None,
@@ -221,6 +219,7 @@ def interval(
         own = {key: options[key] for key, usual in defaults.items() if options[key] is not usual}
         return interval(metric.func, y_true, y_score, **metric.keywords | own)
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", repr(metric))
+    name = "brier_score" if metric == "brier" else name  # its key in an audit
     if name not in _KEYS or not (isinstance(metric, str) or metric is globals()[name]):
         raise InputError(
             f"interval takes one of Calibrant's metrics: {', '.join(_KEYS)}; got {name}."

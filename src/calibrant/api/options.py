@@ -16,6 +16,8 @@ from calibrant.policy.scales import SCALES, Scale
 
 # A value for each row or, with `data=`, the name of a column that has one.
 PerRow = Any
+# A whole number, or None or a NumPy generator to draw one with.
+Seed = Any
 Classes = Sequence[Hashable] | None
 
 # Why an option does not apply.

@@ -18,7 +18,7 @@ from calibrant.policy.names import are_numbered, match
 _SWAPPED = "Are outcomes and scores swapped?"
 
 
-class Outcomes(NamedTuple):
+class Events(NamedTuple):
     """`event` and `non_event` are what the labels mean. Some rows show no non-event."""
 
     events: NDArray[np.bool_]
@@ -47,22 +47,22 @@ def read_labels(column: Column, known: Iterable[Hashable] = ()) -> Categories:
     return column.categories().renamed(label)
 
 
-def read_outcomes(column: Column, pos_label: Hashable | None) -> Outcomes:
+def read_outcomes(column: Column, pos_label: Hashable | None) -> Events:
     values = column.values
     if pos_label is None and type(values) is np.ndarray and values.ndim == 1:
         if values.dtype.kind == "b":
-            return Outcomes(values, non_event=None if values.all() else 0)
+            return Events(values, non_event=None if values.all() else 0)
         if values.dtype.kind in "iuf":
             events = values == 1
             count = np.count_nonzero(events)
             if count == np.count_nonzero(values):
-                return Outcomes(events, non_event=None if count == len(events) else 0)
+                return Events(events, non_event=None if count == len(events) else 0)
     if not isinstance(pos_label, Hashable):
         raise InputError(f"pos_label must be one label; got {pos_label!r}.")
     return _from_labels(read_labels(column, [pos_label]), pos_label, column)
 
 
-def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column) -> Outcomes:
+def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column) -> Events:
     name, meant = column.title, labels.renamed(meaning)
     meanings = set(meant.levels)
 
@@ -72,7 +72,7 @@ def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column)
     has_fractions = any(isinstance(each, float) and each % 1 for each in meanings)
     if has_fractions and (pos_label is None or len(meanings) > 2):
         raise InputError(
-            f"{name} holds fractions such as {shown(3)}, not outcomes. {_SWAPPED} Outcomes come "
+            f"{name} holds fractions such as {shown(3)}, not outcomes. {_SWAPPED} Events come "
             "first."
         )
     if len(meanings) > 2:
@@ -93,7 +93,7 @@ def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column)
     if len(others) > 1 or (is_standard and event not in (-1, 0, 1) and 1 in others):
         raise InputError(f"pos_label {pos_label!r} is not among the labels of {name}: {shown()}.")
     missing = meant.codes == MISSING
-    return Outcomes(
+    return Events(
         np.array([*(each == event for each in meant.levels), False])[meant.codes],
         missing if missing.any() else None,
         event,
@@ -117,7 +117,7 @@ def _sorted_place(
     return int(meaning(orders[0][1]) == event)
 
 
-def read_hits(truth: Column, predicted: Column, merged: bool) -> Outcomes:
+def read_hits(truth: Column, predicted: Column, merged: bool) -> Events:
     """In a top-label table, an event is a row whose predicted class is the true one."""
     columns = (truth, predicted)
     sides = [read_labels(column).renamed(spell) for column in columns]
@@ -131,12 +131,10 @@ def read_hits(truth: Column, predicted: Column, merged: bool) -> Outcomes:
     codes = concatenate(keys).codes.reshape(2, -1)
     missing = (codes == MISSING).any(axis=0)
     first, second = (read_keys(column, ("predicted", 0), merged)[1] for column in columns)
-    return Outcomes(
-        codes[0] == codes[1], missing if missing.any() else None, remarks=first + second
-    )
+    return Events(codes[0] == codes[1], missing if missing.any() else None, remarks=first + second)
 
 
-def event_column(names: Sequence[str] | None, outcomes: Outcomes, title: str) -> int:
+def event_column(names: Sequence[str] | None, outcomes: Events, title: str) -> int:
     """Which of two columns is the event's: by their names, or else in scikit-learn's order."""
     event, non_event = outcomes.event, outcomes.non_event
     if names:

@@ -11,13 +11,7 @@ from calibrant.columns.classes import are_sorted, classes_in_names, read_truth
 from calibrant.columns.column import Column
 from calibrant.columns.groups import read_clusters, read_groups, read_periods
 from calibrant.columns.numbers import read_amounts, read_numbers, read_table
-from calibrant.columns.outcomes import (
-    Outcomes,
-    event_column,
-    read_hits,
-    read_labels,
-    read_outcomes,
-)
+from calibrant.columns.outcomes import Events, event_column, read_hits, read_labels, read_outcomes
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.categories import MISSING, Categories
@@ -95,7 +89,7 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
     return without_weightless(sample)
 
 
-def _outcomes(roles: Roles[Column], conventions: Conventions) -> Outcomes:
+def _outcomes(roles: Roles[Column], conventions: Conventions) -> Events:
     if roles.rows is not None:
         refuse_unused(
             "to an aggregated table (rows)",
@@ -104,7 +98,7 @@ def _outcomes(roles: Roles[Column], conventions: Conventions) -> Outcomes:
             predicted=roles.predicted,
         )
         missing = np.isnan(read_table([roles.y_true], conventions.decimal))
-        return Outcomes(np.ones(len(missing), bool), missing if missing.any() else None)
+        return Events(np.ones(len(missing), bool), missing if missing.any() else None)
     if roles.predicted is None:
         return read_outcomes(roles.y_true, conventions.pos_label)
     refuse_unused("where the predicted class is given", pos_label=conventions.pos_label is not None)
@@ -116,7 +110,7 @@ def _outcomes(roles: Roles[Column], conventions: Conventions) -> Outcomes:
 def _model(
     columns: Sequence[Column],
     table: Numbers,
-    outcomes: Outcomes,
+    outcomes: Events,
     conventions: Conventions,
     reverse: bool,
 ) -> tuple[_Scores, ScoreForm, Intake]:
@@ -139,7 +133,7 @@ def _model(
     )
 
 
-def _event_place(columns: Sequence[Column], outcomes: Outcomes, of_policy: Intake) -> int:
+def _event_place(columns: Sequence[Column], outcomes: Events, of_policy: Intake) -> int:
     """A policy under audit is given the column that it decides by."""
     names = _telling_names(columns)
     place = of_policy.decisive_column(names)

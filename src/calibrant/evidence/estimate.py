@@ -36,9 +36,9 @@ class Estimate(Record):
 
     def __str__(self) -> str:
         if math.isnan(self.value):
-            return f"undefined ({self.reason})"
+            return f"undefined ({self.reason})" if self.reason else "undefined"
         if not self.has_interval:
-            return f"{self.value:.6g} (no interval: {self.reason})"
+            return f"{self.value:.6g} (no interval{f': {self.reason}' if self.reason else ''})"
         return f"{self.value:.6g} ({self.confidence * 100:g}%: {self.low:.6g} to {self.high:.6g})"
 
     @property

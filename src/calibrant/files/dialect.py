@@ -17,7 +17,7 @@ ESCAPED_QUOTE = '\\"'
 csv.field_size_limit(max(csv.field_size_limit(), 4 * MAX_ROW_CHARS))
 
 
-class Record(NamedTuple):
+class TextRow(NamedTuple):
     """The lines from `start` up to `stop`, and their cells."""
 
     start: int
@@ -50,9 +50,9 @@ class TextFormat:
             yield start, stop, cells
             start = stop
 
-    def records(self, lines: Sequence[str]) -> Iterator[Record]:
+    def records(self, lines: Sequence[str]) -> Iterator[TextRow]:
         """The rows that are not blank."""
-        return (Record(*each) for each in self.every_record(lines) if not is_blank_row(each[2]))
+        return (TextRow(*each) for each in self.every_record(lines) if not is_blank_row(each[2]))
 
     def has_space_before_quote(self, text: str) -> bool:
         return self.separator != " " and f'{self.separator} "' in text

@@ -10,7 +10,7 @@ from calibrant.columns.arrow import from_strings
 from calibrant.columns.number_text import UNSETTLED, evident_mark, tidy
 from calibrant.errors import InputError
 from calibrant.files.delimited import Delimited
-from calibrant.files.dialect import ESCAPED_QUOTE, Record, TextFormat
+from calibrant.files.dialect import ESCAPED_QUOTE, TextFormat, TextRow
 from calibrant.files.header import (
     HEADER_ROWS,
     NUMBERS,
@@ -87,7 +87,7 @@ def _choose_layout(
     if not all(samples.values()):
         raise InputError(f"{file.name} is empty.")
 
-    def headed(dialect: TextFormat, records: Sequence[Record]) -> _Layout:
+    def headed(dialect: TextFormat, records: Sequence[TextRow]) -> _Layout:
         place = likeliest_header([record.cells for record in records], wanted)
         return _with_header(dialect, records[place:], lines, wanted)
 
@@ -122,7 +122,7 @@ def _dialects(separators: str, text: str) -> list[TextFormat]:
 
 
 def _with_header(
-    dialect: TextFormat, records: Sequence[Record], lines: Sequence[str], wanted: Set[str]
+    dialect: TextFormat, records: Sequence[TextRow], lines: Sequence[str], wanted: Set[str]
 ) -> _Layout:
     """The layout in which the first of these records is the header."""
     header, *below = records
@@ -144,9 +144,9 @@ def _with_header(
 
 
 def _without_header(
-    dialect: TextFormat, records: Sequence[Record], lines: Sequence[str]
+    dialect: TextFormat, records: Sequence[TextRow], lines: Sequence[str]
 ) -> _Layout:
-    def is_comment(record: Record) -> bool:
+    def is_comment(record: TextRow) -> bool:
         fits = len(record.cells) == len(records[-1].cells) and _n_numbers([record.cells])
         return lines[record.start].startswith("# ") and not fits
 

@@ -17,7 +17,7 @@ from calibrant.losses.findings import AtEta, Quantity, Shares
 from calibrant.losses.loss import MarginLoss, rigorous
 from calibrant.losses.psi import ETA_GRID, Psi, grid_minima, psi_transform
 from calibrant.losses.sampled import REACH, SampledLoss
-from calibrant.losses.verdicts import Verdict
+from calibrant.losses.verdicts import Proof
 from calibrant.losses.wording import as_float, short
 from calibrant.policy.scales import Floats
 
@@ -27,7 +27,7 @@ class Analysis(ABC):
 
     @property
     @abstractmethod
-    def decision(self) -> Verdict: ...
+    def decision(self) -> Proof: ...
 
     @property
     @abstractmethod
@@ -69,7 +69,7 @@ class ProvedAnalysis(Analysis):
         return self
 
     @cached_property
-    def decision(self) -> Verdict:
+    def decision(self) -> Proof:
         with rigorous():
             return self.loss.verdict()
 
@@ -124,8 +124,8 @@ class EstimatedAnalysis(Analysis):
         )
 
     @property
-    def decision(self) -> Verdict:
-        return Verdict("undecided", [], [])
+    def decision(self) -> Proof:
+        return Proof("undecided", [], [])
 
     @property
     def doubts(self) -> list[str]:

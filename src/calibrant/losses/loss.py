@@ -11,7 +11,7 @@ from calibrant.losses.formulas import parse
 from calibrant.losses.infima import Minima, minimise
 from calibrant.losses.pieces import Piece, half_line
 from calibrant.losses.risk import Risk, aligned
-from calibrant.losses.verdicts import Verdict, decide
+from calibrant.losses.verdicts import Proof, decide
 
 
 @contextmanager
@@ -52,8 +52,8 @@ class MarginLoss:
             self._minima[eta] = found
         return found
 
-    def verdict(self) -> Verdict:
-        return Verdict("undecided", [], []) if self.doubts else decide(self.risk, Budget())
+    def verdict(self) -> Proof:
+        return Proof("undecided", [], []) if self.doubts else decide(self.risk, Budget())
 
     def uneven_risk(self, weight: Fraction, stretch: Fraction, budget: Budget) -> Risk | None:
         """The partial losses φ(s) and weight * φ(-stretch * s); None if validity is in doubt."""

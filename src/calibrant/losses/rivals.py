@@ -10,14 +10,7 @@ from flint import arb
 
 from calibrant.losses.algebra.calculus import HALF
 from calibrant.losses.algebra.limits import End, Value, limit
-from calibrant.losses.algebra.numbers import (
-    INFINITY,
-    NOUGHT,
-    Budget,
-    above,
-    below,
-    to_fraction,
-)
+from calibrant.losses.algebra.numbers import INFINITY, NOUGHT, Budget, above, below, to_fraction
 from calibrant.losses.infima import Minima
 from calibrant.losses.risk import Segment
 from calibrant.losses.wording import approach, span

@@ -52,7 +52,7 @@ class Step(NamedTuple):
     rivals: tuple[str, ...] = ()
 
 
-class Verdict(NamedTuple):
+class Proof(NamedTuple):
     status: Status
     certificate: list[Step]
     unsettled: list[str]
@@ -64,15 +64,13 @@ class _RefutedError(Exception):
         self.witness = eta, minima
 
 
-def decide(risk: Risk, budget: Budget) -> Verdict:
+def decide(risk: Risk, budget: Budget) -> Proof:
     prover = _Prover(risk, budget)
     try:
         prover.cover()
     except _RefutedError as refuted:
-        return Verdict("not_calibrated", [], [], refuted.witness)
-    return Verdict(
-        "undecided" if prover.unsettled else "calibrated", prover.steps, prover.unsettled
-    )
+        return Proof("not_calibrated", [], [], refuted.witness)
+    return Proof("undecided" if prover.unsettled else "calibrated", prover.steps, prover.unsettled)
 
 
 class _Prover:

@@ -155,6 +155,7 @@ class MulticlassPolicy(StoredPolicy):
         return self.map.classes
 
     def probability(self, scores: ArrayLike) -> Floats:
+        """Probabilities, a column for each class."""
         return self.map(scores)
 
     def decide(self, scores: ArrayLike) -> Any:

@@ -98,7 +98,7 @@ class Policy(StoredPolicy):
 
     @property
     def rule(self) -> str:
-        return f"flag when the {self.scale} score {'<=' if self.reverse else '>='} {self.threshold}"
+        return f"flag when the model's score {'<=' if self.reverse else '>='} {self.threshold}"
 
     @property
     def _column_classes(self) -> tuple[int, int]:

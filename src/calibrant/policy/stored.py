@@ -70,16 +70,19 @@ class StoredPolicy(ABC):
 
     @property
     def checksum(self) -> str:
+        """A short code of all that decides, which names this policy."""
         text = json.dumps(documents.plain(self._guarded()), sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def to_dict(self) -> Document:
+        """What its file holds."""
         header = {"kind": "policy", "format_version": self.format_version}
         content = {"calibrant_version": __version__, **self._guarded(), "checksum": self.checksum}
         document: Document = documents.plain(header | content | self._notes())
         return document
 
     def save(self, path: FilePath) -> None:
+        """Write the policy as a JSON file, whole or not at all."""
         require_suffix(path, "JSON")
         write_text(path, documents.to_json(self.to_dict()) + "\n")
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.records.record import Record, key_of
+from calibrant.records.table import row_type
 
 T = TypeVar("T")
 _hints: Callable[[type], Mapping[str, type[object]]] = cache(get_type_hints)
@@ -44,12 +45,14 @@ def _decoded(kind: Any, stored: Any, place: str) -> object:
         return stored if is_whole else math.nan if stored is None else float(stored)
     if base is np.ndarray:
         return np.array([_decoded(float, each, place) for each in _checked(stored, list)])
+    if hasattr(base, "_findings_type"):
+        return base(_record(base._findings_type, stored, place))
     if hasattr(base, "from_dict") and not issubclass(base, Record):
         return base.from_dict(stored)
     if issubclass(base, Record):
         return _record(base.kind_of(stored) if hasattr(base, "kind_of") else base, stored, place)
     if issubclass(base, tuple | Mapping):
-        return _collection(base, inner or get_args(base.__orig_bases__[0]), stored, place)
+        return _collection(base, inner or (row_type(base),), stored, place)
     return _checked(stored, base)
 
 

@@ -1,8 +1,9 @@
-"""Records as the lines of a pandas or Polars frame."""
+"""Records as the columns of a pandas or Polars frame, whose names and types follow from theirs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, get_args
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 
@@ -13,61 +14,64 @@ if TYPE_CHECKING:
     import pandas
     import polars
 
-Line = Mapping[str, object]
-# What a cell keeps of a record that is one figure, such as an estimate.
+# What a frame keeps of a record that is one figure, such as an estimate.
 _OF_A_FIGURE = {"value": "", "low": "_low", "high": "_high", "p_value": "_p_value"}
 
 
-def line_of(record: Record) -> Line:
-    """A missing number or word keeps its column, so that a table has the same ones each time."""
-    line = dict.fromkeys(getattr(record, "_leading", ()))
-    for item in fields(record):
-        if (value := getattr(record, item.name)) is not None:
-            line.update(_cells(item.name, value))
-        elif "sparse" not in item.metadata and get_args(item.type)[0] in (bool, int, float, str):
-            line[item.name] = None
-    return line
+class Series(NamedTuple):
+    name: str
+    kind: type
+    values: Sequence[object]
+    is_optional: bool = False
 
 
-def _cells(name: str, value: object) -> Iterator[tuple[str, object]]:
+def of_rows(kind: type[Record], rows: Sequence[object], prefix: str = "") -> list[Series]:
+    leading, found = getattr(kind, "_leading", ()), list[Series]()
+    for item in fields(kind):
+        cells = [getattr(row, item.name, None) for row in rows]
+        found += _of_field(prefix + item.name, item.type, cells)
+    return sorted(found, key=lambda each: (*leading, each.name).index(each.name))
+
+
+def _of_field(name: str, hint: Any, cells: Sequence[Any]) -> Iterator[Series]:
     """Curves and tables within a row have no place in it."""
-    if isinstance(value, str):
-        yield name, str(value)
-    elif isinstance(value, Record) and "value" in (own := vars(value)):
-        yield from ((name + ending, own[key]) for key, ending in _OF_A_FIGURE.items() if key in own)
-    elif isinstance(value, Record):
-        for key, inner in vars(value).items():
-            yield from _cells(f"{name}_{key}", inner)
-    elif isinstance(value, Mapping):
-        for key, inner in value.items():
-            yield from _cells(key, inner)
-    elif type(value) is tuple and all(isinstance(each, str) for each in value):
-        yield name, list(value)
-    elif not isinstance(value, tuple | np.ndarray | None):
-        yield name, value
+    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
+    kind = get_origin(options[0]) or options[0]
+    if kind is Literal or issubclass(kind, str):
+        yield Series(name, str, [cell and str(cell) for cell in cells])
+    elif kind in (bool, int, float):
+        yield Series(name, kind, cells, NoneType in options)
+    elif kind is Mapping:
+        for key in cells[0] if cells else ():
+            yield from _of_field(key, get_args(options[0])[1], [cell[key] for cell in cells])
+    elif issubclass(kind, Record) and "value" in (names := [item.name for item in fields(kind)]):
+        for key in filter(names.__contains__, _OF_A_FIGURE):
+            yield Series(name + _OF_A_FIGURE[key], float, [getattr(c, key, None) for c in cells])
+    elif issubclass(kind, Record):
+        yield from of_rows(kind, cells, f"{name}_")
 
 
-def lines_along(curve: Record) -> list[Line]:
+def of_arrays(curve: Record) -> list[Series]:
     """The edges of a histogram, which outnumber its bars, give a `start` and an `end`."""
     arrays = {name: each for name, each in vars(curve).items() if isinstance(each, np.ndarray)}
     if (edges := arrays.pop("edges", None)) is not None:
         arrays = {"start": edges[:-1], "end": edges[1:], **arrays}
-    lines = zip(*(array.tolist() for array in arrays.values()), strict=True)
-    return [dict(zip(arrays, line, strict=True)) for line in lines]
+    return [Series(name, float, array.tolist()) for name, array in arrays.items()]
 
 
-def to_pandas(lines: Sequence[Line]) -> "pandas.DataFrame":
+def to_pandas(columns: Sequence[Series]) -> "pandas.DataFrame":
     with needing_extra("pandas", "to_pandas"):
         import pandas
-    return pandas.DataFrame(_columns(lines))
+
+    def dtype(column: Series) -> Any:
+        optional = {int: float, bool: "boolean"} if column.is_optional else {}
+        return {str: "string", **optional}.get(column.kind, column.kind)
+
+    return pandas.DataFrame({c.name: pandas.Series(c.values, dtype=dtype(c)) for c in columns})
 
 
-def to_polars(lines: Sequence[Line]) -> "polars.DataFrame":
+def to_polars(columns: Sequence[Series]) -> "polars.DataFrame":
     with needing_extra("polars", "to_polars"):
         import polars
-    return polars.DataFrame(_columns(lines), strict=False).fill_nan(None)
-
-
-def _columns(lines: Sequence[Line]) -> dict[str, list[object]]:
-    names = dict.fromkeys(name for line in sorted(lines, key=len, reverse=True) for name in line)
-    return {name: [line.get(name) for line in lines] for name in names}
+    typed = [polars.Series(c.name, c.values, c.kind, strict=False) for c in columns]  # type: ignore[arg-type]
+    return polars.DataFrame(typed).fill_nan(None)

@@ -30,6 +30,7 @@ class Record:
     """Each subclass is a frozen dataclass. Two records are equal if their JSON is."""
 
     __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+    _named_by: ClassVar[str | None] = None  # the field by which a table finds it
 
     def __init_subclass__(cls, kw_only: bool = False) -> None:
         super().__init_subclass__()
@@ -37,7 +38,11 @@ class Record:
 
     def __post_init__(self) -> None:
         own = vars(self)
-        own.update({name: own[name].item() for name in own if isinstance(own[name], np.generic)})
+        for name, value in own.items():
+            if isinstance(value, np.generic):
+                own[name] = value.item()
+            elif isinstance(value, np.ndarray) and not isinstance(self, dict):
+                own[name] = np.broadcast_to(value, value.shape)  # a view that cannot be written to
 
     def to_dict(self) -> Document:
         """The findings as strict JSON holds them: NaN is None, and an infinity "inf" or "-inf"."""
@@ -57,13 +62,29 @@ class Record:
         return hash(self._identity())
 
     def __repr__(self) -> str:
-        shown = (f"{name}={value!r}" for name, value in vars(self).items() if value is not None)
+        shown = (
+            f"{name}={_brief(value)}" for name, value in vars(self).items() if value is not None
+        )
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-class Keyed(dict[str, Any], Record):  # type: ignore[misc]
+class Keyed(Record, dict[str, Any]):
     """A record that is also a dict of its fields, as SciPy's `OptimizeResult` is."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.update(vars(self))
+
+    def __eq__(self, other: object) -> bool:
+        return (Record if isinstance(other, Record) else dict).__eq__(self, other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = Record.__hash__  # type: ignore[assignment]
+
+
+def _brief(value: object) -> str:
+    if isinstance(value, np.ndarray | tuple) and type(value) is not tuple:
+        return f"<{type(value).__name__} of {len(value):,}>"
+    return repr(value)

@@ -97,7 +97,7 @@ class ThresholdExplorer(NamedTuple):
     start: int
 
 
-class Frame(NamedTuple):
+class Slide(NamedTuple):
     label: str
     chart: Chart
     entries: Sequence[Entry]
@@ -108,7 +108,7 @@ class Flipbook(NamedTuple):
     """A slider that shows one frame at a time, and opens at `start`."""
 
     label: str
-    frames: Sequence[Frame]
+    frames: Sequence[Slide]
     start: int
 
     @property

@@ -1,9 +1,9 @@
 """What a section is, and a result whose fields are the list of them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import field, fields, replace
+from dataclasses import FrozenInstanceError, field, fields, replace
 from functools import singledispatch
-from typing import Any, Self, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast, get_args, get_type_hints
 
 from calibrant import __version__, documents
 from calibrant.documents import FORMAT_VERSION, Document, FilePath
@@ -25,9 +25,36 @@ class Section:
         """A failure that overrules the headline, as a phrase."""
         return None
 
-    def settled(self, report: Any, /) -> Self:
+    def concluded(self, report: Any, /) -> Self:
         """The section as it stands once all the others are known."""
         return self
+
+
+class Worded(str, Section):
+    """A section that is the `status` of its findings, and has their fields.
+
+    It holds a record without being one, since pandas and Polars would take a dataclass apart.
+    """
+
+    _findings_type: ClassVar[type[Record]]
+    _findings: Any
+
+    def __new__(cls, findings: Any) -> Self:
+        worded = super().__new__(cls, findings.status)
+        vars(worded).update(vars(findings), _findings=findings)
+        return worded
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Record]]:
+        return type(self), (self._findings,)
+
+    def to_dict(self) -> Document:
+        """The findings as strict JSON holds them."""
+        return Record.to_dict(self._findings)
+
+    if not TYPE_CHECKING:  # where it would let any misspelt field be set
+
+        def __setattr__(self, name: str, value: object) -> None:
+            raise FrozenInstanceError(f"cannot assign to field {name!r}")
 
 
 def found_by(*finders: Callable[[Any], object], key: str | None = None) -> Any:
@@ -35,9 +62,9 @@ def found_by(*finders: Callable[[Any], object], key: str | None = None) -> Any:
 
     Of a study that no finder takes, the section is None. `key` is its name in JSON, if another.
     """
-    find = singledispatch(lambda study: None)
+    find = singledispatch(lambda study: cast(object, None))
     for finder in finders:
-        find.register(finder)  # type: ignore[arg-type]
+        find.register(finder.__annotations__[finder.__code__.co_varnames[0]], finder)
     return field(metadata={"find": find, "key": key})
 
 
@@ -55,7 +82,9 @@ class Report(Result, Record, kw_only=True):
         finders = {item.name: item.metadata.get("find") for item in fields(cls)}
         found = {name: find(study) for name, find in finders.items() if find and name not in known}
         report = cls(**known, **found)
-        return replace(report, **{name: each.settled(report) for name, each in report._sections()})
+        return replace(
+            report, **{name: each.concluded(report) for name, each in report._sections()}
+        )
 
     def _sections(self) -> Iterator[tuple[str, Any]]:
         return ((name, each) for name, each in vars(self).items() if isinstance(each, Section))

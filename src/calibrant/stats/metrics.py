@@ -185,23 +185,11 @@ def _decomposition(prefix: str, name: str, score: scores.ProperScore) -> dict[st
         at_rates = score.uncertainty(evidence.cells.reweighted(rates[:, None], 1 - rates[:, None]))
         return evidence.between(value, at_rates.min(), at_rates.max(), "from the event rate's")
 
-    mcb = Metric(
-        f"MCB of {name}",
-        score.miscalibration,
-        interval=miscalibration,
-        batched=False,
-        resolution=96,
-    )
-    dsc = Metric(
-        f"DSC of {name}",
-        score.discrimination,
-        interval=discrimination,
-        batched=False,
-        resolution=96,
-    )
+    slow = partial(Metric, batched=False, resolution=96)
+    dsc = slow(f"DSC of {name}", score.discrimination, interval=discrimination)
     unc = Metric(f"UNC of {name}", score.uncertainty, interval=uncertainty)
     return {
-        f"{prefix}mcb": mcb,
+        f"{prefix}mcb": slow(f"MCB of {name}", score.miscalibration, interval=miscalibration),
         f"{prefix}dsc": replace(dsc, needs_probabilities=False),
         f"{prefix}unc": replace(unc, needs_probabilities=False),
     }

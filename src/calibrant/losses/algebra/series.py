@@ -25,13 +25,7 @@ from calibrant.losses.algebra.expressions import (
     remembered,
     term,
 )
-from calibrant.losses.algebra.intervals import (
-    ball_at,
-    ball_of,
-    enclose,
-    enclose_over,
-    sign_of,
-)
+from calibrant.losses.algebra.intervals import ball_at, ball_of, enclose, enclose_over, sign_of
 from calibrant.losses.algebra.numbers import INFINITY, NOUGHT, above, below, to_ball
 
 _LOG = atom_of("log", T)

@@ -11,13 +11,7 @@ from typing import NamedTuple
 from calibrant.losses.algebra.calculus import atoms, derivative, may_jump, value_at
 from calibrant.losses.algebra.expressions import Atom, Expr, Rational, term, total
 from calibrant.losses.algebra.identities import is_zero
-from calibrant.losses.algebra.intervals import (
-    Interval,
-    ball_at,
-    enclose,
-    interval_sign,
-    sign_of,
-)
+from calibrant.losses.algebra.intervals import Interval, ball_at, enclose, interval_sign, sign_of
 from calibrant.losses.algebra.limits import End, cost, ends, limit, sign_near
 from calibrant.losses.algebra.numbers import (
     Budget,

@@ -12,13 +12,7 @@ from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.names import ColumnNames, in_order
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import score_range
-from calibrant.policy.sql.columns import (
-    Column,
-    accepted_range,
-    adds_up_to_one,
-    between,
-    only_if,
-)
+from calibrant.policy.sql.columns import Column, accepted_range, adds_up_to_one, between, only_if
 from calibrant.policy.sql.dialects import Dialect
 from calibrant.policy.sql.formulas import probability_pieces
 from calibrant.policy.sql.pieces import as_case, held

@@ -11,12 +11,7 @@ import numpy as np
 from calibrant.errors import InputError, listed
 from calibrant.policy.names import ColumnNames, in_order
 from calibrant.policy.scales import Floats
-from calibrant.policy.sql.columns import (
-    Column,
-    accepted_range,
-    adds_up_to_one,
-    only_if,
-)
+from calibrant.policy.sql.columns import Column, accepted_range, adds_up_to_one, only_if
 from calibrant.policy.sql.dialects import Dialect
 from calibrant.policy.sql.stages import Stage
 

@@ -65,18 +65,18 @@ class Axis:
             major = [value for value in values if _is_major(value, self.kind)]
             if len(values) >= 3:
                 values = major if len(values) > about + 4 and len(major) > 2 else values
-                return [(value, self._label(value, ",.9g")) for value in values]
+                return [(value, self.label(value, ",.9g")) for value in values]
         step = _round_step((self.high - self.low) / about)
         first = math.floor(self.low / step)
         values = [(first + place) * step for place in range(2 * about + 3)]
         decimals = max(-math.floor(math.log10(step) + 1e-9) - 2 * self.percent, 0)
         form = f",.{decimals}f" if decimals < 8 and step < 1e9 else ".12g"
-        return [(value, self._label(value, form)) for value in filter(self._holds, values)]
+        return [(value, self.label(value, form)) for value in filter(self._holds, values)]
 
     def _holds(self, value: float) -> bool:
         return -1e-9 <= self.share(value) <= 1 + 1e-9
 
-    def _label(self, value: float, form: str) -> str:
+    def label(self, value: float, form: str) -> str:
         shown = format(value * 100 if self.percent else value, form) if value else "0"
         return shown.replace("-", "−") + "%" * self.percent
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 from matplotlib.lines import Line2D
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 from calibrant.errors import InputError
 from calibrant.report.drawing import panel as marks
@@ -44,6 +44,9 @@ def draw(chart: Chart, ax: Axes | Sequence[Axes] | None, width: int) -> Axes:
     room = given[0].get_window_extent().width * _PIXELS_AN_INCH / given[0].figure.dpi
     if len(given) == 1:
         rows = chart.panels(max(1.2 * room + 50, 320))
+        # An inset cannot be divided, and axes that are in use have a scale of their own.
+        if (given[0].get_axes_locator() or given[0].has_data()) and not rows[-1][0].shows_y:
+            rows, rows[0][0].shows_x = rows[:1], True
         return _draw(rows, _divided(given[0], rows))
     rows = chart.panels(width)
     if len(given) != (needed := sum(map(len, rows))):
@@ -95,6 +98,8 @@ def _draw(rows: Panels, axes: Sequence[Axes], own_figure: Figure | None = None) 
     panels = [panel for row in rows for panel in row]
     are_titled = sum(bool(panel.y.title) for panel in panels) > 1
     for panel, ax in zip(panels, axes, strict=True):
+        if not panel.shows_y:  # a strip has the scale of the panel above, and follows its zoom
+            ax.sharex(axes[0])
         _frame(ax, panel, are_titled)
         for mark in panel.marks:
             mark = panel.held(mark) if isinstance(mark, marks.Point) else mark
@@ -133,13 +138,17 @@ def _frame(ax: Axes, panel: Panel, is_titled: bool) -> None:
         ax.set_ylabel("")
         ax.set_title(fitted(panel.y.title, 1.2 * panel.width), loc="left", size="medium", **_PLAIN)
     ax.spines[["top", "right"]].set_visible(False)
-    ax.grid(axis="y", color=GRID)
+    ax.grid(axis="y", color=GRID if panel.shows_y else "none")
     ax.set_axisbelow(True)
 
 
 def _scale(drawn: Any, axis: Axis, ticks: list[Tick], is_shown: bool) -> None:
-    ticks = sorted(ticks) if is_shown else []
-    drawn.set_ticks([value for value, _ in ticks], [text for _, text in ticks], **_PLAIN)
+    if axis.kind == "linear" and not axis.names:  # these follow a zoom
+        drawn.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
+        drawn.set_major_formatter(FuncFormatter(lambda at, _: axis.label(at, ",.9g")))
+    else:
+        drawn.set_ticks(*zip(*sorted(ticks), strict=True), **_PLAIN)
+    drawn.set_tick_params(tick1On=is_shown, label1On=is_shown)
     drawn.set_minor_locator(NullLocator())
     drawn.set_label_text(fitted(axis.title, 600), visible=is_shown, **_PLAIN)
 

@@ -15,6 +15,7 @@ from calibrant.sections.audit.description import describe, digest_of
 from calibrant.sections.section import Section
 from calibrant.stats.scores import roc_auc
 
+NO_ADVICE = "There is no advice while the scores run the wrong way."
 Kind = Literal["wrong_direction", "own_rows", "same_validation"]
 # An AUC shows the direction to be wrong if it is this far below a half, and this many errors.
 _LEAST_SHORTFALL, _LEAST_ERRORS = 0.02, 3.0
@@ -31,10 +32,6 @@ class Cautions(Table[Caution], Section):
 
     def has(self, kind: Kind) -> bool:
         return any(caution.kind == kind for caution in self)
-
-    def advice(self, sentence: str) -> str:
-        is_void = self.has("wrong_direction")
-        return "There is no advice while the scores run the wrong way." if is_void else sentence
 
     def view(self, report: object, /) -> blocks.Blocks:
         return (blocks.Alert(caution.sentence) for caution in self)

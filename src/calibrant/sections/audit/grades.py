@@ -34,6 +34,7 @@ _HEADER = ["grade", "rows", "defaults", "PD", "rate", "interval", "Jeffreys p", 
 class Grade(Record):
     """`low` and `high` bound the default rate. A small p-value means that the PD is too low."""
 
+    _named_by = "grade"
     grade: str
     rows: int
     defaults: int

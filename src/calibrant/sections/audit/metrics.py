@@ -54,7 +54,8 @@ class Metrics(NamedTable[MetricEstimate], Section):
             each = self[key]
             return [each.title, number(each.value, digits), span(each.low, each.high)]
 
-        cells = [[_short(title), *rest] for title, *rest in (row(key, 7) for key in leading)]
+        short = {"ece": f"ECE, {audit.settings.n_bins} bins", "observed_expected": "Obs./expected"}
+        cells = [[short.get(key, self[key].title), *row(key, 7)[1:]] for key in leading]
         half, title = (len(cells) + 1) // 2, f"Metrics, with {level} intervals"
         folded = [a + b for a, b in zip(cells[:half], [*cells[half:], [""] * 3], strict=False)]
         yield TextTable(EVIDENCE, title, folded, notes, (0, 3), Shown.BRIEF)
@@ -92,10 +93,6 @@ class Metrics(NamedTable[MetricEstimate], Section):
                 f"cells, which moves the AUC by about {number(streamed.auc_error)} (at most "
                 f"{number(streamed.auc_error_bound)})."
             )
-
-
-def _short(title: str) -> str:
-    return title.replace(" uniform", "").replace("Observed / expected", "Obs./expected")
 
 
 def _titled(title: str, estimate: Estimate) -> MetricEstimate:

@@ -27,17 +27,16 @@ from calibrant.stats.decisions.worth import risk_thresholds
 from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
 
 TOLERANCES = (1e-4, 1)
-Stated = str | float | tuple[float, ...] | Mapping[str, float] | Absent
 
 
 class Told(Record, kw_only=True):
     """What the user said of the model's training and of the labels."""
 
-    trained_with: Stated = sparse()
-    prevalence: Stated = sparse()
-    negatives_kept: Stated = sparse()
-    class_weight: Stated = sparse()
-    pos_label: Stated = sparse()
+    trained_with: str | Absent = sparse()
+    prevalence: tuple[float, ...] | str | Absent = sparse()
+    negatives_kept: str | float | Absent = sparse()
+    class_weight: Mapping[str, float] | Absent = sparse()
+    pos_label: str | float | Absent = sparse()
 
 
 class Options(Record, Section, kw_only=True):

@@ -22,6 +22,7 @@ from calibrant.stats.metrics import catalogue
 class Model(Record):
     """`threshold` is where its cost is taken, and `reverse` whether low means risky in it."""
 
+    _named_by = "name"
     name: str
     threshold: float | None
     metrics: Mapping[str, Estimate]

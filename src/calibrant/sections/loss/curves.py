@@ -14,7 +14,7 @@ from calibrant.losses.psi import ETA_GRID
 from calibrant.losses.sampled import REACH
 from calibrant.policy.scales import Floats
 from calibrant.records import Curve, Table
-from calibrant.report.blocks import Blocks, Flipbook, Frame
+from calibrant.report.blocks import Blocks, Flipbook, Slide
 from calibrant.report.drawing.axes import Axis, spanning
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import Line, Panel, Panels, Point, Shade, Whisker
@@ -56,11 +56,11 @@ class LossCurves(Curve, Section):
         caption = "The loss is calibrated if the gap is above zero at every η but ½."
         yield Chart("gap", _TOPIC, "The gap", caption, self._draw_gap)
 
-    def _frame(self, row: AtEta) -> Frame:
+    def _frame(self, row: AtEta) -> Slide:
         draw = partial(self._draw_risk, row)
         chart = Chart("conditional_risk", _TOPIC, "Conditional risk", _RISK_CAPTION, draw)
         entries = [(name, ", ".join(said)) for name, *said in infimum_rows(row, exactly=False)]
-        return Frame(row.eta_text, chart, entries, [row.note] if row.note else [])
+        return Slide(row.eta_text, chart, entries, [row.note] if row.note else [])
 
     def _panel(self, x_title: str, y_title: str, times: float, width: float) -> Panel:
         """Its ceiling is the same for every η, and so low that a steep loss keeps its minima."""

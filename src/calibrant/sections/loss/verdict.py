@@ -1,15 +1,17 @@
 """Whether the loss is classification calibrated, with the proof or the η that refutes it."""
 
+from typing import TYPE_CHECKING
+
 import calibrant as cb
 from calibrant.losses import findings
 from calibrant.losses.analysis import Analysis
 from calibrant.losses.findings import AtEta
 from calibrant.losses.loss import rigorous
-from calibrant.losses.verdicts import Status, Verdict
+from calibrant.losses.verdicts import Proof, Status
 from calibrant.records import Absent, Record, Table
 from calibrant.report.blocks import EVIDENCE, Answer, Blocks, Method, TextTable, Tone
 from calibrant.sections.loss.infima import eta_tables
-from calibrant.sections.section import Section
+from calibrant.sections.section import Worded
 
 _TONES: dict[Status, Tone] = {"calibrated": "good", "not_calibrated": "bad", "undecided": "unsure"}
 _RULES = {
@@ -42,14 +44,33 @@ class ProofStep(Record):
     reason: str
 
 
-class LossVerdict(Record, Section):
+class Certificate(Table[ProofStep]):
+    """The steps of a proof."""
+
+
+class LossVerdictFindings(Record):
     """The `certificate` proves it calibrated, a `witness` refutes it, or some is `unsettled`."""
 
     status: Status
     reason: str
-    certificate: Table[ProofStep]
+    certificate: Certificate
     unsettled: tuple[str, ...]
     witness: AtEta | Absent
+
+
+# To a type checker, it has the fields of its findings.
+if TYPE_CHECKING:
+    _Fields = LossVerdictFindings
+else:
+    _Fields = object
+
+
+class LossVerdict(Worded, _Fields):
+    """The text "calibrated", "not_calibrated" or "undecided", with the findings behind it."""
+
+    _findings_type = LossVerdictFindings
+
+    def __init__(self, findings: LossVerdictFindings) -> None: ...
 
     def view(self, loss: "cb.LossFindings", /) -> Blocks:
         lead, reason = self.status.replace("_", " ").capitalize(), self.reason
@@ -71,12 +92,13 @@ def find_verdict(analysis: Analysis) -> LossVerdict:
     decision = analysis.decision
     with rigorous():
         witness = findings.at_eta(*decision.witness) if decision.witness else None
-    steps = Table(ProofStep(*step, _RULES[step.rule]) for step in decision.certificate)
+    steps = Certificate(ProofStep(*step, _RULES[step.rule]) for step in decision.certificate)
     reason = " ".join(analysis.doubts[:3]) or _reason(decision, witness)
-    return LossVerdict(decision.status, reason, steps, tuple(decision.unsettled), witness)
+    unsettled = tuple(decision.unsettled)
+    return LossVerdict(LossVerdictFindings(decision.status, reason, steps, unsettled, witness))
 
 
-def _reason(decision: Verdict, witness: AtEta | None) -> str:
+def _reason(decision: Proof, witness: AtEta | None) -> str:
     if witness:
         where = witness.c_opp.places[0].text
         reach = f"opposing scores approach the best risk as {where}"

@@ -55,13 +55,10 @@ class Regret(Keyed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ThresholdChoice:
-    """Flag a row when its score is at least `threshold.value`, or with `reverse` at most.
-
-    `split` holds the rows as the objective weighs them, and `rows` as they are; the two differ
-    only when costs vary by row.
-    """
+    """Flag a row when its score is at least `threshold.value`, or with `reverse` at most."""
 
     rule: Rule
+    # The rows as the objective weighs them, and as they are. They differ under costs by row.
     split: HoldOut
     rows: Evidence
     current: float | None = None

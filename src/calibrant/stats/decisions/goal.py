@@ -1,6 +1,6 @@
 """What the user wants of a threshold, and the evidence that choosing one takes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -130,22 +130,13 @@ def _read_grid(values: ArrayLike, scale: Scale) -> Floats:
     return np.unique(grid)
 
 
-@dataclass(frozen=True, eq=False)
-class Chooser:
-    """Chooses thresholds for one goal, by either method, from the same evidence."""
-
-    goal: Goal
-    split: HoldOut
-    rows: Evidence
-
-    def __call__(self, method: str) -> ThresholdChoice:
-        return ThresholdChoice(self.goal.rule(method), self.split, self.rows, self.goal.current)
-
-
 def chooser(
     goal: Goal, split: HoldOut, request: Request, source: Source, validation: Source | None = None
-) -> Chooser:
-    """`split` holds these sources' rows as they are; costs by row take another look at them."""
+) -> Callable[[str], ThresholdChoice]:
+    """What chooses a threshold by either method, from the same evidence.
+
+    `split` holds these sources' rows as they are; costs by row take another look at them.
+    """
     rows = split.evidence
     objective = settled(goal.objective, source, rows, split.training)
     if isinstance(objective, Cost) and objective.by_row:
@@ -154,7 +145,8 @@ def chooser(
         split = cross_fitting(evidence)
         if validation is not None:
             split = HoldOut(evidence, gather(viewed(validation, view), request))
-    return Chooser(replace(goal, objective=objective), split, rows)
+    rule = replace(goal, objective=objective).rule
+    return lambda method: ThresholdChoice(rule(method), split, rows, goal.current)
 
 
 def settled(objective: Objective, source: Source, rows: Evidence, training: Evidence) -> Objective:

@@ -129,15 +129,17 @@ class Constraint(Objective):
         return "max_alerts" if self.rate == "alert_rate" else f"min_{self.rate}"
 
     @property
-    def title(self) -> str:
+    def maximised_rate(self) -> str:
         return "specificity" if self.rate == "recall" else "recall"
+
+    title = maximised_rate
 
     @property
     def rate_title(self) -> str:
         return self.rate.replace("_", " ")
 
     def value(self, counts: Confusion) -> Any:
-        return counts.rate(self.title)
+        return counts.rate(self.maximised_rate)
 
     def slack(self, rate: Any) -> Any:
         """How far a rate is inside the limit. Rounding must not decide an exact tie."""

@@ -9,13 +9,7 @@ from calibrant.errors import require_between, require_choice
 from calibrant.evidence.grids import quantile_cuts, scores_at
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.tally import (
-    Indices,
-    Tally,
-    ratio,
-    run_sums,
-    running_total,
-)
+from calibrant.evidence.tally import Indices, Tally, ratio, run_sums, running_total
 from calibrant.policy.scales import Floats, Scale
 
 STRATEGIES = ("uniform", "quantile")

@@ -14,7 +14,7 @@ from calibrant.evidence.tally import Indices, Tally, running_total
 from calibrant.policy.scales import Floats
 from calibrant.stats.reliability.calibration_error import gap_sizes
 from calibrant.stats.reliability.loess import (
-    Curve,
+    Loess,
     Ranking,
     joined,
     loess_curve,
@@ -41,7 +41,7 @@ def gap_quantile(tally: Tally, share: float) -> float:
     return _sizes_around(rank, tally, curve, curve.starts).between(rank)
 
 
-def _sizes_around(rank: float, tally: Tally, curve: Curve, starts: Indices) -> Ranking:
+def _sizes_around(rank: float, tally: Tally, curve: Loess, starts: Indices) -> Ranking:
     """Rank the cells of just those runs whose gaps could hold this rank or the next."""
     scores, stops = tally.probabilities, np.append(starts[1:], len(tally))
     weights = run_weights(tally, starts).sum(axis=0)
@@ -76,7 +76,7 @@ def _shares_below(weights: Floats, shares: Floats) -> Floats:
     return within
 
 
-def _noise(curve: Curve, evidence: Evidence) -> _Noise:
+def _noise(curve: Loess, evidence: Evidence) -> _Noise:
     """The knots are linear in the outcomes, so a resample needs no new fit."""
     cells, table = evidence.cells, evidence.buckets
     scores = cells.probabilities
@@ -102,7 +102,7 @@ def _noise(curve: Curve, evidence: Evidence) -> _Noise:
 
 
 def _interval(
-    curve: Curve, evidence: Evidence, value: float, summary: Floats, luck: tuple[float, float]
+    curve: Loess, evidence: Evidence, value: float, summary: Floats, luck: tuple[float, float]
 ) -> Estimate:
     """`summary` weighs the ordered strata; the `luck` of the scores reaches so far down and up."""
     noise = remembered(evidence, f"{__name__}.noise", partial(_noise, curve))

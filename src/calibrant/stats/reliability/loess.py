@@ -187,7 +187,7 @@ def joined(vertices: Floats, knots: Floats, scores: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class Loess:
     """The fit, and the `points` that it was made on: the cells, or runs of them from `starts`."""
 
     vertices: Floats
@@ -261,7 +261,7 @@ def _weight_of_one_row(tally: Tally) -> float:
 
 
 @once
-def loess_curve(tally: Tally) -> Curve | None:
+def loess_curve(tally: Tally) -> Loess | None:
     """None where a window has no width, or too few distinct scores to say where the curve runs."""
     scores, unit = tally.probabilities, _weight_of_one_row(tally)
     vertices, radii = _windows(Ranking(scores, tally.events_below + tally.non_events_below, unit))
@@ -273,11 +273,11 @@ def loess_curve(tally: Tally) -> Curve | None:
     else:
         points = _condensed(tally, starts)
     parabolas = [_fit_parabola(points, *window) for window in zip(vertices, radii, strict=True)]
-    curve = Curve(vertices, parabolas, points, starts, unit)
+    curve = Loess(vertices, parabolas, points, starts, unit)
     return None if _invents_gaps(curve) else curve
 
 
-def _invents_gaps(curve: Curve) -> bool:
+def _invents_gaps(curve: Loess) -> bool:
     """Whether singular fits would miss event rates that equal the scores, as no others can."""
     if not any(parabola.is_singular for parabola in curve.parabolas):
         return False

@@ -27,6 +27,7 @@ MIN_SEGMENT_ROWS = 30
 class Part(Judgement, kw_only=True):
     """One segment, period or class. Its `p_value` and `upper_bound` allow for all the others."""
 
+    _named_by = "name"
     _leading = ("name", "status", "rows", "events", "mean_score", "event_rate")
     name: str
     values: Key

@@ -13,7 +13,7 @@ from calibrant.policy.maps import CalibrationMap, LogisticMap
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import figure, with_interval
-from calibrant.sections.audit.recalibration.section import Candidate, Gain, Recalibration
+from calibrant.sections.audit.recalibration.section import Gain, MapRow, Recalibration
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.stats import scores
 from calibrant.stats.held_out import Maps, event_rate_map
@@ -84,7 +84,7 @@ class _MapValidation:
             return self.exact
         return self._measure(list(map(_mapped, self.study.split.judged_on, self._baselines)))
 
-    def candidate(self, name: str) -> Candidate:
+    def candidate(self, name: str) -> MapRow:
         split, before = self.study.split, self._on_folds
         maps = split.fit(CALIBRATORS[name])
         after = self._measure(list(map(_mapped, split.judged_on, maps)))
@@ -114,10 +114,10 @@ class _MapValidation:
             float(np.average(areas, weights=pairs)) if ranked else math.nan,
         )
 
-    def row(self, name: str, fitted: CalibrationMap, measured: _Measured) -> Candidate:
+    def row(self, name: str, fitted: CalibrationMap, measured: _Measured) -> MapRow:
         study = self.study
         curve = fitted.evaluate(study.split.evidence.tally.form.mirrored(study.grid))
-        row = Candidate(method=name, **measured._asdict(), note=fitted.note, curve=curve)
+        row = MapRow(method=name, **measured._asdict(), note=fitted.note, curve=curve)
         if isinstance(fitted, LogisticMap) and name != "none":
             row = replace(row, slope=fitted.slope, intercept=fitted.intercept)
         if study.cut is None or math.isinf(study.cut):
@@ -136,7 +136,7 @@ class _MapValidation:
         low, high = np.sort(tally.first_at_or_above(np.append(threshold, moved)))
         return int(tally.take(slice(low, high)).rows.sum())
 
-    def sentence(self, best: Candidate, rows: list[Candidate]) -> str:
+    def sentence(self, best: MapRow, rows: list[MapRow]) -> str:
         is_raw, exact = not self.study.has_probabilities, self.exact
         if obstacle := self.study.split.obstacle:
             return f"No gain from recalibration can be shown: {obstacle}."

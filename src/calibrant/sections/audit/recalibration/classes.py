@@ -10,7 +10,7 @@ from calibrant.evidence.resampling import FOLDS
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import with_interval
-from calibrant.sections.audit.recalibration.section import Candidate, Gain, Recalibration
+from calibrant.sections.audit.recalibration.section import Gain, MapRow, Recalibration
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import fit_scaling
@@ -24,9 +24,9 @@ _CANDIDATES = ("auto", "temperature")
 def find_rescaling(study: ClassStudy) -> Recalibration:
     sample, evidence = study.sample, study.evidence
 
-    def row(method: str, each: ClassSample, gain: Gain | None = None) -> Candidate:
+    def row(method: str, each: ClassSample, gain: Gain | None = None) -> MapRow:
         top_label = tally_of(replace(each.top_label(), clusters=None))
-        return Candidate(
+        return MapRow(
             method=method,
             log_loss=losses.mean(each, losses.log_losses(each)),
             brier=losses.mean(each, losses.brier_losses(each)),

@@ -16,6 +16,7 @@ from calibrant.report.drawing.panel import Line, Panel, Panels, Point, in_rows
 from calibrant.report.drawing.styles import MAIN, OBSERVED, REFERENCE
 from calibrant.report.numbers import DASH, number
 from calibrant.sections.audit.axes import risk_axis, score_axis
+from calibrant.sections.audit.cautions import NO_ADVICE
 from calibrant.sections.audit.words import RECALIBRATION
 from calibrant.sections.section import Section
 
@@ -42,9 +43,10 @@ class Gain(Record):
     brier: Estimate | Absent = sparse()
 
 
-class Candidate(Record, kw_only=True):
+class MapRow(Record, kw_only=True):
     """One map's metrics out of sample, its `curve` on the grid, and its effect at the threshold."""
 
+    _named_by = "method"
     method: str
     brier: float
     log_loss: float
@@ -63,24 +65,25 @@ class Candidate(Record, kw_only=True):
     decisions_changed: int | None = None
 
 
-class Recalibration(Tabulated[Candidate], Section):
+class Recalibration(Tabulated[MapRow], Section):
     """`methods` starts with "none", the `baseline` that the others must beat."""
 
     recommended: str
     sentence: str
     judged_by: str
     clip: float
-    methods: Table[Candidate]
+    methods: Table[MapRow]
     baseline: str | Absent = sparse()
     reason: str | None = None
     grid: Floats | Absent = sparse()
 
     @property
-    def rows(self) -> Table[Candidate]:
+    def rows(self) -> Table[MapRow]:
         return self.methods
 
-    def settled(self, audit: "cb.Audit", /) -> Self:
-        return replace(self, sentence=audit.cautions.advice(self.sentence))
+    def concluded(self, audit: "cb.Audit", /) -> Self:
+        is_void = audit.cautions.has("wrong_direction")
+        return replace(self, recommended="none", sentence=NO_ADVICE) if is_void else self
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Recalibrate?", self.sentence)

@@ -18,6 +18,7 @@ from calibrant.report.drawing.styles import MAIN, OBSERVED, SECOND
 from calibrant.report.numbers import capitalized, number, span, with_span
 from calibrant.report.wording import figure, flagging, interval_note, spelled_out, with_interval
 from calibrant.sections.audit.axes import score_axis
+from calibrant.sections.audit.cautions import NO_ADVICE
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.audit.thresholds.current import effects, threshold_table
 from calibrant.sections.audit.words import THRESHOLDS
@@ -49,8 +50,8 @@ class BestThreshold(Record, Section):
     regret: Regret | Absent
     curve: ObjectiveCurve
 
-    def settled(self, audit: "cb.Audit", /) -> Self:
-        return replace(self, sentence=audit.cautions.advice(self.sentence))
+    def concluded(self, audit: "cb.Audit", /) -> Self:
+        return replace(self, sentence=NO_ADVICE) if audit.cautions.has("wrong_direction") else self
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         goal, is_validated = self.objective, self.chosen_on == "validation"
@@ -58,7 +59,7 @@ class BestThreshold(Record, Section):
         caption = (
             f"As observed on {'the validation' if is_validated else 'these'} rows, and as expected "
             f"under the calibration map. The bar is the {audit.settings.level} interval of the "
-            "best threshold; any threshold in the flat range gives up at most 1% of the objective."
+            "best threshold; any in the near-optimal range gives up at most 1% of the objective."
         )
         if isinstance(goal, Constraint):
             limit = f"the limit of {goal.limit:.3g} on {goal.rate_title}"
@@ -107,7 +108,7 @@ class BestThreshold(Record, Section):
         panel.add(
             Line(curve.thresholds, curve.expected, MAIN, "expected"),
             Line(curve.thresholds, curve.observed, OBSERVED._replace(dash="2 2"), "observed"),
-            Shade(*self.smooth.near_optimal, MAIN, "flat range"),
+            Shade(*self.smooth.near_optimal, MAIN, "near-optimal"),
             Whisker([best.low, best.high], [bar, bar], OBSERVED, label),
             Point(best.value, bar, OBSERVED, label),
         )
@@ -128,7 +129,7 @@ def find_best_threshold(study: BinaryStudy) -> BestThreshold | None:
     goal, request = study.plan.goal, study.plan.request(study.data.scale)
     choose = chooser(goal, study.split, request, study.scores, study.validation)
     smooth, empirical = choose("smooth"), choose("empirical")
-    objective, training = choose.goal.objective, choose.split.training
+    objective, training = smooth.rule.objective, smooth.split.training
     grid = study.grid if goal.grid is None else goal.grid
     cuts = training.tally.form.mirrored(grid)
     cells = training.tally.pooled(np.concatenate([cuts, training.cells.cuts]))
@@ -136,7 +137,7 @@ def find_best_threshold(study: BinaryStudy) -> BestThreshold | None:
     return BestThreshold(
         sentence=_sentence(smooth),
         objective=objective,
-        chosen_on="these rows" if choose.split.is_cross_fitted else "validation",
+        chosen_on="these rows" if study.split.is_cross_fitted else "validation",
         smooth=smooth.findings,
         empirical=empirical.findings,
         half_best_f1=empirical.in_sample / 2 if objective == FBeta(1.0) else math.nan,

@@ -25,7 +25,7 @@ from calibrant.stats.decisions.confusion import Confusion, confusion
 from calibrant.stats.decisions.worth import risk_thresholds
 
 
-class DecisionCurve(Keyed, Curve, Section):  # type: ignore[misc]
+class DecisionCurve(Keyed, Curve, Section):
     """Net benefit at each risk threshold, with a pointwise band; also a dict of its fields."""
 
     thresholds: Floats

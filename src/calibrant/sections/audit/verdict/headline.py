@@ -1,7 +1,7 @@
 """The verdict on all the rows, which a failing part can overrule."""
 
 from dataclasses import replace
-from typing import Self
+from typing import TYPE_CHECKING
 
 import calibrant as cb
 from calibrant.evidence.resampling import Evidence
@@ -11,24 +11,35 @@ from calibrant.sections.audit.study import Study
 from calibrant.sections.audit.verdict.figures import measure
 from calibrant.sections.audit.verdict.rule import Judgement, Status, judge, significance_for
 from calibrant.sections.audit.words import BINARY, PROBABILITIES, Words
-from calibrant.sections.section import Section
+from calibrant.sections.section import Worded
 
 RAW_SCORES = "raw scores are not probabilities"
 _RARE = 0.02
 _TONES: dict[Status, Tone] = {"calibrated": "good", "miscalibrated": "bad"}
 
 
-class Verdict(str, Judgement, Section, kw_only=True):
-    """The text "calibrated", "miscalibrated" or "inconclusive", with the findings behind it.
-
-    `overall_status` is that of all the rows together, before any part has overruled it.
-    """
-
+class VerdictFindings(Judgement, kw_only=True):
     overall_status: Status = "inconclusive"
     not_covered: str = "errors that cancel within a bin, or between subgroups that were not named"
 
-    def __new__(cls, status: Status, **findings: object) -> Self:
-        return super().__new__(cls, status)
+
+# To a type checker, it has the fields of its findings.
+if TYPE_CHECKING:
+    _Fields = VerdictFindings
+else:
+    _Fields = object
+
+
+class Verdict(Worded, _Fields):
+    """The text "calibrated", "miscalibrated" or "inconclusive", with the findings behind it.
+
+    `overall_status` is that of all the rows together, before any part has overruled it. `pattern`
+    describes the gaps that were seen, whether or not they are more than noise.
+    """
+
+    _findings_type = VerdictFindings
+
+    def __init__(self, findings: VerdictFindings) -> None: ...
 
     @property
     def is_rare(self) -> bool:
@@ -45,17 +56,18 @@ class Verdict(str, Judgement, Section, kw_only=True):
             "noise alone would give, exceeds the tolerance. Anything else is inconclusive."
         )
 
-    def settled(self, audit: "cb.Audit", /) -> Self:
+    def concluded(self, audit: "cb.Audit", /) -> "Verdict":
         """Errors that cancel over all rows show in parts; a policy's own rows show only failure."""
+        found = self._findings
         problems = [said for _, section in audit._sections() if (said := section.objection())]
         if problems and self.status != "miscalibrated":
             in_all = "the scores pass" if self.status == "calibrated" else "no error is established"
             said = f"Miscalibrated in parts: over all rows {in_all}, but {'; and '.join(problems)}."
-            return replace(self, status="miscalibrated", sentence=said, rows_needed=None)
+            return Verdict(replace(found, status="miscalibrated", sentence=said, rows_needed=None))
         if self.status == "calibrated" and audit.cautions.has("own_rows"):
             reason = "the policy was fitted on these rows"
             said = f"Inconclusive: {reason}, so passing on them shows nothing."
-            return replace(self, status="inconclusive", reason=reason, sentence=said)
+            return Verdict(replace(found, status="inconclusive", reason=reason, sentence=said))
         return self
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
@@ -92,7 +104,8 @@ def verdict_on(
     if evidence.tally.scale == "raw":
         advice = "so there is no calibration to judge; fit a map to get some"
         said = f"Inconclusive: {RAW_SCORES}, {advice}."
-        return Verdict(status="inconclusive", sentence=said, tolerance=tolerance, reason=RAW_SCORES)
+        unjudged = Judgement(status="inconclusive", sentence=said, tolerance=tolerance)
+        return Verdict(VerdictFindings(**vars(replace(unjudged, reason=RAW_SCORES))))
     significance = significance_for(evidence.confidence)
     judged = judge(measure(evidence, correlation), tolerance, significance, words)
-    return Verdict(**vars(judged), overall_status=judged.status)
+    return Verdict(VerdictFindings(**vars(judged), overall_status=judged.status))
