@@ -15,6 +15,7 @@ PAGES = [
     *sorted(DOCS.glob("*.md")),
 ]
 PUBLIC = [getattr(module, name) for module in (cb, estimators) for name in module.__all__]
+FUNCTIONS = list(filter(inspect.isfunction, PUBLIC))
 FIGURE = re.compile(r"\d+\.\d+")
 
 
@@ -39,7 +40,7 @@ def test_the_references_are_current():
         assert path.read_text(encoding="utf-8") == text, "Run make docs."
 
 
-@pytest.mark.parametrize("function", filter(inspect.isfunction, PUBLIC), ids=lambda f: f.__name__)
+@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda f: f.__name__)
 def test_each_public_function_documents_its_options_and_has_an_example(function):
     text = inspect.getdoc(function)
     documented = {name for _, names in ENTRY.findall(text) for name in names.split(", ")}
