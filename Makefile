@@ -25,6 +25,8 @@ docs: .venv/tools
 	$(BIN)/python -m docs.generate
 
 accuracy: $(PEERS)/ready
+	$(PEERS)/bin/python -m benchmarks.rough
+	$(PEERS)/bin/python -m benchmarks.rough_decisions
 	$(PEERS)/bin/python -m benchmarks.error_rates
 	$(PEERS)/bin/python -m benchmarks.thresholds
 	$(PEERS)/bin/python -m benchmarks.recalibration

@@ -18,6 +18,7 @@ from calibrant.api.metrics import binary_sample
 from calibrant.evidence.gather import Request, gather
 from calibrant.sections.audit.verdict.headline import verdict_on
 from calibrant.stats.reliability.bins import adaptive_bin_edges
+from calibrant.stats.reliability.limits import Limits
 
 ROWS = (300, 2_000, 6_000, 20_000, 1_000_000)
 RATES = (0.005, 0.05, 0.2, 0.5)
@@ -32,7 +33,7 @@ def verdict_shares(design, rows, rate, kind, error, runs):
     for _ in range(runs):
         events, scores, options = DESIGNS[design](world, rows, random)
         sample = binary_sample({"y_true": events, "y_score": scores, **options})
-        seen[verdict_on(gather(sample, request), TOLERANCE).status] += 1 / runs
+        seen[verdict_on(gather(sample, request), Limits(TOLERANCE), 0.05).status] += 1 / runs
     return seen
 
 

@@ -39,18 +39,21 @@ def run_study(clients: pd.DataFrame, out: Path) -> None:
     validation_file = write_scores(out / "validation.csv", validation, refit=refit)
 
     # The full model has seen the validation rows, so only the refit can be tuned on them.
-    full_audit = cb.audit(OUTCOME, "full", data=test_file, threshold=PUBLISHED_THRESHOLD)
+    as_published = {"threshold": PUBLISHED_THRESHOLD, "objective": "f1"}
+    full_audit = cb.audit(OUTCOME, "full", data=test_file, **as_published)
     refit_audit = cb.audit(
         OUTCOME,
         "refit",
         data=test_file,
         validation=validation_file,
-        threshold=PUBLISHED_THRESHOLD,
         grid=THRESHOLDS,
         n_resamples=RESAMPLES,
+        **as_published,
     )
     method = refit_audit.recommended
-    policy = cb.fit_policy(OUTCOME, "refit", data=validation_file, method=method, grid=THRESHOLDS)
+    policy = cb.fit_policy(
+        OUTCOME, "refit", data=validation_file, method=method, objective="f1", grid=THRESHOLDS
+    )
 
     for name, audit in (("full", full_audit), ("refit", refit_audit)):
         audit.to_html(out / f"{name}.html")

@@ -40,7 +40,7 @@ def test_an_error_at_the_tolerance_is_called_that():
     y, p = draw(300_000, lambda x: expit(x + 0.16))
     judged = cb.audit(y, p, tolerance=np.abs(y.mean() - p.mean()) / y.mean()).to_dict()["verdict"]
     assert (judged["status"], judged["rows_needed"]) == ("inconclusive", None)
-    assert "right at the" in judged["sentence"]
+    assert "too near the" in judged["sentence"]
 
 
 def test_an_error_that_cancels_in_spiegelhalters_test_is_found():

@@ -145,7 +145,7 @@ def test_commands_refuse_what_they_would_pass_over(run, line, cause):
 def test_hard_labels_get_a_cut_that_a_person_would_write(scores, expected):
     assert cb.fit_policy(Y, scores).threshold == expected
     interval = cb.choose_threshold(Y, scores).threshold
-    assert (interval.low, interval.high) == (scores.min(), scores.max())
+    assert (interval.low, interval.high) == pytest.approx((1.0 * scores.min(), 1.0 * scores.max()))
 
 
 def test_to_flag_every_row_the_cut_is_zero():

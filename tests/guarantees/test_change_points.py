@@ -76,8 +76,12 @@ def test_a_change_in_the_mix_of_scores_is_no_change_in_calibration():
 
 @pytest.mark.parametrize("rows", [200, 240, 280])
 def test_the_test_of_a_break_pays_for_every_boundary(rows):
-    """Four months have three boundaries, and a break gets a quarter of the false alarms."""
-    first = int(stats.binom.isf(0.05 / 4 / 3 / 2, 2 * rows, 0.1)) + 1
+    """A break gets a quarter of the false alarms, and four months have three boundaries.
+
+    One score has a level and a stretch, and the level's total has half of the level's share.
+    """
+    at_limit, counts = stats.binom(2 * rows, 0.1 / 0.9), np.arange(rows)
+    first = np.argmax(at_limit.sf(counts) + at_limit.pmf(counts) / 2 <= 0.05 / 4 / 3 / 2 / 2)
     breaks = []
     for events in (first - 1, first):
         risks = np.array([rows / 10, rows / 10, events - events // 2, events // 2]) / rows

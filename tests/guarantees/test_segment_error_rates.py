@@ -48,9 +48,9 @@ def test_all_the_ways_to_fail_share_the_false_alarms(groupings, has_classes):
     assert sum(2 * family["rows"][0]["significance"] for family in families) == approx(0.025)
 
 
-def test_a_segment_needs_thirty_rows_and_both_outcomes():
-    rows = in_order(in_segments([15, 15, 0, 200], [29, 30, 200, 200], [0.1, 0.1, 0.5, 0.5]))
-    assert [row["status"] == "miscalibrated" for row in rows] == [False, True, False, False]
+def test_a_segment_needs_thirty_rows_and_ten_forecast_of_an_outcome_that_it_lacks():
+    rows = in_order(in_segments([15, 15, 0, 200], [29, 30, 200, 200], [0.1, 0.1, 0.049, 0.949]))
+    assert [row["status"] == "miscalibrated" for row in rows] == [False, True, False, True]
     assert [row["upper_bound"] is None for row in rows] == [True, False, True, True]
 
 

@@ -16,7 +16,7 @@ def test_an_error_is_a_share_of_the_rarer_outcome(flipped, rate):
     y, p = (1 - Y, 1 - LOANS["pd"]) if flipped else (Y, LOANS["pd"])
     verdict = cb.audit(y, p, tolerance=0.075, **QUICK).verdict
     said = f"off by about {verdict.estimated_error:.1%} of the {rate}, beyond the 7.5% tolerance."
-    assert verdict.sentence.endswith(said)
+    assert said in verdict.sentence
 
 
 def test_parts_are_counted_by_their_verdicts():
@@ -42,8 +42,8 @@ def test_a_shift_is_said_to_mend_only_a_shift(slope, shift, mends, said):
 def test_many_classes_name_every_failing_family_and_give_no_advice_when_backwards():
     draws = np.random.default_rng(0)
     logits = draws.normal(0, 1.6, (60_000, 3))
-    truth, side = (logits + draws.gumbel(size=logits.shape)).argmax(axis=1), np.arange(60_000) % 2
-    scores = logits * np.where(side, 1.3, 0.8)[:, None] + [0.45, 0, 0]
+    truth, side = (logits + draws.gumbel(size=logits.shape)).argmax(axis=1), np.arange(60_000) % 10
+    scores = logits * np.where(side, 1, 0.7)[:, None] + [0.35, 0, 0]
     verdict = cb.audit(truth, scores, scale="logit", by=side, **QUICK).verdict
     assert (verdict, verdict.overall_status) == ("miscalibrated", "calibrated")
     assert "in segment" in verdict.sentence

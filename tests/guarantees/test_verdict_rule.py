@@ -14,11 +14,12 @@ def verdict(*table, **options):
     return audited(*table, **options)["verdict"]
 
 
-def test_the_status_turns_where_the_tolerance_passes_the_bound_and_the_excess():
+def test_the_status_turns_where_the_tolerance_passes_the_bounds_on_the_error():
+    """The total has a quarter of the false alarms, and the error is a share of the true rate."""
     table = (1200, 5000, 0.2)
-    found = verdict(*table)
-    bound, excess = found["upper_bound"], found["relative_error"] - found["noise_level"]
-    tolerances = [0.99 * excess, 1.01 * excess, 0.99 * bound, 1.01 * bound]
+    least = 1 - 0.2 / stats.beta.ppf(0.05 / 4, 1200, 5000 - 1200 + 1)
+    bound = verdict(*table)["upper_bound"]
+    tolerances = [0.98 * least, 1.05 * least, 0.99 * bound, 1.01 * bound]
     judged = [verdict(*table, tolerance=tolerance) for tolerance in tolerances]
     statuses = [each["status"] for each in judged]
     assert statuses == ["miscalibrated", "inconclusive", "inconclusive", "calibrated"]
@@ -27,8 +28,9 @@ def test_the_status_turns_where_the_tolerance_passes_the_bound_and_the_excess():
 
 
 @pytest.mark.parametrize("confidence", [0.9, 0.95, 0.99])
-def test_a_large_error_must_be_significant_at_half_the_false_alarms(confidence):
-    first = int(stats.binom.isf((1 - confidence) / 4, 200, 0.1)) + 1
+def test_a_large_error_must_be_significant_against_the_limit_itself(confidence):
+    at_limit, counts = stats.binom(200, 0.1 / 0.9), np.arange(200)
+    first = np.argmax(at_limit.sf(counts) + at_limit.pmf(counts) / 2 <= (1 - confidence) / 4)
     statuses = [verdict(k, 200, 0.1, confidence=confidence)["status"] for k in (first - 1, first)]
     assert statuses == ["inconclusive", "miscalibrated"]
 
@@ -71,7 +73,7 @@ def test_the_rows_needed_settle_an_error_that_is_shown_and_far_fewer_do_not(rate
         shrink = np.sqrt(rows / more)
         noise, margin = found["noise_level"] * shrink, found["margin"] * shrink
         seen = np.hypot(size, noise)
-        return seen + margin <= tolerance or seen - noise - margin / 2 > tolerance
+        return seen + margin <= tolerance or size - 2 * margin > tolerance
 
     assert settles(needed)
     assert not settles(needed / 1.25)

@@ -33,10 +33,10 @@ def test_the_answers_come_first_then_the_evidence_then_the_provenance():
     said = [
         each["sentence"].split(": ", 1)[-1]
         for each in findings.values()
-        if "sentence" in (each if isinstance(each, dict) else ())
+        if "sentence" in (each if isinstance(each, dict) else ()) and not each.get("is_default")
     ]
     places = [page.index(text) for text in (*said, "<figure>", findings["data"]["fingerprint"])]
-    assert len(said) == 7
+    assert len(said) == 6
     assert places == sorted(places)
     assert "random_state=0" in page
 

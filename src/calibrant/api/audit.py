@@ -28,6 +28,7 @@ from calibrant.policy.stored import StoredPolicy
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.result import Audit
 from calibrant.stats.decisions.goal import goal_of_policy, read_goal
+from calibrant.stats.reliability.limits import Limits
 
 _NOT_OF_VALIDATION = ("by", "date", "grade")
 
@@ -41,6 +42,7 @@ def audit(
     validation: Any = None,
     policy: StoredPolicy | FilePath | None = None,
     tolerance: float = 0.1,
+    one_sided: bool = False,
     n_bins: int = 10,
     by: PerRow = None,
     date: PerRow = None,
@@ -99,6 +101,8 @@ def audit(
     policy: a deployed policy, or its file, whose probabilities and threshold are audited. It
         brings its own scale and direction.
     tolerance: the calibration error that is acceptable, as a share of the rarer outcome's rate.
+        The limits on the slope and on any stretch of scores move with it.
+    one_sided: judge only whether risk is understated. Scores that are too high then pass.
     n_bins: of the ECE and the reliability table.
     by: a column, or several (a list, mapping or frame), whose combinations are the segments.
     date, period: dates, and whether to group them by "day", "week", "month" (the default),
@@ -106,7 +110,8 @@ def audit(
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/24.
     date_origin: what bare numbers count from: "excel", "sas", "stata", "spss", "unix" or a date.
     grade: the rating grade, for a backtest of each grade's PD.
-    asset_correlation: how strongly defaults move together, for the verdict and the grades.
+    asset_correlation: how strongly defaults move together, for the verdict and the grades. With
+        `date`, each period has an economy of its own, and is a year unless you name a `period`.
 
     >>> from calibrant import audit, simulated_portfolio
     >>> loans = simulated_portfolio()
@@ -114,6 +119,8 @@ def audit(
     >>> result.verdict, result.recommended
     ('miscalibrated', 'auto')
     """
+    if asset_correlation and date is not None:
+        period = period or "year"  # asset correlations are stated for a year
     call = Call(locals())
     given, conventions, origin = call.given, call.conventions, call.origin
     aim, training = call.aim, call.training
@@ -127,15 +134,21 @@ def audit(
             conventions, class_policy = _with_classes_of(deployed, conventions), deployed
         else:
             _require_known_event(deployed, conventions)
-            in_use, usual_aim = deployed.map, aim.or_else(goal_of_policy(deployed.objective))
+            is_stated = not deployed.provenance.get("default_goal")
+            usual_aim = aim.or_else(goal_of_policy(deployed.objective)) if is_stated else aim
+            in_use = deployed.map
             current = deployed.threshold if threshold is None else threshold
     goal = read_goal(usual_aim, current, conventions.scale, bool(conventions.reversed_models))
     if conventions.scale == "raw" and in_use is None:
-        refuse_unused(TO_RAW_SCORES, **call.changed(audit, "tolerance", "asset_correlation"))
+        refuse_unused(
+            TO_RAW_SCORES, **call.changed(audit, "tolerance", "one_sided", "asset_correlation")
+        )
+    if predicted is not None:
+        refuse_unused("to top labels", **call.changed(audit, "one_sided"))
     plan = Plan(
         goal=goal,
         map_in_use=in_use,
-        tolerance=tolerance,
+        limits=Limits(tolerance, bool(one_sided)),
         n_bins=n_bins,
         resampling=Resampling(n_resamples, confidence, random_state),
         period=conventions.period,
@@ -154,7 +167,11 @@ def audit(
         if validation is not None:
             other = _validation_rows(validation, given, kind.matching(conventions), origin, files)
             about = replace(about, validation_name=other.about.name)
-        of_one_score = aim._asdict() | training._asdict() | call.changed(audit, "asset_correlation")
+        of_one_score = (
+            aim._asdict()
+            | training._asdict()
+            | call.changed(audit, "one_sided", "asset_correlation")
+        )
         kind.refuse_unused(cost_matrix, threshold=threshold, **of_one_score)
         plan = replace(plan, segment_columns=judged.segment_columns)
         study = kind.study(plan, other and other.outcomes, about)

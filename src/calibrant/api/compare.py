@@ -19,6 +19,7 @@ from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy
 from calibrant.stats.decisions.goal import read_goal
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.reliability.bins import Binning
+from calibrant.stats.reliability.limits import Limits
 
 
 @public
@@ -87,7 +88,7 @@ def compare(
         list(models),
         costs if isinstance(costs, Cost) else None,
         None if threshold is None else _thresholds(threshold, list(models), conventions.scale),
-        tolerance,
+        Limits(tolerance),
         Binning(n_bins),
         Resampling(n_resamples, confidence, random_state),
     )

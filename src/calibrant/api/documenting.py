@@ -2,7 +2,7 @@
 
 y_true: the outcomes, one a row.
 y_score: the model's scores: one a row or, where many classes are taken, a column for each class.
-objective: "f1" (the default), "fbeta", "youden" or "cost".
+objective: "f1", "fbeta", "youden" or "cost". With no goal it is F1, and an audit advises no cut.
 beta: how many times recall outweighs precision.
 fp_cost, fn_cost: what a false alarm and a miss cost, as numbers or one a row; 1 if left out.
 cost_ratio: the cost of a miss, in false alarms.

@@ -92,7 +92,10 @@ def add_costs(parser: ArgumentParser) -> Adder:
 
 def add_goal(parser: ArgumentParser) -> None:
     add = add_costs(parser)
-    add("--objective f1|fbeta|youden|cost", "what to optimise (default: f1, or else the costs)")
+    add(
+        "--objective f1|fbeta|youden|cost",
+        "what to optimise, if not the costs (fit: f1 by default)",
+    )
     add("--beta X", "for fbeta: how many times recall outweighs precision")
     add("--min-recall X", "the least share of events to flag")
     add("--min-precision X", "the least share of flags that are events")

@@ -20,6 +20,7 @@ class _Rows(Record):
 class _Provenance(Record):
     data: _Rows
     threshold_choice: Choice | None
+    default_goal: bool = False
 
 
 def policy_text(policy: AnyPolicy, name: str) -> str:
@@ -28,6 +29,10 @@ def policy_text(policy: AnyPolicy, name: str) -> str:
     fitted = f"fitted on {data.rows:,} rows" if data.rows else "derived without outcomes"
     lines = [("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}")]
     lines.append(("Decision", policy.rule))
+    if origin.default_goal and origin.threshold_choice:
+        lines.append(
+            ("Goal", "F1, the default, which knows no costs. Give costs to choose by them.")
+        )
     if choice := origin.threshold_choice:
         found = choice.threshold
         interval = span(found.low, found.high) if found.has_interval else str(found.reason)

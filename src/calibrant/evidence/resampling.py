@@ -63,7 +63,9 @@ class Evidence:
     """Point estimates come from `tally`; their noise from `cells`, dealt into buckets.
 
     Independent rows are dealt on demand; clusters come with their `cluster_table`. A streamed
-    tally is pooled, and `exact` holds the means that were summed before pooling.
+    tally is pooled, and `exact` holds the means that were summed before pooling. With an
+    `asset_correlation`, all the rows share one economy. If they span several, `levelled` has
+    the same rows with each one's PD moved by the luck of its own period.
     """
 
     tally: Tally
@@ -74,6 +76,8 @@ class Evidence:
     exact: Mapping[str, float] = field(default_factory=dict)
     remarks: Remarks = NO_REMARKS
     streamed: bool = False
+    asset_correlation: float = 0.0
+    levelled: "Evidence | None" = None
 
     @property
     def confidence(self) -> float:

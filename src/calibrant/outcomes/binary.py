@@ -111,7 +111,11 @@ class BinaryOutcomes(Outcomes):
         else:
             chosen = choose(source, goal, recipe.threshold_method, resampling, digests=True)
             evidence, objective, threshold = chosen.rows, chosen.rule.objective, chosen.value
-        more = {"settings": vars(resampling), "threshold_choice": chosen}
+        more = {
+            "settings": vars(resampling),
+            "threshold_choice": chosen,
+            "default_goal": goal.is_default,
+        }
         origin = provenance(evidence, describe(evidence, about), recipe.told, **more)
         return Policy(calibration, threshold, objective.to_dict(), origin)
 

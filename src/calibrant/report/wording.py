@@ -69,3 +69,9 @@ def spelled_out(values: Mapping[str, object], sign: str = "=", separator: str = 
 
 def left_out(shown: Sized, every: Sized, which: str) -> str:
     return f" The {which} {len(shown)} of {len(every):,} are shown." * (len(shown) < len(every))
+
+
+def rate_percent(rate: float) -> str:
+    """With three digits, and more where those would round a rate up to 100%."""
+    digits = 3 if not 0.99 < rate < 1 else min(2 - math.floor(math.log10(1 - rate)), 12)
+    return f"{100 * rate:.{digits}g}%"

@@ -25,6 +25,10 @@ class Section:
         """A failure that overrules the headline, as a phrase."""
         return None
 
+    def doubt(self) -> str | None:
+        """A suspicion that keeps the headline from a pass, as a phrase."""
+        return None
+
     def concluded(self, report: Any, /) -> Self:
         """The section as it stands once all the others are known."""
         return self

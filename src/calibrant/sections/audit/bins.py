@@ -21,6 +21,7 @@ from calibrant.stats.reliability.calibration_error import rate_bounds
 from calibrant.stats.reliability.significance import standard_gaps
 
 _LARGEST_RADIUS = 8
+_HIDDEN = "The verdict fails on a stretch of scores, which these bins may hide among others."
 
 
 class Bin(Record):
@@ -60,8 +61,9 @@ class BinTable(Table[Bin], Section):
             title += f" (test of calibration: p {'= ' * (p >= 1e-4)}{p_value(p)})"
         header = ["bin", "rows", "mean score", rate, "interval", "gap in SE"]
         glossary = f"The gap is the {rate} less the mean score, in standard errors."
+        notes = [_HIDDEN] * (audit.verdict.failed == ("stretch",))
         if rows:
-            yield TextTable(EVIDENCE, title, [header, *rows], shown=shown, glossary=glossary)
+            yield TextTable(EVIDENCE, title, [header, *rows], notes, shown=shown, glossary=glossary)
 
 
 class UniformBins(BinTable):

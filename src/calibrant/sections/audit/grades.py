@@ -1,8 +1,10 @@
 """The backtest by rating grade that credit-risk validation asks for."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Literal
 
 import numpy as np
 import scipy
@@ -16,23 +18,39 @@ from calibrant.report.drawing.axes import slots
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import Panel, Panels, Point, Whisker
 from calibrant.report.drawing.styles import BY_STATUS, MAIN
-from calibrant.report.numbers import count, number, p_value, span
-from calibrant.report.wording import left_out, some_of
+from calibrant.report.numbers import DASH, count, number, p_value, span
+from calibrant.report.wording import left_out, rate_percent, some_of
 from calibrant.sections.audit.axes import risk_axis
 from calibrant.sections.audit.parts.subgroups import SubgroupTests
 from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.verdict.rule import SUGGESTIVE
 from calibrant.sections.audit.words import PARTS
 from calibrant.sections.section import Section
 from calibrant.stats.reliability import grades
 from calibrant.stats.reliability.bins import Bins
-from calibrant.stats.reliability.significance import SMALLEST_P, Significance
+from calibrant.stats.reliability.significance import SMALLEST_P, Significance, holm
 
+Limit = Literal["within", "unsure", "beyond"]
 _MOST_GRADES = 40
-_HEADER = ["grade", "rows", "defaults", "PD", "rate", "interval", "Jeffreys p", "binomial p"]
+_HEADER = [
+    "grade",
+    "rows",
+    "defaults",
+    "PD",
+    "rate",
+    "interval",
+    "Jeffreys p",
+    "binomial p",
+    "limit",
+]
 
 
 class Grade(Record):
-    """`low` and `high` bound the default rate. A small p-value means that the PD is too low."""
+    """`low` and `high` bound the default rate. A small p-value means that the PD is too low.
+
+    `limit` says whether the rate is "within" the verdict's limit on a stretch, is shown to be
+    "beyond" it, or is "unsure". `limit_p` tests that, and allows for the other grades.
+    """
 
     _named_by = "grade"
     grade: str
@@ -47,6 +65,8 @@ class Grade(Record):
     jeffreys_light: grades.Light
     binomial_p: float
     binomial_light: grades.Light
+    limit: Limit | None = None
+    limit_p: float = math.nan
 
 
 class Lights(Record):
@@ -63,6 +83,14 @@ class Grades(Tabulated[Grade], Section):
     rows: Table[Grade]
     sidedness: str = "one-sided: a small p-value means that the PD is too low"
     lights: Lights = Lights()
+    problem: str | None = None
+
+    def objection(self) -> str | None:
+        return self.problem
+
+    def doubt(self) -> str | None:
+        suspect = [row for row in self if row.limit_p <= SUGGESTIVE]
+        return _outcome(min(suspect, key=lambda row: row.limit_p)) if suspect else None
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Grades", self.sentence)
@@ -79,6 +107,7 @@ class Grades(Tabulated[Grade], Section):
                 *(number(row.pd), number(row.default_rate), span(row.low, row.high)),
                 f"{p_value(row.jeffreys_p)} {row.jeffreys_light:<5}",
                 f"{p_value(row.binomial_p)} {row.binomial_light:<5}",
+                row.limit or DASH,
             ]
             for row in self.rows
         ]
@@ -109,7 +138,15 @@ def find_grades(study: Study) -> Grades | None:
     if not study.is_grouped("grade"):
         return None
     correlation, groups = study.plan.asset_correlation, SubgroupTests(study).groups("grade")
-    rows = [_backtest(name, evidence, correlation) for (name,), evidence in groups.items()]
+    rows = [_backtest(name, evidence, study) for (name,), evidence in groups.items()]
+    adjusted, significance = (
+        holm(np.array([row.limit_p for row in rows])),
+        SubgroupTests(study).significance,
+    )
+    rows = [
+        replace(row, limit_p=p, limit="beyond" if p <= significance else row.limit)
+        for row, p in zip(rows, adjusted, strict=True)
+    ]
     rows.sort(key=lambda row: row.pd)
     lit = {hue: [r.grade for r in rows if r.jeffreys_light == hue] for hue in ("red", "amber")}
     signals = "; ".join(f"{light} in {some_of(names)}" for light, names in lit.items() if names)
@@ -119,11 +156,49 @@ def find_grades(study: Study) -> Grades | None:
         f"{signals or f'green in all {len(rows)} grades'}."
     )
     test = _hosmer_lemeshow(rows, are_independent=not (correlation or study.data.clustered))
-    return Grades(sentence, correlation, test, Table(rows))
+    problem = _problem(rows)
+    return Grades(
+        " ".join([sentence, *_meanings(rows, problem)]),
+        correlation,
+        test,
+        Table(rows),
+        problem=problem,
+    )
 
 
-def _backtest(name: str, evidence: Evidence, correlation: float) -> Grade:
-    grade = Bins(evidence, np.empty(0))
+def _problem(rows: Sequence[Grade]) -> str | None:
+    if not (failed := [row for row in rows if row.limit == "beyond"]):
+        return None
+    worst = min(failed, key=lambda row: row.limit_p)
+    others = [row.grade for row in failed if row is not worst]
+    also = f", and {some_of(others)} also fail{'s' * (len(others) == 1)}" if others else ""
+    return _outcome(worst) + also
+
+
+def _outcome(row: Grade) -> str:
+    return (
+        f"in grade {row.grade} the PD of {rate_percent(row.pd)} is too "
+        f"{'low' if row.default_rate > row.pd else 'high'}, as {row.rows:,} rows defaulted at "
+        f"{rate_percent(row.default_rate)}"
+    )
+
+
+def _meanings(rows: Sequence[Grade], problem: str | None) -> Iterator[str]:
+    """A light says only that a PD is surely too low, and not that it is so by much."""
+    if problem:
+        yield f"Beyond the verdict's limit: {problem}."
+    for limit, said in (
+        ("within", "Significant but within tolerance"),
+        ("unsure", "Not shown to be beyond tolerance"),
+    ):
+        if names := [
+            row.grade for row in rows if row.jeffreys_light != "green" and row.limit == limit
+        ]:
+            yield f"{said}: {some_of(names)}."
+
+
+def _backtest(name: str, evidence: Evidence, study: Study) -> Grade:
+    grade, correlation = Bins(evidence, np.empty(0)), evidence.asset_correlation
     effective, rate, pd = (
         float(values[0]) for values in (grade.weights / grade.units, grade.rates, grade.forecasts)
     )
@@ -134,7 +209,15 @@ def _backtest(name: str, evidence: Evidence, correlation: float) -> Grade:
         min(max(test(defaults, effective, pd, correlation), SMALLEST_P), 1)
         for test in (grades.jeffreys_test, grades.binomial_test)
     )
+    every = study.evidence.cells
+    rarer = min(every.total_events, every.total_non_events) / every.total
+    least, most = study.plan.limits.stretch_rates(pd, evidence.cells.total / every.total, rarer)
+    is_testable = not evidence.cluster_shortage
     return Grade(
+        limit="within" if least <= rate <= most else "unsure",
+        limit_p=grades.limit_test(defaults, effective, (least, most), correlation)
+        if is_testable
+        else 1.0,
         grade=name,
         rows=int(grade.rows.sum()),
         defaults=int(grade.rows[0, 0]),

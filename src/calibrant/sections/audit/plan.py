@@ -25,6 +25,7 @@ from calibrant.stats import shortcuts
 from calibrant.stats.decisions.goal import SEARCH_RESOLUTION, Goal
 from calibrant.stats.decisions.worth import risk_thresholds
 from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
+from calibrant.stats.reliability.limits import Limits
 
 TOLERANCES = (1e-4, 1)
 
@@ -67,6 +68,7 @@ class Settings(Told, Options, kw_only=True):
 
     threshold: float | None
     tolerance: float
+    one_sided: bool = False
     asset_correlation: float
     grid: Floats | None
 
@@ -80,7 +82,7 @@ class Plan:
 
     goal: Goal
     map_in_use: CalibrationMap | None
-    tolerance: float
+    limits: Limits
     n_bins: int
     resampling: Resampling
     period: str
@@ -92,7 +94,7 @@ class Plan:
     segment_columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        require_between("tolerance", self.tolerance, *TOLERANCES)
+        require_between("tolerance", self.limits.tolerance, *TOLERANCES)
         require_between("asset_correlation", self.asset_correlation, 0, 0.9)
         Binning(self.n_bins)
 
@@ -110,8 +112,8 @@ class Plan:
         )
 
     def settings(self, told: Told) -> Settings:
-        own = {name: getattr(self, name) for name in ("tolerance", "n_bins", "asset_correlation")}
-        given = own | vars(self.resampling) | vars(told)
+        own = {name: getattr(self, name) for name in ("n_bins", "asset_correlation")}
+        given = own | self.limits._asdict() | vars(self.resampling) | vars(told)
         return Settings(threshold=self.goal.current, grid=self.goal.grid, **given)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import FOLDS, Evidence
@@ -30,11 +32,16 @@ class Study:
     @property
     def families(self) -> int:
         """In how many ways the rows are divided into parts that can overrule the verdict."""
-        return self.is_grouped("by") + self.is_grouped("date")
+        return sum(map(self.is_grouped, ("by", "date", "grade")))
 
     @property
     def has_probabilities(self) -> bool:
         return self.evidence.tally.scale != "raw"
+
+    @property
+    def flagged_from(self) -> Floats:
+        """Where the flagged rows begin, among the scores that the verdict judges."""
+        return np.empty(0)
 
     @property
     def judged_by(self) -> str:
@@ -62,6 +69,11 @@ class BinaryStudy(Study):
         """The threshold in use, among the rising scores."""
         current = self.plan.goal.current
         return None if current is None else self.split.evidence.tally.form.mirrored(current)
+
+    @property
+    def flagged_from(self) -> Floats:
+        cuts = np.array([] if self.cut is None or np.isinf(self.cut) else [self.cut])
+        return self.plan.map_in_use.evaluate(cuts) if self.plan.map_in_use else cuts
 
     @property
     def has_both_outcomes(self) -> bool:

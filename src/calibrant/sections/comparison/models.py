@@ -13,6 +13,7 @@ from calibrant.report.numbers import number
 from calibrant.sections.audit.axes import risk_axis
 from calibrant.sections.audit.bins import VerdictBins, verdict_bins
 from calibrant.sections.audit.verdict.headline import Verdict, verdict_on
+from calibrant.sections.audit.verdict.rule import significance_for
 from calibrant.sections.audit.words import PROBABILITIES
 from calibrant.sections.comparison.study import WHICH, ComparisonStudy
 from calibrant.sections.section import Section
@@ -81,7 +82,10 @@ def find_models(study: ComparisonStudy) -> Models:
             else known[key].estimate(evidence, evidence.exact.get(key))
             for key in study.titles
         }
-        judged = verdict_on(evidence, plan.tolerance), verdict_bins(evidence)
+        judged = (
+            verdict_on(evidence, plan.limits, significance_for(evidence.confidence)),
+            verdict_bins(evidence),
+        )
         name, threshold = plan.names[place], study.thresholds[place]
         rows.append(Model(name, threshold, metrics, *judged, evidence.tally.form.reverse))
     return Models(rows)

@@ -18,6 +18,7 @@ from calibrant.stats import shortcuts
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.paired import Pairing, by_model
 from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
+from calibrant.stats.reliability.limits import Limits
 
 MAX_MODELS = 20
 WHICH = "Which model is better?"
@@ -37,13 +38,13 @@ class ComparisonPlan:
     names: Sequence[str]
     costs: Cost | None
     thresholds: Sequence[float] | None
-    tolerance: float
+    limits: Limits
     binning: Binning
     resampling: Resampling
 
     def __post_init__(self) -> None:
         require_between("The number of models", len(self.names), 2, MAX_MODELS, whole=True)
-        require_between("tolerance", self.tolerance, *TOLERANCES)
+        require_between("tolerance", self.limits.tolerance, *TOLERANCES)
 
 
 class ComparisonStudy:

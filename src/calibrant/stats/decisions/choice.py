@@ -62,6 +62,7 @@ class ThresholdChoice:
     split: HoldOut
     rows: Evidence
     current: float | None = None
+    is_default: bool = False  # no goal was stated
 
     @cached_property
     def _form(self) -> ScoreForm:
@@ -196,7 +197,7 @@ class ThresholdChoice:
         objective, tally = self.rule.objective, self.rows.tally
         if not isinstance(objective, Constraint):
             return None
-        return bool(objective.holds(confusion(tally, [threshold]), tally)[0])
+        return bool(self.rule.holds(objective, tally, np.array([threshold]))[0])
 
     def _gain_from_moving(self, current: float) -> Estimate:
         evidence, merit = self.split.evidence, self.rule.objective.merit
@@ -223,7 +224,7 @@ class ThresholdChoice:
 
     def __getstate__(self) -> dict[str, object]:
         """A pickle holds the answers, and not the rows that they came from."""
-        kept = (*_PARTS, "value", "regret", "findings", "rule", "current", "_form")
+        kept = (*_PARTS, "value", "regret", "findings", "rule", "current", "is_default", "_form")
         return {name: getattr(self, name) for name in kept}
 
     def __repr__(self) -> str:
@@ -237,5 +238,6 @@ class ThresholdChoice:
             "gain by moving": self.regret and self.regret.measured,
         }
         side = ", flagging at or below it" if self._form.reverse else ""
-        heading = f"Threshold {self.value!r} ({objective.name}, {self.rule.method}{side})"
+        goal = objective.name + " (the default: give costs to choose by them)" * self.is_default
+        heading = f"Threshold {self.value!r} for {goal}, {self.rule.method}{side}"
         return "\n".join([heading, *(f"  {key:<16}{text}" for key, text in lines.items() if text)])

@@ -58,6 +58,7 @@ class Goal:
     grid: Floats | None = None
     current: float | None = None
     form: ScoreForm = PLAIN
+    is_default: bool = False
 
     @property
     def edges(self) -> Floats:
@@ -86,7 +87,7 @@ def read_goal(options: GoalOptions, current: float | None, scale: Scale, reverse
     kinds |= {kind for kind in (named, "cost" * bool(by_row)) if kind}
     if len(kinds) > 1:
         raise InputError(f"A threshold has one goal; got {' and '.join(sorted(kinds))}.")
-    objective = _objective(kinds.pop() if kinds else "f1", given, bool(by_row))
+    objective = _objective(min(kinds, default="f1"), given, bool(by_row))
     if assurance is not None:
         require_between("assurance", assurance, 0.5, 0.9999)
         if not isinstance(objective, Constraint):
@@ -97,6 +98,7 @@ def read_goal(options: GoalOptions, current: float | None, scale: Scale, reverse
         None if grid is None else _read_grid(grid, scale),
         None if current is None else checked_threshold(current, scale),
         ScoreForm.of(scale, reverse),
+        is_default=not kinds,
     )
 
 
@@ -146,7 +148,9 @@ def chooser(
         if validation is not None:
             split = HoldOut(evidence, gather(viewed(validation, view), request))
     rule = replace(goal, objective=objective).rule
-    return lambda method: ThresholdChoice(rule(method), split, rows, goal.current)
+    return lambda method: ThresholdChoice(
+        rule(method).under_clusters(split.training), split, rows, goal.current, goal.is_default
+    )
 
 
 def settled(objective: Objective, source: Source, rows: Evidence, training: Evidence) -> Objective:

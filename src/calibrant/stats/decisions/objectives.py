@@ -9,7 +9,6 @@ import scipy
 
 from calibrant.documents import Document
 from calibrant.evidence.resampling import Transform
-from calibrant.evidence.tally import Tally
 from calibrant.records import Record
 from calibrant.stats.decisions.confusion import Confusion
 from calibrant.stats.rates import wilson
@@ -146,16 +145,13 @@ class Constraint(Objective):
         inside = self.limit - rate if self.rate == "alert_rate" else rate - self.limit
         return np.nan_to_num(inside + 1e-12, nan=-1)
 
-    def slack_bounds(self, counts: Confusion, tally: Tally, z: float) -> tuple[Any, Any]:
-        hits, rows = counts.parts(self.rate)
-        bounds = [self.slack(end) for end in wilson(hits / tally.unit, rows / tally.unit, z, 0.5)]
+    def slack_bounds(self, hits: Any, rows: Any, z: float) -> tuple[Any, Any]:
+        bounds = [self.slack(end) for end in wilson(hits, rows, z, 0.5)]
         return np.minimum(*bounds), np.maximum(*bounds)
 
-    def holds(self, counts: Confusion, tally: Tally) -> Any:
-        """At which of the ascending thresholds the limit is kept."""
-        if self.assurance is None:
-            return self.slack(counts.rate(self.rate)) >= 0
-        slack, _ = self.slack_bounds(counts, tally, float(scipy.special.ndtri(self.assurance)))
+    def assured(self, hits: Any, rows: Any) -> Any:
+        """At which of the ascending thresholds the limit is kept, with the assurance asked for."""
+        slack, _ = self.slack_bounds(hits, rows, float(scipy.special.ndtri(self.assurance or 0.5)))
         if self.rate != "precision":
             return slack >= 0
         # Trying every threshold would spend the confidence many times over. Walk down from the

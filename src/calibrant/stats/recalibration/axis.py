@@ -54,8 +54,11 @@ class Axis:
 
 @once
 def axis_of(tally: Tally) -> Axis:
-    cells = coarse(tally)
-    positions, limits = margins(cells.scores, cells.scale), margin_limits(tally)
+    return axis_on(coarse(tally), margin_limits(tally))
+
+
+def axis_on(cells: Tally, limits: tuple[float, float]) -> Axis:
+    positions = margins(cells.scores, cells.scale)
     shares = cells.weights / cells.total
     if cells.has_both_outcomes:
         shares = (cells.events / cells.total_events + cells.non_events / cells.total_non_events) / 2

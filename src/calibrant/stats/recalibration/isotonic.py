@@ -15,7 +15,7 @@ def rising_fit(values: Floats, weights: Floats) -> Floats:
     return fit
 
 
-def _block_bounds(events: Floats, weights: Floats) -> Indices:
+def block_bounds(events: Floats, weights: Floats) -> Indices:
     """Where each step of the isotonic fit starts, and last, where they all end."""
     bounds: Indices = scipy.optimize.isotonic_regression(events / weights, weights=weights).blocks
     return bounds
@@ -23,7 +23,7 @@ def _block_bounds(events: Floats, weights: Floats) -> Indices:
 
 @once
 def step_bounds(tally: Tally) -> Indices:
-    return _block_bounds(tally.events, tally.weights)
+    return block_bounds(tally.events, tally.weights)
 
 
 @once
@@ -65,7 +65,7 @@ def _with_one_more_event(events: Floats, weights: Floats) -> Floats:
     The step that takes the event starts at some cell up to this one, and ends where a step of the
     plain fit does. So walk from each start to its flattest end, and keep the running maximum.
     """
-    ends = _block_bounds(events, weights)[1:]
+    ends = block_bounds(events, weights)[1:]
     hits, mass = running_total(events), running_total(weights)
 
     def rate(start: Indices, end: Indices) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from calibrant.errors import require_between, require_choice
 from calibrant.evidence.grids import quantile_cuts, scores_at
+from calibrant.evidence.likeness import likeness
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Indices, Tally, ratio, run_sums, running_total
@@ -39,16 +40,25 @@ def uniform_edges(n_bins: int, scale: Scale) -> Floats:
 
 
 @once
+def variance_below(tally: Tally) -> Floats:
+    """The forecasts' variance, p (1 - p), below each cut."""
+    return running_total(tally.expected * (1 - tally.probabilities) + 1e-12 * tally.weights)
+
+
+def information(tally: Tally) -> float:
+    rarer = min(tally.total_events, tally.total_non_events)
+    return float(max(variance_below(tally)[-1], rarer / 2) / tally.row_unit)
+
+
+@once
 def adaptive_bin_edges(tally: Tally) -> Floats:
     """Bins that share the forecast variance equally, and so are equally noisy.
 
     They follow the scores wherever these lie, and their number grows as the cube root of the
     information that there is.
     """
-    below = running_total(tally.expected * (1 - tally.probabilities) + 1e-12 * tally.weights)
-    information = max(below[-1], min(tally.total_events, tally.total_non_events) / 2)
-    n_bins = int(np.clip(round((information / tally.row_unit) ** (1 / 3)), 2, 40))
-    edges = quantile_cuts(tally, below, np.arange(1, n_bins) / n_bins)
+    n_bins = int(np.clip(round(information(tally) ** (1 / 3)), 2, 40))
+    edges = quantile_cuts(tally, variance_below(tally), np.arange(1, n_bins) / n_bins)
     # When a few rows hold all the variance, the certain ones at each end must still be parted.
     return edges if (edges > tally.cuts[0]).any() else scores_at([0.5], tally.scale)
 
@@ -108,7 +118,9 @@ class Bins:
         observed = self.rates * (1 - self.rates) * self._homogeneity
         independent = self._weight_units * self.weights * observed
         effect = ratio(clustered * self.evidence.inflation**2, independent)
-        units: Floats = self._weight_units * np.where(independent > 0, np.maximum(effect, 1), 1)
+        alike, squares = likeness(self.evidence), self.evidence.cells.squares.sum(axis=0)
+        least = 1 + alike.correlation * self.sums(alike.pairs) / self.sums(squares)
+        units: Floats = self._weight_units * np.fmax(np.where(independent > 0, effect, 1), least)
         return units
 
     @cached_property
@@ -128,20 +140,22 @@ class Bins:
         cells = self.evidence.cells
         if cells.moments is None:
             return np.ones(len(self))
-        squares, masses = (
-            self.sums(cells.squares),
-            np.stack([self.events, self.sums(cells.non_events)]),
-        )
-        # Events may be sampled at another rate than non-events. Estimate that factor across bins,
-        # and the scatter of weights from both outcomes: a bin's few events would understate it.
-        shared = (masses > 0).all(axis=0)
-        usual = masses[1, shared] / self.rows[1, shared]
-        factor = masses[0, shared].sum() / (self.rows[0, shared] @ usual) if shared.any() else 1.0
-        scatter = (squares[0] / factor**2 + squares[1]) / (masses[0] / factor + masses[1])
-        seen = np.nan_to_num(ratio(squares, masses))
-        of_events, of_others = np.maximum(scatter * factor, seen[0]), np.maximum(scatter, seen[1])
+        masses = np.stack([self.events, self.sums(cells.non_events)])
+        of_events, of_others = weight_units(masses, self.rows, self.sums(cells.squares))
         units: Floats = (1 - self.forecasts) * of_events + self.forecasts * of_others
         return units
+
+
+def weight_units(masses: Floats, rows: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    """In each group of rows, the weight that varies as one event does, and as one non-event."""
+    # Events may be sampled at another rate than non-events. Estimate that factor across groups,
+    # and the scatter of weights from both outcomes: a group's few events would understate it.
+    shared = (rows > 0.5).all(axis=0)
+    usual = masses[1, shared] / rows[1, shared]
+    factor = masses[0, shared].sum() / (rows[0, shared] @ usual) if shared.any() else 1.0
+    scatter = (squares[0] / factor**2 + squares[1]) / (masses[0] / factor + masses[1])
+    seen = np.where(rows > 0.5, ratio(squares, masses), 0)
+    return np.maximum(scatter * factor, seen[0]), np.maximum(scatter, seen[1])
 
 
 @once

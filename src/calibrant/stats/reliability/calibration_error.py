@@ -56,14 +56,20 @@ def _error_of_signed(evidence: Evidence, signs: Floats) -> float:
     return float(evidence.error_of_residuals(loadings, cells.probabilities).max() / cells.total)
 
 
+def gap_variances(bins: Bins) -> Floats:
+    """Of each bin's residual, by its forecast or by its event rate, whichever gives more."""
+    spreads = np.maximum(bins.forecasts * (1 - bins.forecasts), bins.rates * (1 - bins.rates))
+    variances: Floats = np.maximum(spreads, 1e-100) * bins.weights**2 / bins.null_rows
+    return variances
+
+
 def chi_square_bound(bins: Bins, level: float) -> float:
     """An upper bound on the ECE that, unlike the plain one, does not count noise as error.
 
     It bounds the bins' squared standard gaps by the noncentral chi-square, and the sum of absolute
     gaps by Cauchy-Schwarz. That is tight when gaps are small, and needs independent bins.
     """
-    spreads = np.maximum(bins.forecasts * (1 - bins.forecasts), bins.rates * (1 - bins.rates))
-    variances = np.maximum(spreads * bins.weights**2 / bins.null_rows, 1e-300)
+    variances = gap_variances(bins)
     statistic = float(ratio(bins.residuals**2, variances).sum())
     if bins.evidence.cluster_table is not None or statistic > 50 * len(bins):
         return math.inf

@@ -13,9 +13,10 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
-from calibrant.policy.scales import Floats, margins, sigmoid
+from calibrant.policy.scales import Floats, logit, margins, sigmoid
 from calibrant.stats.recalibration.averaged import fit_auto
 from calibrant.stats.recalibration.axis import axis_of
+from calibrant.stats.recalibration.jumps import find_jumps
 from calibrant.stats.recalibration.logistic import fit_logistic
 
 METHOD = "local logistic regression"
@@ -128,7 +129,12 @@ def risk_at(evidence: Evidence, score: float) -> Estimate:
     if not tally.cuts[0] <= score <= tally.scores[-1]:
         return evidence.without_interval(np.nan, "the threshold is outside the range of the scores")
     local = band_at(evidence, np.array([score]))
-    value, low, high = sigmoid([local.log_odds[0], local.low[0], local.high[0]])
+    ends = np.array([local.low[0], local.high[0]])
+    # A smooth curve cuts the corners of a jump, which the map knows of.
+    mapped = logit(fit_auto(tally).evaluate(np.array([score])))[0]
+    if not ends[0] <= mapped <= ends[1] and len(find_jumps(tally, axis_of(tally))):
+        ends = np.sort(np.append(ends, ends - local.log_odds[0] + mapped))[[0, -1]]
+    value, low, high = sigmoid([local.log_odds[0], *ends])
     if not (evidence.shortage or local.supported[0]):
         return evidence.without_interval(value, "too few events near the threshold")
     return evidence.between(value, low, high, METHOD)

@@ -23,7 +23,8 @@ from calibrant.report.wording import left_out
 from calibrant.sections.audit.parts import section
 from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
 from calibrant.sections.audit.study import Study
-from calibrant.sections.audit.verdict.rule import Status, error_phrase, significance_for, status_of
+from calibrant.sections.audit.verdict.rule import Status, significance_for
+from calibrant.sections.audit.verdict.sentences import error_phrase
 from calibrant.sections.audit.words import PARTS
 from calibrant.stats.recalibration.parametric import fit_shift
 from calibrant.stats.reliability.bins import adaptive_bins
@@ -89,20 +90,16 @@ def find_periods(study: Study) -> Periods | None:
         # The change was sought at every boundary, so its tests pay for them all.
         significance = tests.significance / (len(dated) - 1)
         throughout, before, since = (
-            tests.measure(tests.evidence(_span(study.rows, keys)))
+            tests.judgement(_span(study.rows, keys), significance)
             for keys in (dated, dated[:start], dated[start:])
         )
-        is_bad_throughout, was_bad, is_bad = (
-            status_of(span, study.plan.tolerance, significance) == "miscalibrated"
-            for span in (throughout, before, since)
-        )
-        if is_bad_throughout and p_of_change > 0.05 / (len(dated) - 1):
+        if throughout.failed and p_of_change > 0.05 / (len(dated) - 1):
             broken, broke_at = dated, dated[0][0]
             problem = f"from the start the scores are {error_phrase(throughout)}"
-        elif is_bad:
-            broken = dated if was_bad else dated[start:]
+        elif since.failed:
+            broken = dated if before.failed else dated[start:]
             broke_at = broken[0][0]
-            event = "was wrong from the start, changed" if was_bad else "broke"
+            event = "was wrong from the start, changed" if before.failed else "broke"
             problem = (
                 f"calibration {event} in {dated[start][0]}, and since then the scores are "
                 f"{error_phrase(since)}"
@@ -143,8 +140,8 @@ def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:
 
 def _mending(tests: SubgroupTests, broken: Source) -> Shift:
     shift, plan = fit_shift(tests.evidence(broken).tally), tests.study.plan
-    after = tests.measure(tests.evidence(through(broken, shift)))
-    status = status_of(after, plan.tolerance, significance_for(plan.resampling.confidence))
+    after = tests.judgement(through(broken, shift), significance_for(plan.resampling.confidence))
+    status = after.status
     effect = {
         "miscalibrated": f"would not mend it: the scores would still be {error_phrase(after)}",
         "calibrated": "would mend it",

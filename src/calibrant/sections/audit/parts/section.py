@@ -15,18 +15,18 @@ from calibrant.report.drawing.styles import BY_STATUS, REFERENCE, SECOND, Style
 from calibrant.report.numbers import DASH, count, number, p_value, percent, with_span
 from calibrant.report.wording import left_out, some_of
 from calibrant.sections.audit.parts.subgroups import Part
-from calibrant.sections.audit.verdict.rule import error_phrase
+from calibrant.sections.audit.verdict.sentences import error_phrase
 from calibrant.sections.audit.words import PARTS
 from calibrant.sections.section import Section
 
 _WORST_FIRST = ("miscalibrated", "inconclusive", "calibrated")
 _MOST_ROWS = 25
 _NOISE = Style("#d5d9df", width=9)
-_COLUMNS = ("verdict", "rows", "score", "rate", "observed/expected", "error", "less noise", "p")
+_COLUMNS = ("verdict", "rows", "score", "rate", "observed/expected", "error", "slope", "p")
 _GLOSSARY = (
     "Score is the mean score, and rate the event rate. Error is the likeliest calibration error, "
-    "as a share of the rarer outcome's rate. Less noise is the observed error less all that noise "
-    "alone would give, which is what the verdict goes by."
+    "as a share of the rarer outcome's rate. The p-value tests that a part is within all the "
+    "verdict's limits, so one can fail on its slope or on a stretch though its error is small."
 )
 
 
@@ -40,6 +40,11 @@ class Parts(Tabulated[Part], Section):
     def objection(self) -> str | None:
         return self.problem
 
+    def doubt(self) -> str | None:
+        if not (names := [part.name for part in self if part.needs_clusters]):
+            return None
+        return f"the scores are wrong in {some_of(names)}, with too few clusters there to show it"
+
     def _table(self, noun: str, name: str, keep: Literal["first", "last"] = "first") -> TextTable:
         rows = [
             [
@@ -49,11 +54,9 @@ class Parts(Tabulated[Part], Section):
                 number(part.mean_score),
                 number(part.event_rate),
                 with_span(part.observed_expected, 2),
-                *(
-                    DASH if math.isnan(part.p_value) else percent(max(error, 0))
-                    for error in (part.estimated_error, part.excess)
-                ),
-                p_value(part.p_value),
+                DASH if math.isnan(part.p_value) else percent(part.estimated_error),
+                number(part.slope.value, 2) if part.slope else DASH,
+                p_value(part.p_value if part.slope is None else part.limits_p),
             ]
             for part in self.rows
         ]
@@ -85,7 +88,7 @@ def flagged_phrase(parts: Sequence[Part], noun: str) -> str | None:
     flagged = [part for part in parts if part.status == "miscalibrated"]
     if not flagged:
         return None
-    worst = max(flagged, key=lambda part: part.excess)
+    worst = max(flagged, key=lambda part: (len(part.failed), part.excess))
     phrase = f"in {noun} {worst.name} the scores are {error_phrase(worst)}"
     others = [part.name for part in flagged if part is not worst]
     return phrase + (f", and they also fail in {some_of(others)}" if others else "")

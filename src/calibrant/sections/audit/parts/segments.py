@@ -42,11 +42,15 @@ def find_segments(study: Study) -> Segments | None:
     tests, plan = SubgroupTests(study), study.plan
     groups = tests.groups("by")
     rows = section.worst_first(tests.verdicts(groups.items(), len(groups)))
-    together = None if study.data.clustered or plan.asset_correlation else _together(rows)
+    together = (
+        None
+        if study.data.clustered or plan.asset_correlation or plan.limits.one_sided
+        else _together(rows)
+    )
     problem = section.flagged_phrase(rows, "segment")
     if together and not problem:
         excess = together.relative_error - together.noise_level
-        if excess > plan.tolerance and together.p_value <= tests.significance:
+        if excess > plan.limits.tolerance and together.p_value <= tests.significance:
             problem = (
                 f"taken together the segments are off by about {rough_percent(excess)} of "
                 "their event rates, though no single one stands out"

@@ -10,22 +10,27 @@ import numpy as np
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather, gather_parts
-from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.resampling import MIN_EVENTS, Evidence
 from calibrant.evidence.source import Source, by_group
+from calibrant.policy.scales import Floats
 from calibrant.records import Absent, sparse
+from calibrant.sections.audit.economies import each_in_its_economies, in_its_economies
 from calibrant.sections.audit.study import Study
-from calibrant.sections.audit.verdict.figures import Miscalibration, measure
+from calibrant.sections.audit.verdict.figures import MIN_ROWS, Miscalibration, measure
 from calibrant.sections.audit.verdict.rule import Judgement, judge, significance_for
+from calibrant.sections.audit.verdict.sentences import worded
 from calibrant.stats import scores
 from calibrant.stats.reliability.bins import adaptive_bin_edges
 from calibrant.stats.reliability.significance import holm
 
 Key = tuple[str, ...]
-MIN_SEGMENT_ROWS = 30
 
 
 class Part(Judgement, kw_only=True):
-    """One segment, period or class. Its `p_value` and `upper_bound` allow for all the others."""
+    """One segment, period or class. `p_value`, `limits_p` and `upper_bound` allow for all.
+
+    It `needs_clusters` if its rows look wrong, but lie in too few clusters to show that.
+    """
 
     _named_by = "name"
     _leading = ("name", "status", "rows", "events", "mean_score", "event_rate")
@@ -37,11 +42,12 @@ class Part(Judgement, kw_only=True):
     brier: float
     roc_auc: float
     unadjusted_p_value: float
+    needs_clusters: bool = False
     ece: float | Absent = sparse()
 
     @property
     def excess(self) -> float:
-        """The error beyond what noise alone would give, which the verdict goes by."""
+        """The error beyond what noise alone would give."""
         return self.relative_error - self.noise_level
 
 
@@ -53,29 +59,41 @@ class SubgroupTests:
     def significance(self) -> float:
         """Each family can turn the headline two ways: by one part, or by several at once."""
         shares = max(2 * self.study.families, 1)
-        return significance_for(self.study.evidence.confidence) / shares
+        return significance_for(self.study.evidence.confidence, has_parts=True) / shares
 
     @property
     def _request(self) -> Request:
         return Request(self.study.plan.resampling, more_edges=adaptive_bin_edges)
 
     def evidence(self, source: Source) -> Evidence:
-        return gather(source, self._request)
+        return in_its_economies(self.study, source, gather(source, self._request))
 
-    def measure(self, evidence: Evidence, level: float | None = None) -> Miscalibration:
-        return measure(evidence, self.study.plan.asset_correlation, level)
+    def judgement(self, source: Source, significance: float) -> Judgement:
+        limits = self.study.plan.limits
+        return judge(measure(self.evidence(source), limits), limits, significance)
 
     def groups(self, grouping: str) -> dict[Key, Evidence]:
-        partition = partial(by_group, grouping)
-        parts: dict[Any, Evidence] = gather_parts(self.study.rows, self._request, partition)
-        named = {part.remarks.names(grouping, key): part for key, part in parts.items()}
+        parts = gather_parts(self.study.rows, self._request, partial(by_group, grouping))
+        found = each_in_its_economies(self.study, self.study.rows, grouping, parts)
+        named = {part.remarks.names(grouping, key): part for key, part in found.items()}
+        # Where parts are the clusters, such as centres, a cluster's own rows are independent.
+        whole = [key for key, part in named.items() if _is_one_cluster(part)]
+        for key in whole if 2 * len(whole) > len(named) else ():
+            named[key] = _unclustered(named[key])
         return dict(sorted(named.items()))
+
+    def _fails_as_rows(self, evidence: Evidence, size: int) -> bool:
+        if not evidence.cluster_shortage:
+            return False
+        found = _testable(measure(_unclustered(evidence), self.study.plan.limits))
+        return found.limits_p * size <= self.significance
 
     def verdicts(self, groups: Iterable[tuple[Key, Evidence]], size: int) -> list[Part]:
         """With Bonferroni's upper bounds for so many groups, and Holm's correction on the tests."""
         level, examined = 1 - (1 - self.study.evidence.confidence) / size, []
+        limits = self.study.plan.limits
         for key, evidence in groups:
-            found = _testable(self.measure(evidence, level))
+            found = _testable(measure(evidence, limits, level))
             part = partial(
                 Part,
                 name=", ".join(key),
@@ -86,25 +104,51 @@ class SubgroupTests:
                 brier=float(scores.brier(evidence.tally)),
                 roc_auc=float(scores.roc_auc(evidence.tally)),
                 unadjusted_p_value=found.p_value,
+                needs_clusters=self._fails_as_rows(evidence, size),
             )
             examined.append((part, found))
-        p_values = np.array([found.p_value for _, found in examined])
-        tested, tolerance = ~np.isnan(p_values), self.study.plan.tolerance
-        p_values[tested] = holm(p_values[tested])
+        tests = [[found.p_value, found.limits_p] for _, found in examined]
         return [
-            part(**vars(judge(replace(found, p_value=adjusted), tolerance, self.significance)))
-            for (part, found), adjusted in zip(examined, p_values.tolist(), strict=True)
+            part(
+                **vars(
+                    worded(judge(replace(found, p_value=p, limits_p=q), limits, self.significance))
+                )
+            )
+            for (part, found), p, q in zip(
+                examined, *map(_adjusted, np.transpose(tests)), strict=True
+            )
         ]
 
 
+def _unclustered(part: Evidence) -> Evidence:
+    levelled = part.levelled and _unclustered(part.levelled)
+    return replace(part, cluster_table=None, roster=None, levelled=levelled)
+
+
+def _is_one_cluster(part: Evidence) -> bool:
+    """Give or take a few stray rows."""
+    table = part.cluster_table
+    return table is not None and bool(table.total.max() >= 0.9 * part.cells.total)
+
+
+def _adjusted(p_values: Floats) -> list[float]:
+    tested = ~np.isnan(p_values)
+    p_values[tested] = holm(p_values[tested])
+    return list(p_values.tolist())
+
+
 def _testable(found: Miscalibration) -> Miscalibration:
-    if found.event_rate in (0, 1):
+    missing = found.rows * abs(found.event_rate - found.mean_score)
+    if found.event_rate in (0, 1) and missing < MIN_EVENTS:
         reason = f"only one outcome occurs, where the mean score is {found.mean_score:.3g}"
-    elif found.rows < MIN_SEGMENT_ROWS:
-        reason = f"too few rows, {found.rows} of the {MIN_SEGMENT_ROWS} needed"
+    elif found.rows < MIN_ROWS:
+        reason = f"too few rows, {found.rows} of the {MIN_ROWS} needed"
     else:
         return found
-    return replace(found, p_value=math.nan, upper_bound=math.nan, reason=reason)
+    untested: Any = dict.fromkeys(
+        ("p_value", "level_p", "spread_p", "stretch_p", "limits_p"), math.nan
+    )
+    return replace(found, **untested, upper_bound=math.nan, reason=reason)
 
 
 def _observed_expected(evidence: Evidence) -> Estimate:

@@ -30,6 +30,7 @@ _COLUMNS = {
     "at_threshold": ("g(t)", 6),
     "cost_ratio": ("ratio", 3),
 }
+_FITS_THE_ECONOMY = "A map fits the economy that these rows met, and not the long run."
 _CAPTION = (
     "The probability that each map gives a score. The further a map lies from the dashed line, "
     "the more it would change."
@@ -82,8 +83,14 @@ class Recalibration(Tabulated[MapRow], Section):
         return self.methods
 
     def concluded(self, audit: "cb.Audit", /) -> Self:
-        is_void = audit.cautions.has("wrong_direction")
-        return replace(self, recommended="none", sentence=NO_ADVICE) if is_void else self
+        if audit.cautions.has("wrong_direction"):
+            return replace(self, recommended="none", sentence=NO_ADVICE)
+        if not audit.verdict.economy_margin or self.recommended == "none":
+            return self
+        if audit.verdict == "miscalibrated":
+            return replace(self, sentence=f"{self.sentence} {_FITS_THE_ECONOMY}")
+        said = "No recalibration: a map gains here, but over all rows no error is shown."
+        return replace(self, recommended="none", sentence=f"{said} {_FITS_THE_ECONOMY}")
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Recalibrate?", self.sentence)

@@ -10,7 +10,7 @@ import numpy as np
 import calibrant as cb
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Curve, Record
-from calibrant.report.blocks import Answer, Blocks, Method
+from calibrant.report.blocks import Answer, Blocks, Method, Shown
 from calibrant.report.drawing.axes import spanning
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import HEIGHT, Line, Panel, Panels, Point, Shade, Whisker
@@ -39,7 +39,10 @@ class ObjectiveCurve(Curve):
 
 
 class BestThreshold(Record, Section):
-    """The choice by each method. With a threshold in use, `regret` is what keeping it gives up."""
+    """The choice by each method. With a threshold in use, `regret` is what keeping it gives up.
+
+    F1 `is_default` when no goal was stated. A report then gives no advice from it.
+    """
 
     sentence: str
     objective: Objective
@@ -49,18 +52,25 @@ class BestThreshold(Record, Section):
     half_best_f1: float
     regret: Regret | Absent
     curve: ObjectiveCurve
+    is_default: bool = False
 
     def concluded(self, audit: "cb.Audit", /) -> Self:
         return replace(self, sentence=NO_ADVICE) if audit.cautions.has("wrong_direction") else self
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         goal, is_validated = self.objective, self.chosen_on == "validation"
-        yield Answer("Move it?" if audit.threshold else "Threshold", self.sentence)
+        asked, shown = "Move it?" if audit.threshold else "Threshold", Shown.ALWAYS
+        if self.is_default:
+            asked, shown = "For F1", Shown.FULL
+            if audit.threshold:
+                yield threshold_table(audit.threshold)._replace(shown=Shown.BRIEF)
+        yield Answer(asked, self.sentence, shown=shown)
         caption = (
             f"As observed on {'the validation' if is_validated else 'these'} rows, and as expected "
             f"under the calibration map. The bar is the {audit.settings.level} interval of the "
             "best threshold; any in the near-optimal range gives up at most 1% of the objective."
         )
+        caption += " No goal was given, so this is no advice." * self.is_default
         if isinstance(goal, Constraint):
             limit = f"the limit of {goal.limit:.3g} on {goal.rate_title}"
             caption += f" Only thresholds that keep {limit} are candidates."
@@ -69,7 +79,9 @@ class BestThreshold(Record, Section):
         found = [c for c in (self.smooth, self.empirical) if not math.isnan(c.threshold.value)]
         title = "Thresholds" + ", chosen on the validation rows" * is_validated
         rows, notes = list(map(_row, found)), list(map(self._note, found))
-        yield threshold_table(audit.threshold, title, rows, notes)
+        notes += ["No goal was given, so these are for F1, which knows no costs."] * self.is_default
+        table = threshold_table(audit.threshold, title, rows, notes)
+        yield table._replace(shown=shown | Shown.PAGE)
         yield Method(
             "Thresholds",
             f"{flagging(audit.data.reverse)} The smooth choice optimises the objective as expected "
@@ -142,6 +154,7 @@ def find_best_threshold(study: BinaryStudy) -> BestThreshold | None:
         empirical=empirical.findings,
         half_best_f1=empirical.in_sample / 2 if objective == FBeta(1.0) else math.nan,
         regret=smooth.regret,
+        is_default=goal.is_default,
         curve=ObjectiveCurve(grid, *(objective.value(confusion(each, cuts)) for each in tallies)),
     )
 

@@ -17,6 +17,7 @@ from calibrant.sections.audit.words import THRESHOLDS
 from calibrant.sections.section import Section
 from calibrant.stats.decisions.choice import Choice
 from calibrant.stats.decisions.confusion import RATES, ConfusionMatrix, confusion
+from calibrant.stats.decisions.thresholds import unbeaten_cost_ratios
 from calibrant.stats.decisions.worth import rate_estimate, resampled_confusion
 from calibrant.stats.recalibration.calibrators import face_value
 from calibrant.stats.reliability import curve
@@ -32,6 +33,7 @@ class Threshold(Record, Section, kw_only=True):
     """The threshold in use. `probability` is the event rate measured at it.
 
     `cost_ratio` is the cost of a miss, in false alarms, under which it would be the cheapest.
+    No other threshold is shown to be cheaper under any cost from `suits_from` to `suits_to`.
     """
 
     value: float
@@ -45,6 +47,8 @@ class Threshold(Record, Section, kw_only=True):
     probability: Estimate
     cost_ratio: Estimate
     face_value_cost_ratio: float
+    suits_from: float = math.nan
+    suits_to: float = math.nan
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Threshold", self.sentence)
@@ -71,6 +75,15 @@ def effects(of: Threshold | Choice) -> list[str]:
     return [*map(count, vars(of.confusion).values()), number(of.cost_ratio.value, 2)]
 
 
+def _suits(least: float, most: float) -> str:
+    if least > most:
+        return "Whatever a miss costs, another threshold is shown to be cheaper."
+    costs = f"from {figure(least, 2)} to {figure(most, 2)}"
+    if math.isinf(most):
+        costs = f"at least {figure(least, 2)}"
+    return f"It suits you if a miss costs {costs}, as no other is then shown to be cheaper."
+
+
 def find_threshold(study: BinaryStudy) -> Threshold | None:
     if (threshold := study.plan.goal.current) is None:
         return None
@@ -92,6 +105,11 @@ def find_threshold(study: BinaryStudy) -> Threshold | None:
             f"A threshold of {threshold!r} treats a miss as worth {figure(cost_ratio.value)} "
             f"false alarms as measured {interval_note(cost_ratio)}{face}."
         )
+    least, most = (math.nan,) * 2 if evidence.shortage else unbeaten_cost_ratios(evidence, cut)
+    if study.plan.goal.is_default and not evidence.shortage:
+        sentence += f" {_suits(least, most)}"
+    if study.plan.asset_correlation:
+        sentence += " What is measured holds for the economy that these rows met."
     return Threshold(
         value=threshold,
         sentence=sentence,
@@ -101,4 +119,6 @@ def find_threshold(study: BinaryStudy) -> Threshold | None:
         probability=risk,
         cost_ratio=cost_ratio,
         face_value_cost_ratio=at_face,
+        suits_from=least,
+        suits_to=most,
     )

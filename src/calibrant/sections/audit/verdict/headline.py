@@ -1,17 +1,22 @@
 """The verdict on all the rows, which a failing part can overrule."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import calibrant as cb
 from calibrant.evidence.resampling import Evidence
+from calibrant.policy.scales import Floats
 from calibrant.report.blocks import Answer, Blocks, Method, Shown, TextTable, Tone
 from calibrant.report.numbers import capitalized, count, exact_percent, number, p_value, percent
+from calibrant.sections.audit.economies import in_its_economies
 from calibrant.sections.audit.study import Study
 from calibrant.sections.audit.verdict.figures import measure
 from calibrant.sections.audit.verdict.rule import Judgement, Status, judge, significance_for
+from calibrant.sections.audit.verdict.sentences import worded
 from calibrant.sections.audit.words import BINARY, PROBABILITIES, Words
 from calibrant.sections.section import Worded
+from calibrant.stats.reliability.limits import Limits
 
 RAW_SCORES = "raw scores are not probabilities"
 _RARE = 0.02
@@ -20,7 +25,7 @@ _TONES: dict[Status, Tone] = {"calibrated": "good", "miscalibrated": "bad"}
 
 class VerdictFindings(Judgement, kw_only=True):
     overall_status: Status = "inconclusive"
-    not_covered: str = "errors that cancel within a bin, or between subgroups that were not named"
+    not_covered: str = "errors that cancel between subgroups that were not named"
 
 
 # To a type checker, it has the fields of its findings.
@@ -48,22 +53,36 @@ class Verdict(Worded, _Fields):
 
     @property
     def rule(self) -> str:
+        """How the verdict is reached, in words."""
+        limits, (least, most) = Limits(self.tolerance), Limits(self.tolerance).slopes
+        level = (
+            "The level is the mean error on bins that adapt to the scores, as a share of the rate "
+            f"of the rarer outcome. It may be {exact_percent(self.tolerance)}."
+        )
+        if math.isnan(self.limits_p):  # a result that judged the level alone
+            return level
+        spread = f"The spread is the slope, which may be from {least:.3g} to {most:.3g}."
         return (
-            "Calibration error is measured on bins that adapt to the scores, as a share of the "
-            f"rate of the rarer outcome, against a tolerance of {exact_percent(self.tolerance)}. "
-            "Calibrated means that its upper confidence bound is within the tolerance. "
-            "Miscalibrated means that a test rejects calibration and that the error, less what "
-            "noise alone would give, exceeds the tolerance. Anything else is inconclusive."
+            f"{level} {'Only understated risk counts.' if self.one_sided else spread} A stretch "
+            f"is a run of scores, or a grade. Its odds may be {limits.odds:g} times off, and more "
+            f"if it misplaces under {exact_percent(limits.share)} of the rarer outcome. "
+            "Miscalibrated means that one of these limits is shown to be broken. Calibrated means "
+            "that the level's upper bound is within its limit, and that the data do not even lean "
+            "against the others. Anything else is inconclusive."
         )
 
     def concluded(self, audit: "cb.Audit", /) -> "Verdict":
         """Errors that cancel over all rows show in parts; a policy's own rows show only failure."""
         found = self._findings
         problems = [said for _, section in audit._sections() if (said := section.objection())]
+        in_all = "the scores pass" if self.status == "calibrated" else "no error is established"
         if problems and self.status != "miscalibrated":
-            in_all = "the scores pass" if self.status == "calibrated" else "no error is established"
             said = f"Miscalibrated in parts: over all rows {in_all}, but {'; and '.join(problems)}."
             return Verdict(replace(found, status="miscalibrated", sentence=said, rows_needed=None))
+        doubts = [said for _, section in audit._sections() if (said := section.doubt())]
+        if doubts and self.status != "miscalibrated":
+            said = f"Inconclusive: over all rows {in_all}, but it seems that {doubts[0]}."
+            return Verdict(replace(found, status="inconclusive", sentence=said, rows_needed=None))
         if self.status == "calibrated" and audit.cautions.has("own_rows"):
             reason = "the policy was fitted on these rows"
             said = f"Inconclusive: {reason}, so passing on them shows nothing."
@@ -76,13 +95,17 @@ class Verdict(Worded, _Fields):
             return
         rows = [
             ["finding", "value"],
-            ["Calibration error, as observed", percent(self.relative_error)],
+            ["Level: the error, as observed", percent(self.relative_error)],
             ["What noise alone would give", percent(self.noise_level)],
             ["Upper bound on the true error", percent(self.upper_bound)],
             ["Tolerance", percent(self.tolerance)],
-            ["Test of calibration, p", p_value(self.p_value)],
-            ["The test rejects below", p_value(self.significance)],
-            ["Bins", count(self.n_bins)],
+            ["Test of perfect calibration, p", p_value(self.p_value)],
+            *(
+                [f"Test of the {check}'s limit, p", p_value(p)]
+                for check, p in self._findings.p_values().items()
+            ),
+            ["These together, p", p_value(self.limits_p)],
+            ["The verdict fails below", p_value(self.significance)],
         ]
         if self.rows_needed:
             rows.append(["Rows that would settle it, about", count(self.rows_needed)])
@@ -94,18 +117,24 @@ class Verdict(Worded, _Fields):
 
 
 def find_verdict(study: Study) -> Verdict:
-    plan = study.plan
-    return verdict_on(study.evidence, plan.tolerance, plan.asset_correlation, study.words)
+    evidence = in_its_economies(study, study.rows, study.evidence)
+    significance = significance_for(evidence.confidence, has_parts=study.families > 0)
+    return verdict_on(evidence, study.plan.limits, significance, study.words, study.flagged_from)
 
 
 def verdict_on(
-    evidence: Evidence, tolerance: float, correlation: float = 0.0, words: Words = BINARY
+    evidence: Evidence,
+    limits: Limits,
+    significance: float,
+    words: Words = BINARY,
+    edges: Floats | None = None,
 ) -> Verdict:
     if evidence.tally.scale == "raw":
         advice = "so there is no calibration to judge; fit a map to get some"
         said = f"Inconclusive: {RAW_SCORES}, {advice}."
-        unjudged = Judgement(status="inconclusive", sentence=said, tolerance=tolerance)
-        return Verdict(VerdictFindings(**vars(replace(unjudged, reason=RAW_SCORES))))
-    significance = significance_for(evidence.confidence)
-    judged = judge(measure(evidence, correlation), tolerance, significance, words)
+        judged = Judgement(
+            status="inconclusive", sentence=said, reason=RAW_SCORES, **limits._asdict()
+        )
+    else:
+        judged = worded(judge(measure(evidence, limits, edges=edges), limits, significance), words)
     return Verdict(VerdictFindings(**vars(judged), overall_status=judged.status))

@@ -1,122 +1,91 @@
-"""The three-way verdict and its sentence: a pure function of the figures."""
+"""The three-way verdict: a pure function of the figures."""
 
 import math
 from typing import Literal
 
 import numpy as np
+import scipy
 
 from calibrant.evidence.resampling import MIN_EVENTS
-from calibrant.report.wording import rough_percent, rounded_count
-from calibrant.sections.audit.verdict.figures import Miscalibration
-from calibrant.sections.audit.words import BINARY, Words
+from calibrant.report.wording import rounded_count
+from calibrant.sections.audit.verdict.figures import Check, Miscalibration
+from calibrant.stats.reliability.limits import Limits
 
 Status = Literal["calibrated", "miscalibrated", "inconclusive"]
-
-_PATTERNS = {
-    "too_high": "too high",
-    "too_low": "too low",
-    "too_extreme": "too extreme (low ones too low, high ones too high)",
-    "too_timid": "too timid (low ones too high, high ones too low)",
-    "uneven": "too high in some ranges and too low in others",
-}
+# A model is not called calibrated while the test of its spread and stretches is below this.
+SUGGESTIVE = 0.2
 
 
 class Judgement(Miscalibration, kw_only=True):
-    """`estimated_error` is the best guess at the true error, and `rows_needed` would settle it."""
+    """The checks that `failed` are shown to, and the data lean against the `suspect` ones.
+
+    `estimated_error` is the best guess at the true error, and `rows_needed` would settle it.
+    """
 
     status: Status
-    sentence: str
+    sentence: str = ""
     tolerance: float
+    one_sided: bool = False
     significance: float = math.nan
+    failed: tuple[Check, ...] = ()
+    suspect: tuple[Check, ...] = ()
     rows_needed: int | None = None
     estimated_error: float = math.nan
 
 
-def significance_for(confidence: float) -> float:
-    """Half of the false alarms go to the test on all rows; its parts, if any, share the rest."""
-    return round((1 - confidence) / 2, 12)
+def significance_for(confidence: float, has_parts: bool = False) -> float:
+    """The false alarms allowed to the checks on all rows. Any parts share the other half."""
+    return round((1 - confidence) / (1 + has_parts), 12)
 
 
-def status_of(found: Miscalibration, tolerance: float, significance: float) -> Status:
-    if found.upper_bound <= tolerance:
-        return "calibrated"
-    is_large = found.relative_error - found.noise_level > tolerance
-    return "miscalibrated" if found.p_value <= significance and is_large else "inconclusive"
+def judge(found: Miscalibration, limits: Limits, significance: float) -> Judgement:
+    """Without its sentence."""
+    p_values, failed = found.p_values(), list[Check]()
+    if found.limits_p <= significance:
+        # Whatever correction `limits_p` has had, each check gets the same.
+        correction = found.limits_p / min(p_values.values())
+        failed = [
+            check for check, p in p_values.items() if p * correction <= significance * (1 + 1e-9)
+        ]
+    of_shape = {check: p for check, p in p_values.items() if check != "level"}
+    suspect: list[Check] = [
+        c for c, p in of_shape.items() if p * len(of_shape) <= SUGGESTIVE and c not in failed
+    ]
+    is_within = found.upper_bound <= limits.tolerance and not suspect
+    status: Status = "miscalibrated" if failed else "calibrated" if is_within else "inconclusive"
+    needed = (
+        _rows_to_settle(found, limits, significance, suspect) if status == "inconclusive" else None
+    )
+    return Judgement(
+        **vars(found) | limits._asdict(),
+        status=status,
+        significance=significance,
+        failed=tuple(failed),
+        suspect=tuple(suspect),
+        rows_needed=needed,
+        estimated_error=found.size,
+    )
 
 
-def rows_to_settle(found: Miscalibration, tolerance: float) -> int | None:
-    """About how many rows would settle the verdict; None if the error sits at the tolerance."""
+def _rows_to_settle(
+    found: Miscalibration, limits: Limits, significance: float, suspect: list[Check]
+) -> int | None:
+    """None if no number would: the error sits at the tolerance, or the economy hides it."""
+    tolerance, sure = limits.tolerance, -float(scipy.special.ndtri(significance / 6))
+    if suspect:  # if the data go on leaning as they do
+        lean = -float(scipy.special.ndtri(min(found.p_values()[check] for check in suspect)))
+        return rounded_count(found.rows * max((sure + 0.8) / lean, 1.2) ** 2)
+    if found.economy_margin >= tolerance / 2:
+        return None
     if math.isnan(found.upper_bound):
         # With no bound to extrapolate, assume a sound model, whose bound is about 3.5 errors.
         return rounded_count(max((3.5 / tolerance) ** 2, MIN_EVENTS) / found.rarer_rate)
     size = found.size if found.p_value <= 0.05 else min(found.size, tolerance / 2)
     for growth in np.geomspace(1.2, 1e6, 120):
         noise, margin = found.noise_level / growth**0.5, found.margin / growth**0.5
-        seen = math.hypot(size, noise)
-        if seen + margin <= tolerance or seen - noise - margin / 2 > tolerance:
+        is_shown = size - 2 * margin > tolerance  # the margin is about half of what a failure takes
+        if is_shown or math.hypot(size, noise) + margin + found.economy_margin <= tolerance:
             return rounded_count(found.rows * growth)
         if margin < tolerance / 15:
             break
     return None
-
-
-def judge(
-    found: Miscalibration, tolerance: float, significance: float, words: Words = BINARY
-) -> Judgement:
-    status = status_of(found, tolerance, significance)
-    needed = rows_to_settle(found, tolerance) if status == "inconclusive" else None
-    return Judgement(
-        **vars(found),
-        status=status,
-        sentence=_sentence(status, found, tolerance, significance, needed, words),
-        tolerance=tolerance,
-        significance=significance,
-        rows_needed=needed,
-        estimated_error=found.size,
-    )
-
-
-def _rarer(found: Miscalibration, words: Words) -> str:
-    return words.rate if found.event_rate <= 0.5 else words.other_rate
-
-
-def error_phrase(found: Miscalibration, words: Words = BINARY) -> str:
-    """The direction and size of the error, as in "the scores are ..."."""
-    direction = _PATTERNS[found.pattern]
-    if found.pattern in ("too_high", "too_low"):
-        direction += f" (mean {found.mean_score:.3g}, {words.rate} {found.event_rate:.3g})"
-    if found.event_rate in (0, 1):
-        return direction
-    return f"{direction}, off by about {rough_percent(found.size)} of the {_rarer(found, words)}"
-
-
-def _sentence(
-    status: Status,
-    found: Miscalibration,
-    tolerance: float,
-    significance: float,
-    needed: int | None,
-    words: Words,
-) -> str:
-    allowed, is_detected = f"{tolerance * 100:g}% tolerance", found.p_value <= significance
-    error = f"{words.scores} are {error_phrase(found, words)}"
-    if status == "miscalibrated":
-        return f"Miscalibrated: {error}, beyond the {allowed}."
-    bound = f"{rough_percent(found.upper_bound)} of the {_rarer(found, words)}"
-    if status == "calibrated":
-        if is_detected:
-            return (
-                f"Calibrated: {words.scores} are slightly {error_phrase(found, words)} and at most "
-                f"{rough_percent(found.upper_bound)}, within the {allowed}."
-            )
-        return f"Calibrated: any error in {words.scores} is at most {bound}, within the {allowed}."
-    if found.reason:
-        more = "" if math.isnan(found.p_value) else f"; about {needed:,} rows would settle it"
-        return f"Inconclusive: {found.reason}{more}."
-    if needed is None:
-        return f"Inconclusive: {error}, right at the {allowed}."
-    seen = error if is_detected else "nothing is shown to be wrong"
-    return (
-        f"Inconclusive: {seen}, but the error could be as large as {bound} against a "
-        f"{allowed}; about {needed:,} rows would settle it."
-    )
