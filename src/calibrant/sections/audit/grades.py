@@ -137,14 +137,11 @@ def _draw(rows: Sequence[Grade], width: float) -> Panels:
 def find_grades(study: Study) -> Grades | None:
     if not study.is_grouped("grade"):
         return None
-    correlation, groups = study.plan.asset_correlation, SubgroupTests(study).groups("grade")
-    rows = [_backtest(name, evidence, study) for (name,), evidence in groups.items()]
-    adjusted, significance = (
-        holm(np.array([row.limit_p for row in rows])),
-        SubgroupTests(study).significance,
-    )
+    correlation, tests = study.plan.asset_correlation, SubgroupTests(study)
+    rows = [_backtest(name, evidence, study) for (name,), evidence in tests.groups("grade").items()]
+    adjusted = holm(np.array([row.limit_p for row in rows]))
     rows = [
-        replace(row, limit_p=p, limit="beyond" if p <= significance else row.limit)
+        replace(row, limit_p=p, limit="beyond" if p <= tests.significance else row.limit)
         for row, p in zip(rows, adjusted, strict=True)
     ]
     rows.sort(key=lambda row: row.pd)

@@ -145,6 +145,10 @@ class Constraint(Objective):
         inside = self.limit - rate if self.rate == "alert_rate" else rate - self.limit
         return np.nan_to_num(inside + 1e-12, nan=-1)
 
+    def is_kept(self, counts: Confusion) -> Any:
+        """At which thresholds the limit is kept on these counts, with no allowance for noise."""
+        return self.slack(counts.rate(self.rate)) >= 0
+
     def slack_bounds(self, hits: Any, rows: Any, z: float) -> tuple[Any, Any]:
         bounds = [self.slack(end) for end in wilson(hits, rows, z, 0.5)]
         return np.minimum(*bounds), np.maximum(*bounds)

@@ -60,7 +60,7 @@ class Rule:
         if isinstance(objective, Constraint):
             holds = self.holds(objective, tally)
             if self.method == "smooth" and objective.assurance is None:
-                holds &= objective.slack(self.counts(tally, tally).rate(objective.rate)) >= 0
+                holds &= objective.is_kept(self.counts(tally, tally))
             index = objective.loosest(holds)
             return math.nan if index is None else float(self.candidates(tally)[index])
         if self.method == "smooth" and self.grid is None:
@@ -75,7 +75,7 @@ class Rule:
         """At which of these thresholds, or else of its candidates, the limit is kept."""
         cuts = self.grid if cuts is None else cuts
         if limit.assurance is None:
-            return limit.slack(confusion(tally, cuts).rate(limit.rate)) >= 0
+            return limit.is_kept(confusion(tally, cuts))
         return limit.assured(*self._effective(limit, tally, cuts))
 
     def _effective(self, limit: Constraint, tally: Tally, cuts: Floats | None) -> tuple[Any, Any]:
@@ -95,7 +95,7 @@ class Rule:
         limit, cells = self.objective, evidence.cells
         if evidence.cluster_table is None or not isinstance(limit, Constraint):
             return self
-        kept = limit.loosest(limit.slack(confusion(cells).rate(limit.rate)) >= 0)
+        kept = limit.loosest(limit.is_kept(confusion(cells)))
         if kept is None:
             return replace(self, cluster_effect=cells.design_effect)
         cut = all_cuts(cells)[kept : kept + 1]
@@ -202,7 +202,7 @@ def unbeaten_cost_ratios(evidence: Evidence, cut: float) -> tuple[float, float]:
     others = np.delete(np.arange(len(cells) + 1), place)
     ends = np.minimum(others, place), np.maximum(others, place)
     runs = Runs(evidence, cells, np.arange(len(cells)), *ends)
-    rows = runs.effective_rows(runs.rates)
+    rows = runs.observed_rows
     critical = evidence.critical_value(1 - (1 - evidence.confidence) / (2 * _LOOKS))
     low, high = wilson(runs.rates * rows, rows, critical, 0.5)
     risks = np.array([high[others > place].min(initial=1), low[others < place].max(initial=0)])
@@ -215,7 +215,7 @@ def _readable(low: float, high: float) -> tuple[float, float]:
     size = high - low if math.isfinite(high - low) else min(abs(low), abs(high))
     if not 1e-300 < size < math.inf:
         return low, high
-    digits = 2 - math.floor(math.log10(size)) + 1
+    digits = 3 - math.floor(math.log10(size))
     step = 10.0**-digits
     ends = ((low, math.floor), (high, math.ceil))
     low, high = (

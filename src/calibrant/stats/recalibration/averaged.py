@@ -25,7 +25,7 @@ _FEW_TERMS = 4
 
 @once
 def fit_auto(tally: Tally) -> LogitCurveMap:
-    return _fit("auto", tally, find_jumps(tally, axis_of(tally)))
+    return _fit("auto", tally, find_jumps(tally))
 
 
 def fit_spline(tally: Tally) -> LogitCurveMap:

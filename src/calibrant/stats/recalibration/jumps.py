@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Tally, running_total
 from calibrant.policy.scales import Floats, logit, margins, sigmoid, softplus
-from calibrant.stats.recalibration.axis import Axis
+from calibrant.stats.recalibration.axis import axis_of
 from calibrant.stats.recalibration.isotonic import step_bounds
 from calibrant.stats.recalibration.logistic import fit_logistic
 
@@ -14,11 +15,13 @@ _LEAST_STATISTIC = 9.0
 SPREAD = 1.5  # of a jump's prior, in log-odds
 
 
-def find_jumps(tally: Tally, axis: Axis) -> Floats:
+@once
+def find_jumps(tally: Tally) -> Floats:
     """The scores at which a stiff curve most needs a jump, the most needed first.
 
     A rising fit's best jumps are among those of the isotonic fit, so only these are tried.
     """
+    axis = axis_of(tally)
     if not tally.has_both_outcomes or len(axis.cells) < 4:
         return np.empty(0)
     places = tally.cuts[step_bounds(tally)[1:-1]]

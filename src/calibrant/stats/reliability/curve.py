@@ -132,7 +132,7 @@ def risk_at(evidence: Evidence, score: float) -> Estimate:
     ends = np.array([local.low[0], local.high[0]])
     # A smooth curve cuts the corners of a jump, which the map knows of.
     mapped = logit(fit_auto(tally).evaluate(np.array([score])))[0]
-    if not ends[0] <= mapped <= ends[1] and len(find_jumps(tally, axis_of(tally))):
+    if not ends[0] <= mapped <= ends[1] and len(find_jumps(tally)):
         ends = np.sort(np.append(ends, ends - local.log_odds[0] + mapped))[[0, -1]]
     value, low, high = sigmoid([local.log_odds[0], *ends])
     if not (evidence.shortage or local.supported[0]):

@@ -1,7 +1,7 @@
 """Overlapping runs of neighbouring scores, and how far each one's event rate is from a value."""
 
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,11 @@ class Runs:
         of_events, of_others = self._units
         rows: Floats = self.weights / ((1 - rates) * of_events + rates * of_others) / self._effect
         return rows
+
+    @cached_property
+    def observed_rows(self) -> Floats:
+        """The effective rows of each run at the rate that it had."""
+        return self.effective_rows(self.rates)
 
     def beyond(self, limit: Any, side: Any) -> Floats:
         """By how many standard errors each rate is above (`side` 1) or below (-1) its limit."""

@@ -94,7 +94,7 @@ class Scan(Runs):
         return (self._stretch(0), self._stretch(1)) if len(self.starts) > 1 else ()
 
     def _stretch(self, run: int) -> Stretch:
-        tally, rate, rows = self.evidence.tally, self.rates[run], self.effective_rows(self.rates)
+        tally, rate, rows = self.evidence.tally, self.rates[run], self.observed_rows
         first, last = np.append(self.starts, len(tally))[[self.first[run], self.last[run]]]
         scores = np.array([tally.cuts[first], tally.scores[last - 1]])
         lowest, highest = as_probabilities(scores, tally.scale).tolist()
