@@ -13,27 +13,19 @@ import calibrant as cb
 from benchmarks import truths
 from benchmarks.designs import DESIGNS, one_economy
 from benchmarks.reporting import print_table, run_all, seeded
+from benchmarks.rough import verdict_of
 from benchmarks.worlds import world_with_error
-from calibrant.api.metrics import binary_sample
-from calibrant.evidence.gather import Request, gather
-from calibrant.sections.audit.verdict.headline import verdict_on
-from calibrant.stats.reliability.bins import adaptive_bin_edges
-from calibrant.stats.reliability.limits import Limits
 
 ROWS = (300, 2_000, 6_000, 20_000, 1_000_000)
 RATES = (0.005, 0.05, 0.2, 0.5)
 ERRORS = ("shifted", "shifted down", "over-confident", "wavy")
-TOLERANCE = 0.1
 
 
 def verdict_shares(design, rows, rate, kind, error, runs):
-    """The share of each verdict. It takes the audit's own path, without the rest of the audit."""
     world, random = world_with_error(kind, rate, error), seeded(design, rows, rate, kind, error)
-    request, seen = Request(more_edges=adaptive_bin_edges), Counter()
+    seen = Counter()
     for _ in range(runs):
-        events, scores, options = DESIGNS[design](world, rows, random)
-        sample = binary_sample({"y_true": events, "y_score": scores, **options})
-        seen[verdict_on(gather(sample, request), Limits(TOLERANCE), 0.05).status] += 1 / runs
+        seen[verdict_of(*DESIGNS[design](world, rows, random)).status] += 1 / runs
     return seen
 
 

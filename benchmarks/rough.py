@@ -22,11 +22,11 @@ from calibrant.stats.reliability.limits import Limits
 GRADES = np.array([0.0005, 0.0015, 0.005, 0.02, 0.05, 0.12, 0.3])
 
 
-def verdict_of(events, scores, options, one_sided=False):
+def verdict_of(events, scores, options):
     """By the audit's own path, without the rest of the audit."""
     sample = binary_sample({"y_true": events, "y_score": scores, **options})
     evidence = gather(sample, Request(more_edges=adaptive_bin_edges))
-    return verdict_on(evidence, Limits(0.1, one_sided), 0.05)
+    return verdict_on(evidence, Limits(0.1), 0.05)
 
 
 def _accurate(rows, random):
@@ -137,13 +137,17 @@ def shapes_for(seed):
     return [*SHAPES, "override", *(() if seed == "tuning" else UNSEEN)]
 
 
-def report_verdicts(share, seed):
-    settings = [
+def random_settings(share, seed):
+    return [
         (shape, design, place, seed)
         for shape in shapes_for(seed)
         for design in DESIGNS
         for place in range(round(share * (60 if design == "plain" else 12)))
     ]
+
+
+def report_verdicts(share, seed):
+    settings = random_settings(share, seed)
     totals = defaultdict(lambda: defaultdict(lambda: np.zeros(2)))
     for (shape, design, *_), (rows, counts) in zip(
         settings, run_all(verdict_errors, settings), strict=True

@@ -9,7 +9,7 @@ from scipy.special import expit, logit, rel_entr
 import calibrant as cb
 from benchmarks.designs import DESIGNS
 from benchmarks.reporting import print_table, run_all, seeded
-from benchmarks.rough import main, random_setting, shapes_for
+from benchmarks.rough import main, random_setting, random_settings, shapes_for
 from benchmarks.worlds import World
 
 METHODS = ("smooth", "empirical")
@@ -98,12 +98,7 @@ def on_a_rough_world(shape, design, place, seed, runs=5):
 
 
 def report_intervals(share, seed):
-    settings = [
-        (shape, design, place, seed)
-        for shape in shapes_for(seed)
-        for design in DESIGNS
-        for place in range(round(share * (60 if design == "plain" else 12)))
-    ]
+    settings = random_settings(share, seed)
     results, rows = np.array(run_all(on_a_rough_world, settings)), []
     for line in ["plain", *shapes_for(seed), *list(DESIGNS)[1:]]:
         chosen = [
