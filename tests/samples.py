@@ -34,6 +34,7 @@ def rows(draw, scores=PROBABILITIES, least=1, most=60):
 def leaves(document, path=""):
     if isinstance(document, dict | list):
         items = document.items() if isinstance(document, dict) else enumerate(document)
+        items = [pair for pair in items if pair[0] != "repeat"]  # the call, and no finding
         return {k: v for key, item in items for k, v in leaves(item, f"{path}/{key}").items()}
     return {path: document}
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from calibrant.api.fitting import recalibrate as recalibrate
     from calibrant.api.loss import LossAnalysis as LossAnalysis
     from calibrant.api.loss import analyze_loss as analyze_loss
+    from calibrant.api.metrics import average_precision as average_precision
     from calibrant.api.metrics import brier_score as brier_score
     from calibrant.api.metrics import brier_skill as brier_skill
     from calibrant.api.metrics import debiased_ece as debiased_ece
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     from calibrant.api.metrics import slope as slope
     from calibrant.api.metrics import smooth_ece as smooth_ece
     from calibrant.api.metrics import unc as unc
+    from calibrant.api.planning import plan_validation as plan_validation
     from calibrant.errors import InputError as InputError
     from calibrant.evidence.estimate import Estimate as Estimate
     from calibrant.policy.maps import CalibrationMap as CalibrationMap
@@ -55,6 +57,7 @@ if TYPE_CHECKING:
     from calibrant.sections.audit.result import Audit as Audit
     from calibrant.sections.comparison.result import Comparison as Comparison
     from calibrant.sections.loss.result import LossFindings as LossFindings
+    from calibrant.sections.planning.result import ValidationPlan as ValidationPlan
     from calibrant.stats.decisions.choice import ThresholdChoice as ThresholdChoice
 
 _NAMES_BY_MODULE = {
@@ -64,9 +67,10 @@ _NAMES_BY_MODULE = {
     "api.diagnostics": "calibration_test decision_curve hosmer_lemeshow_test spiegelhalter_test",
     "api.fitting": "choose_threshold fit_policy recalibrate",
     "api.loss": "LossAnalysis analyze_loss",
-    "api.metrics": "brier_score brier_skill debiased_ece dsc e50 e90 ece event_rate gini ici "
-    "intercept interval ks log_loss log_loss_dsc log_loss_mcb log_loss_unc "
+    "api.metrics": "average_precision brier_score brier_skill debiased_ece dsc e50 e90 ece "
+    "event_rate gini ici intercept interval ks log_loss log_loss_dsc log_loss_mcb log_loss_unc "
     "maximum_ece mcb mean_score observed_expected roc_auc slope smooth_ece unc",
+    "api.planning": "plan_validation",
     "errors": "InputError",
     "evidence.estimate": "Estimate",
     "policy.maps": "CalibrationMap",
@@ -76,6 +80,7 @@ _NAMES_BY_MODULE = {
     "sections.audit.result": "Audit",
     "sections.comparison.result": "Comparison",
     "sections.loss.result": "LossFindings",
+    "sections.planning.result": "ValidationPlan",
     "stats.decisions.choice": "ThresholdChoice",
 }
 _MODULE_BY_NAME = {name: at for at, names in _NAMES_BY_MODULE.items() for name in names.split()}

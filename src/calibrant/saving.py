@@ -13,7 +13,8 @@ _SUFFIXES = {
     "HTML": ".html .htm",
     "JSON": ".json",
     "CSV": ".csv",
-    "other": ".tsv .jsonl .ndjson .parquet .feather .arrow .orc .avro .xls .xlsx .xlsm .xlsb .ods "
+    "a workbook": ".xlsx",
+    "other": ".tsv .jsonl .ndjson .parquet .feather .arrow .orc .avro .xls .xlsm .xlsb .ods "
     ".dta .sas7bdat .xpt .sav .rds .rdata .db .sqlite .duckdb .h5 .npy .npz .pkl .r "
     ".pickle .joblib .onnx .pmml .yaml .yml .toml .xml .sql .py .ipynb .md .pdf .doc .docx .pptx "
     ".png .jpg .jpeg .svg .gz .zip",

@@ -508,7 +508,7 @@ def test_a_bad_scorer_is_refused_at_once(metric, options, cause):
 @pytest.mark.parametrize(
     ("score", "known", "cause"),
     [
-        (scorer("roc_auc"), MANY_Y, "roc_auc is for two"),
+        (scorer("ks"), MANY_Y, "ks is for two"),
         (scorer("ece", pos_label=1), MANY_Y, "pos_label is for two"),
         (scorer("ece"), FEW_Y, "does not know"),
     ],

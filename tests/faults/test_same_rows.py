@@ -241,7 +241,7 @@ def test_one_number_parser_and_one_list_of_blanks(tmp_path):
 
 def test_other_holders_of_columns():
     table = rows_with(["a", "b", "b", "a", "b"])
-    expected = cb.audit("y", "p", data=table, by="x").to_dict()
+    expected = cb.audit("Y", "p", data=table, by="x").to_dict()
     frame = table.to_pandas()
     for data in (duckdb.from_arrow(table), frame.to_records(), frame.astype({"x": "category"})):
         assert cb.audit("Y", "p", data=data, by="x").to_dict() == expected

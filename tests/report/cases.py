@@ -3,7 +3,7 @@
 from functools import cache
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 import calibrant as cb
 
@@ -47,6 +47,51 @@ def _loans(rows, score, **options):
     return cb.audit("default", score, data=cb.simulated_portfolio(rows), **QUICK, **options)
 
 
+def _tail():
+    """Right but for one row in 250, which a rule sends to the top."""
+    outcomes, risk = _draw(60_000, -2.6, 0.9)
+    scores = expit(risk)
+    overridden = np.arange(len(scores)) % 250 == 0
+    return cb.audit(outcomes, np.where(overridden, 0.75 + scores / 5, scores), **QUICK)
+
+
+def _opposite():
+    loans = cb.simulated_portfolio(60_000)
+    shifts = 0.45 * (loans["region"] == "North") - 0.55 * (loans["region"] == "East")
+    loans["score"] = expit(logit(loans["challenger_pd"]) + shifts)
+    return cb.audit("default", "score", data=loans, by="region", **QUICK)
+
+
+def _classes(count, rows):
+    random = np.random.default_rng(1)
+    logits = random.normal(0, 2, (rows, count))
+    return (logits + random.gumbel(size=logits.shape)).argmax(axis=1), logits
+
+
+def _ten_classes():
+    truth, logits = _classes(10, 20_000)
+    biases = np.array([0, 0, 0, 0.7, 0, 0, 0, -0.7, 0, 0])
+    return cb.audit(truth, softmax(logits + biases, axis=1), **QUICK)
+
+
+def _class_comparison():
+    truth, logits = _classes(4, 5000)
+    blurred = logits + np.random.default_rng(2).normal(0, 1, logits.shape)
+    return cb.compare(truth, {"blurred": blurred, "sharp": 1.3 * logits}, scale="logit", **QUICK)
+
+
+def _drifted(label="default"):
+    development, loans = cb.simulated_portfolio(8000, 1), cb.simulated_portfolio(30_000)
+    random = np.random.default_rng(4)
+    kept = random.random(30_000) < expit(0.5 * logit(loans["pd"]) + 1)
+    loans = {name: column[kept] for name, column in loans.items()}
+    places = np.searchsorted(list("ABCDEFG"), loans["grade"])
+    steps = random.choice([-3, -1, 0, 1], len(places), p=[0.04, 0.2, 0.66, 0.1])
+    loans["before"] = np.array(list("ABCDEFG"))[(places + steps).clip(0, 6)]
+    grades = {"grade": "grade", "previous_grade": "before"}
+    return cb.audit(label, "pd", data=loans, reference=development, **grades)
+
+
 CASES = {
     "calibrated": lambda: _loans(40_000, "challenger_pd", threshold=0.2),
     "miscalibrated": lambda: _loans(20_000, "pd", threshold=0.2),
@@ -63,6 +108,13 @@ CASES = {
     "comparison": lambda: cb.compare(
         "default", ["pd", "challenger_pd"], data=cb.simulated_portfolio(), cost_ratio=4, **QUICK
     ),
+    "tail": _tail,
+    "opposite": _opposite,
+    "sixty_rows": lambda: _loans(60, "pd", threshold=0.2),
+    "ten_classes": _ten_classes,
+    "class_comparison": _class_comparison,
+    "drifted": _drifted,
+    "no_outcomes": lambda: _drifted(None),
     "hostile": _hostile,
     "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),
     "refuted_loss": lambda: cb.analyze_loss("(1 + u)**2"),

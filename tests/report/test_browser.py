@@ -37,6 +37,8 @@ def test_every_report_is_drawn_offline_on_a_desk_and_on_a_phone(visit, case):
     result = result_of(case)
     seen = visit(result.to_html())
     titles = sorted(result.chart(name).title for name in result.chart_names)
+    if getattr(getattr(result, "data", None), "is_tiny", False):
+        titles = ["Reliability diagram"]
     for width in (1280, 360):
         seen.page.set_viewport_size({"width": width, "height": 800})
         drawings = seen.page.evaluate(DRAWINGS)
@@ -130,7 +132,7 @@ def test_markup_in_names_shows_as_text(visit):
 
 def test_without_scripts_the_charts_stay_and_the_dead_controls_go(visit):
     page = visit(result_of("miscalibrated").to_html(), java_script_enabled=False).page
-    assert page.locator("svg[role=img]:visible").count() == 7
+    assert page.locator("svg[role=img]:visible").count() == 9
     assert page.locator("input:visible").count() == 0
 
 

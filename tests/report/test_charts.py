@@ -45,15 +45,15 @@ def read_off(svg, places, anchor, stretch=lambda value: value):
     ("case", "names"),
     [
         ("one_class", "reliability isotonic"),
-        ("raw", "maps objective operating_points cost_curve"),
-        ("multiclass", "reliability isotonic classes"),
+        ("raw", "roc precision_recall maps objective operating_points cost_curve"),
+        ("multiclass", "reliability isotonic failing_classes classes"),
         ("comparison", "differences reliability"),
         ("logistic_loss", "loss conditional_risk gap psi link"),
         ("estimated_loss", "loss conditional_risk gap"),
         (
             "segmented",
-            "reliability isotonic segments periods grades maps objective operating_points "
-            "decision_curve cost_curve",
+            "reliability isotonic failing_segments segments pooled periods gini_over_time grades "
+            "roc precision_recall maps objective operating_points decision_curve cost_curve",
         ),
     ],
 )
@@ -69,12 +69,12 @@ def test_bins_are_drawn_at_their_values_with_area_by_count(case, stretch):
     scores, rates, counts = (
         np.array([row[key] for row in bins]) for key in ("mean_score", "event_rate", "count")
     )
-    x, y, radius = markers(svg)
+    x, y, radius = (each[: len(bins)] for each in markers(svg))  # the stretch follows
     pixel = np.ptp(stretch(scores)) / np.ptp(x)
     assert read_off(svg, x, "middle", stretch) == pytest.approx(stretch(scores), abs=pixel)
     assert read_off(svg, y, "end", stretch) == pytest.approx(stretch(rates), abs=pixel)
     areas = (radius / radius.max()) ** 2
-    assert areas == pytest.approx(np.maximum(counts / counts.max(), 1 / 16), rel=0.01)
+    assert areas == pytest.approx(np.maximum(counts / counts.max(), 0.09), rel=0.01)
 
 
 def test_both_infima_are_marked_on_the_curve_of_conditional_risk():

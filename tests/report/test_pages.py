@@ -35,8 +35,8 @@ def test_the_answers_come_first_then_the_evidence_then_the_provenance():
         for each in findings.values()
         if "sentence" in (each if isinstance(each, dict) else ()) and not each.get("is_default")
     ]
-    places = [page.index(text) for text in (*said, "<figure>", findings["data"]["fingerprint"])]
-    assert len(said) == 6
+    places = [page.index(text) for text in (*said, "<figure", findings["data"]["fingerprint"])]
+    assert len(said) == 7
     assert places == sorted(places)
     assert "random_state=0" in page
 

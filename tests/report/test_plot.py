@@ -45,7 +45,7 @@ def test_marks_are_at_the_findings_values(case, scale):
         np.array([(row.mean_score, row.event_rate) for row in bins])
     )
     keys = [text.get_text() for text in ax.get_legend().get_texts()]
-    assert keys == ["calibrated", "smooth curve", "bins"]
+    assert keys[:3] == ["calibrated", "smooth curve", "bins"]
 
 
 def test_each_panel_can_have_its_own_axes():

@@ -29,9 +29,7 @@ def given_names(given: RowArguments) -> Roles[str]:
 
 
 def _roles(given: RowArguments, columns: Callable[[Any, str], tuple[C, ...]]) -> Roles[C]:
-    if given.y_true is None:
-        raise InputError("y_true is None, and this needs outcomes.")
-    singles = {}
+    singles: dict[str, Any] = {"y_true": None}
     for role in SINGLE_ROLES:
         value = getattr(given, role)
         if value is not None and (not role.endswith("_cost") or varies_by_row(value)):

@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike
 from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
-from calibrant.api.inputs import Rows, open_rows
-from calibrant.api.options import TO_RAW_SCORES, Classes, Origin, PerRow, RowArguments, Seed
+from calibrant.api.inputs import open_rows
+from calibrant.api.options import TO_RAW_SCORES, Classes, PerRow, Seed
+from calibrant.api.other_rows import OtherRows
+from calibrant.api.repeating import repeat_of
 from calibrant.api.training import Loss
 from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
@@ -30,7 +32,10 @@ from calibrant.sections.audit.result import Audit
 from calibrant.stats.decisions.goal import goal_of_policy, read_goal
 from calibrant.stats.reliability.limits import Limits
 
-_NOT_OF_VALIDATION = ("by", "date", "grade")
+_NEEDING_OUTCOMES = (
+    "threshold", "validation", "policy", "tolerance", "one_sided", "by", "date", "predicted",
+    "asset_correlation", "classes", "cost_matrix", "n_resamples", "outcomes",
+)  # fmt: skip
 
 
 @public
@@ -40,6 +45,7 @@ def audit(
     *,
     threshold: float | None = None,
     validation: Any = None,
+    reference: Any = None,
     policy: StoredPolicy | FilePath | None = None,
     tolerance: float = 0.1,
     one_sided: bool = False,
@@ -50,6 +56,7 @@ def audit(
     date_order: str | None = None,
     date_origin: str | datetime.date | None = None,
     grade: PerRow = None,
+    previous_grade: PerRow = None,
     asset_correlation: float = 0.0,
     scale: Scale | None = None,
     reverse: bool | None = None,
@@ -98,6 +105,9 @@ def audit(
     validation: other rows to fit maps and thresholds on, as `(y_true, y_score)` or
         `(y_true, y_score, {"sample_weight": ...})`; with `data=`, a frame or path that has the
         same columns. Without it they are cross-fitted.
+    reference: the development sample, given as `validation` is, or as its scores alone. The audit
+        then says how the scores, the AUC and the grades have moved. Either sample may lack
+        outcomes: `y_true` is then None.
     policy: a deployed policy, or its file, whose probabilities and threshold are audited. It
         brings its own scale and direction.
     tolerance: the calibration error that is acceptable, as a share of the rarer outcome's rate.
@@ -110,6 +120,7 @@ def audit(
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/24.
     date_origin: what bare numbers count from: "excel", "sas", "stata", "spss", "unix" or a date.
     grade: the rating grade, for a backtest of each grade's PD.
+    previous_grade: each row's grade a period earlier, for the migration matrix.
     asset_correlation: how strongly defaults move together, for the verdict and the grades. With
         `date`, each period has an economy of its own, and is a year unless you name a `period`.
 
@@ -124,6 +135,11 @@ def audit(
     call = Call(locals())
     given, conventions, origin = call.given, call.conventions, call.origin
     aim, training = call.aim, call.training
+    stated = call.stated(audit)
+    if y_true is None and reference is not None:
+        needing = (*_NEEDING_OUTCOMES, *aim._fields, *training._fields)
+        given_any = {name: stated.get(name, False) is not False for name in needing}
+        refuse_unused("to rows without outcomes", **given_any)
     usual_aim, current, class_policy = aim, threshold, None
     if (deployed := _loaded(policy)) is None:
         in_use = training.map(conventions.scale)
@@ -160,19 +176,25 @@ def audit(
     )
 
     with ExitStack() as files:
-        has_more_files = bool(paths_in(validation))
-        judged = files.enter_context(open_rows(given, conventions, origin, has_more_files))
-        kind, about = judged.outcomes, replace(judged.about, policy=deployed and deployed.checksum)
-        other = None
+        has_more_files = bool(paths_in(validation) or paths_in(reference))
+        optional = ["y_true"] * (y_true is None and reference is not None)
+        opening = open_rows(given, conventions, origin, has_more_files, optional)
+        judged = files.enter_context(opening)
+        repeat = repeat_of("audit", stated | {"random_state": plan.resampling.random_state})
+        about = replace(judged.about, policy=deployed and deployed.checksum, repeat=repeat)
+        kind, other = judged.outcomes, None
+        others = OtherRows(given, kind.matching(conventions), origin, files)
         if validation is not None:
-            other = _validation_rows(validation, given, kind.matching(conventions), origin, files)
+            other = others.validation(validation)
             about = replace(about, validation_name=other.about.name)
         of_one_score = (
             aim._asdict()
             | training._asdict()
             | call.changed(audit, "one_sided", "asset_correlation")
         )
-        kind.refuse_unused(cost_matrix, threshold=threshold, **of_one_score)
+        kind.refuse_unused(cost_matrix, threshold=threshold, reference=reference, **of_one_score)
+        if reference is not None:
+            plan = replace(plan, reference=others.reference(reference, plan.resampling))
         plan = replace(plan, segment_columns=judged.segment_columns)
         study = kind.study(plan, other and other.outcomes, about)
         known = {"cautions": study.cautions, "data": study.data}
@@ -216,27 +238,3 @@ def _with_classes_of(policy: MulticlassPolicy, conventions: Conventions) -> Conv
     if list(map(spell, conventions.classes or policy.classes)) != list(map(spell, policy.classes)):
         raise InputError(f"The policy's classes are, in order, {listed(policy.classes)}.")
     return conventions._replace(classes=policy.classes)
-
-
-def _validation_rows(
-    validation: Any, given: RowArguments, conventions: Conventions, origin: Origin, files: ExitStack
-) -> Rows:
-    if origin.data is None:
-        given = _validation_arrays(validation)
-    else:
-        given = given._replace(**dict.fromkeys(_NOT_OF_VALIDATION))
-        origin = origin._replace(data=validation, outcomes=None, on=None)
-    try:
-        return files.enter_context(open_rows(given, conventions, origin, shares_options=True))
-    except InputError as error:
-        raise InputError(f"In the validation rows: {error}") from None
-
-
-def _validation_arrays(validation: Any) -> RowArguments:
-    if not (isinstance(validation, tuple | list) and len(validation) in (2, 3)):
-        raise InputError("validation must be a pair (y_true, y_score), or go with data=.")
-    y_true, y_score, *more = validation
-    known = [name for name in RowArguments._fields[2:] if name not in _NOT_OF_VALIDATION]
-    if more and not (isinstance(more[0], Mapping) and set(more[0]) <= set(known)):
-        raise InputError(f"The third item of validation must be a mapping of {', '.join(known)}.")
-    return RowArguments(y_true, y_score, **dict(*more))

@@ -18,6 +18,8 @@ class Call:
     def __init__(self, arguments: Mapping[str, object], models: Sequence[str] = ()) -> None:
         self._arguments = arguments
         self.given = given = self._picked(RowArguments)
+        if given.grade is None:
+            refuse_unused("without grade", previous_grade=given.previous_grade is not None)
         self.values = values = self._picked(ValueOptions)
         if given.date is None and (values.period or values.date_order or values.date_origin):
             dating = ("period", "date_order", "date_origin")
@@ -45,6 +47,21 @@ class Call:
         parameters = inspect.signature(function).parameters
         return {name: self._arguments[name] != parameters[name].default for name in names}
 
+    def stated(self, function: Callable[..., object]) -> dict[str, object]:
+        return stated_in(self._arguments, function)
+
     def _picked(self, group: type[Group]) -> Group:
         fields: tuple[str, ...] = group._fields  # type: ignore[attr-defined]
         return group(**{name: self._arguments[name] for name in fields if name in self._arguments})
+
+
+def stated_in(
+    arguments: Mapping[str, object], function: Callable[..., object]
+) -> dict[str, object]:
+    """The arguments that have no default, and those that were given another value."""
+    stated = {}
+    for name, parameter in inspect.signature(function).parameters.items():
+        value, usual = arguments[name], parameter.default
+        if not (value is usual or (isinstance(value, str | int | float) and value == usual)):
+            stated[name] = value
+    return stated

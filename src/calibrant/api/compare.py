@@ -2,20 +2,24 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
+
+from numpy.typing import ArrayLike
 
 from calibrant.api.arguments import Rivals, names_in
 from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
-from calibrant.api.options import TO_RAW_SCORES, PerRow, Seed
+from calibrant.api.options import TO_RAW_SCORES, Classes, PerRow, Seed
+from calibrant.api.repeating import repeat_of
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.names import frame_columns
 from calibrant.policy.policy import checked_threshold
 from calibrant.policy.scales import Scale
 from calibrant.sections.comparison.result import Comparison, run_comparison
-from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy
+from calibrant.sections.comparison.study import ComparisonPlan
 from calibrant.stats.decisions.goal import read_goal
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.reliability.bins import Binning
@@ -31,6 +35,8 @@ def compare(
     fp_cost: float | PerRow = None,
     fn_cost: float | PerRow = None,
     cost_ratio: float | None = None,
+    classes: Classes = None,
+    cost_matrix: ArrayLike | None = None,
     tolerance: float = 0.1,
     n_bins: int = 10,
     scale: Scale = "probability",
@@ -62,7 +68,8 @@ def compare(
 
     The winner is judged by cost if costs are given, else by Brier score, and for raw scores by AUC.
 
-    y_scores: each model's name and scores; with `data=`, a list of columns will do.
+    y_scores: each model's name and scores; with `data=`, a list of columns will do. For many
+        classes, each model has a column for each class.
     threshold: one for all, or one for each name; by default, the break-even risk of the costs.
     fp_cost, fn_cost, cost_ratio: what a false alarm and a miss cost, or the second over the first.
     tolerance, n_bins: of each model's verdict, and of its ECE.
@@ -87,13 +94,17 @@ def compare(
     plan = ComparisonPlan(
         list(models),
         costs if isinstance(costs, Cost) else None,
+        cost_matrix,
         None if threshold is None else _thresholds(threshold, list(models), conventions.scale),
         Limits(tolerance),
         Binning(n_bins),
         Resampling(n_resamples, confidence, random_state),
     )
     with open_rows(call.given, conventions, call.origin) as found:
-        return run_comparison(ComparisonStudy(found.outcomes.binary, plan), found.about)
+        found.outcomes.refuse_unused(cost_matrix, threshold=threshold, **call.aim._asdict())
+        stated = call.stated(compare) | {"random_state": plan.resampling.random_state}
+        about = replace(found.about, repeat=repeat_of("compare", stated))
+        return run_comparison(found.outcomes.rivals(plan, about))
 
 
 def _rivals(y_scores: Any, has_data: bool) -> Rivals:

@@ -61,7 +61,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
     known = frozenset(inspect.signature(function).parameters)
     own = {name for _, names in ENTRY.findall(text) for name in names.split(", ")}
     shared = "\n".join(entry for entry, names in SHARED if names & (known - own))
-    function.__doc__ = f"{text}\n\n{shared}{mark}{example}"
+    function.__doc__ = "\n\n".join(filter(None, [text, shared])) + mark + example
 
     @wraps(function)
     def checking(*arguments: P.args, **keywords: P.kwargs) -> T:

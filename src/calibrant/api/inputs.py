@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from calibrant.api.arguments import given_columns, given_names, names_in
 from calibrant.api.call import Call
@@ -16,12 +16,13 @@ from calibrant.columns.column import Column
 from calibrant.columns.joining import joined, stored_index
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.rows import read_rows
-from calibrant.errors import refuse_unused, require_between
+from calibrant.errors import InputError, refuse_unused, require_between
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.source import Source
 from calibrant.outcomes.binary import BinaryOutcomes
 from calibrant.outcomes.kind import Outcomes
 from calibrant.outcomes.multiclass import MulticlassOutcomes
+from calibrant.outcomes.unknown import UnknownOutcomes
 from calibrant.policy.labels import fold
 from calibrant.sections.audit.description import About
 
@@ -39,11 +40,19 @@ class Rows(NamedTuple):
 
 def _of_its_kind(rows: Source | ClassSample) -> Outcomes:
     """The one place where the kinds of outcome are told apart."""
-    return MulticlassOutcomes(rows) if isinstance(rows, ClassSample) else BinaryOutcomes(rows)
+    if isinstance(rows, ClassSample):
+        return MulticlassOutcomes(rows)
+    return BinaryOutcomes(rows) if rows.first_chunk().has_outcomes else UnknownOutcomes(rows)
+
+
+def _require_outcomes(given: RowArguments) -> None:
+    if given.y_true is None:
+        raise InputError("y_true (--label) is not given, and this needs outcomes.")
 
 
 def outcomes_of(call: Call) -> Outcomes:
     """For the functions that take arrays alone."""
+    _require_outcomes(call.given)
     outcomes = _of_its_kind(read_rows(given_columns(call.given), call.conventions))
     warn_of(outcomes)
     return outcomes
@@ -65,9 +74,18 @@ def warn(sentence: str) -> None:
 
 @contextmanager
 def open_rows(
-    given: RowArguments, conventions: Conventions, origin: Origin, shares_options: bool = False
+    given: RowArguments,
+    conventions: Conventions,
+    origin: Origin,
+    shares_options: bool = False,
+    optional: Sequence[str] = (),
 ) -> Iterator[Rows]:
-    """If it `shares_options`, those for files may be meant for the call's other files."""
+    """If it `shares_options`, those for files may be meant for the call's other files.
+
+    The `optional` roles need not be given, and are left out where the table lacks their column.
+    """
+    if "y_true" not in optional:
+        _require_outcomes(given)
     if origin.outcomes is None:
         refuse_unused("without outcomes", on=origin.on)
     else:
@@ -89,6 +107,11 @@ def open_rows(
         ]
         if not shares_options:
             refuse_unheeded(origin, holders)
+        if optional:
+            present = set(map(fold, data.names))
+            absent = [r for r, name in names.singles().items() if fold(name) not in present]
+            lacking: Any = {role: None for role in absent if role in optional}
+            names = names._replace(**lacking)
         if outcomes:
             rows = _joined(names, on, data, outcomes[0], conventions)
         elif isinstance(data, Frame):
@@ -145,7 +168,8 @@ def _about(names: Roles[str], files: Sequence["Files"]) -> About:
         return About()
     roles, scores = names.singles(), tuple(name for model in names.models for name in model)
     name = " with ".join(each.name for each in files)
-    about = About(name=name, columns={"label": roles.pop("y_true"), "scores": scores, **roles})
+    label = {"label": roles.pop("y_true")} if names.y_true else {}
+    about = About(name=name, columns={**label, "scores": scores, **roles})
     encodings = {parser.legacy_encoding for each in files for parser in each.parsers}
     if legacy := ", ".join(sorted(filter(None, encodings))):
         from calibrant.files.parser import encoding_note

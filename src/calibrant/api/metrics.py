@@ -4,7 +4,7 @@ Each takes outcomes first, then scores. A metric that these rows do not define i
 warning that says why. A metric's docstring is its entry here, with an example whose value is in
 brackets.
 
-roc_auc: The chance that an event outscores a non-event; a tie counts half. [0.771]
+average_precision: The precision at each event's score, averaged over the events. [0.359]
 gini: 2 AUC - 1, also called the accuracy ratio. [0.541]
 ks: The widest gap between the score distributions of the two outcomes. [0.403]
 brier_skill: 1 - the Brier score over that of the event rate. [0.123]
@@ -43,10 +43,10 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample
 from calibrant.outcomes.kind import Outcomes
 from calibrant.policy.scales import Scale
-from calibrant.stats.metrics import BINNED, UNBINNED
+from calibrant.stats.metrics import BINNED, ONE_OUTCOME, UNBINNED
 from calibrant.stats.reliability.bins import Binning
 
-_KEYS = {"brier_score": "brier", "log_loss": "log_loss"}
+_KEYS = {"brier_score": "brier", "log_loss": "log_loss", "roc_auc": "roc_auc"}
 _MEANINGS = dict(entry.split(": ", 1) for entry, _ in ENTRY.findall(__doc__ or ""))
 
 
@@ -120,7 +120,7 @@ def brier_score(outcomes: Outcomes) -> float:
     >>> brier_score([0, 1], [0.25, 0.75])
     0.0625
     """
-    return outcomes.mean_loss("brier")
+    return outcomes.metric("brier")
 
 
 @taking(any_scores)
@@ -130,7 +130,21 @@ def log_loss(outcomes: Outcomes) -> float:
     >>> round(log_loss([0, 1], [0.5, 0.5]), 4), log_loss([1], [0.0])
     (0.6931, inf)
     """
-    return outcomes.mean_loss("log_loss")
+    return outcomes.metric("log_loss")
+
+
+@taking(any_scores)
+def roc_auc(outcomes: Outcomes) -> float:
+    """The chance that an event outscores a non-event; a tie counts half.
+
+    For many classes, it is the mean AUC of each class that occurs against all the others.
+
+    >>> roc_auc([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    0.75
+    """
+    if math.isnan(value := outcomes.metric("roc_auc")):
+        warn(f"ROC AUC is undefined: {ONE_OUTCOME}.")
+    return value
 
 
 def _metric(door: Callable[P, object], name: str) -> Callable[P, float]:
@@ -153,7 +167,7 @@ def _metric(door: Callable[P, object], name: str) -> Callable[P, float]:
     return taking(door)(of_rows)
 
 
-roc_auc = _metric(one_score, "roc_auc")
+average_precision = _metric(one_score, "average_precision")
 gini = _metric(one_score, "gini")
 ks = _metric(one_score, "ks")
 brier_skill = _metric(one_score, "brier_skill")
@@ -235,7 +249,7 @@ def interval(
         refuse_unused("to DeLong's interval", **call.changed(interval, "n_resamples"))
     chosen = BINNED[key](Binning(n_bins, strategy)) if key in BINNED else UNBINNED[key]
     outcomes = outcomes_of(call)
-    if key in ("brier", "log_loss"):
-        return outcomes.loss_interval(key, method, resampling)
+    if key in ("brier", "log_loss", "roc_auc"):
+        return outcomes.metric_interval(key, method, resampling)
     rows = outcomes.judged if key in BINNED else outcomes.binary
     return chosen.interval_of(rows, method, resampling)

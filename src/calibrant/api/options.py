@@ -38,6 +38,7 @@ class RowArguments(NamedTuple):
     fn_cost: PerRow = None
     date: PerRow = None
     grade: PerRow = None
+    previous_grade: PerRow = None
     by: PerRow = None
 
 

@@ -23,8 +23,9 @@ COMMANDS = {
     "compare": "Which of several models is better on the same rows?",
     "fit": "Fit a calibration map and a threshold, and write them as a policy file.",
     "apply": "Add a policy's probability and decision to each row of a file.",
+    "plan": "How many rows will a validation need?",
     "loss": "Does minimising a margin loss lead to right decisions?",
-    "report": "Turn a saved JSON result into an HTML page.",
+    "report": "Turn a saved JSON result into an HTML page or an Excel workbook.",
 }
 BAD_INPUT = 2
 INTERRUPTED = 130

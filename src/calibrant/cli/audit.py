@@ -11,10 +11,16 @@ GATE_CODES = {"calibrated": 0, "miscalibrated": 1, "inconclusive": 3}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_columns(parser, "the scores; repeat it for a score for each class")
+    options.add_columns(
+        parser, "the scores; repeat it for a score for each class", ("data", "score")
+    )
     add = options.Adder(parser)
     add("--threshold T", "the threshold in use: flag when score >= T, or <= T with --reverse")
     add("--validation FILE", "fit maps and thresholds on these rows instead of cross-fitting")
+    add(
+        "--reference FILE",
+        "the development sample, to measure drift from; --label is then optional",
+    )
     add("--policy FILE", "audit this policy's probabilities and threshold")
     add("--one-sided", "judge only whether risk is understated")
     add = options.Adder(parser, "parts to judge one by one")
@@ -27,6 +33,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--date-order dmy|mdy|ymd", "how to read dates such as 01/02/24")
     add("--date-origin NAME|DATE", "day zero of numbers: excel, sas, stata, spss, unix or a date")
     add("--grade COL", "rating grades, for a backtest of each")
+    add("--previous-grade COL", "the grades of a period earlier, for the migration matrix")
     add("--asset-correlation X", "how strongly defaults move together (default: 0)")
     options.add_goal(parser)
     options.add_training(parser)

@@ -11,7 +11,7 @@ from calibrant.saving import require_suffix
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_columns(parser, "the scores; repeat it for a score for each class", required=False)
+    options.add_columns(parser, "the scores; repeat it for a score for each class", required=())
     add = options.Adder(parser)
     add("--out POLICY", "the JSON file to write", required=True)
     add(

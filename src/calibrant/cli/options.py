@@ -2,12 +2,13 @@
 
 import json
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Collection
 from decimal import Decimal
 from typing import Any
 
 _MAX_GRID = 2000
 _OF_OUTPUT = ("json", "html", "gate", "full", "out")
-_NOT_KEYWORDS = ("run", "label", "score", "scheduler", "reverse_only", *_OF_OUTPUT)
+_NOT_KEYWORDS = ("run", "label", "score", "model", "scheduler", "reverse_only", *_OF_OUTPUT)
 _TYPES = {"X": float, "T": float, "N": int}
 
 
@@ -34,12 +35,14 @@ class Adder:
         self.group.add_argument(*flags, help=meaning, **how)
 
 
-def add_columns(parser: ArgumentParser, score_help: str, required: bool = True) -> None:
+def add_columns(parser: ArgumentParser, score_help: str, required: Collection[str]) -> None:
     files = "CSV, JSON Lines, Parquet, xlsx, npy, Stata or SAS files, a glob, or - for a pipe"
-    parser.add_argument("data", nargs="+" if required else "*", metavar="FILE", help=files)
+    parser.add_argument(
+        "data", nargs="+" if "data" in required else "*", metavar="FILE", help=files
+    )
     add = Adder(parser, "columns")
-    add("--label COL", "the outcomes", required=required)
-    add("--score COL", score_help, required=required, action="append")
+    add("--label COL", "the outcomes", required="label" in required)
+    add("--score COL", score_help, required="score" in required, action="append")
     add("--scale probability|logit|raw", "what the scores are (default: probability)")
     add("--reverse", "low scores are the risky ones, as on most scorecards", default=None)
     add("--predicted COL", "the predicted class, where --score is the confidence in it")
@@ -131,7 +134,7 @@ def keywords(arguments: Namespace) -> dict[str, Any]:
     }
     if "class_weight" in given:
         given["class_weight"] = dict(enumerate(given["class_weight"]))
-    return given | {"progress": "data" in given}
+    return given | ({"progress": True} if "data" in given else {})
 
 
 def _comma_separated(text: str) -> list[str]:

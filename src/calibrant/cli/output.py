@@ -37,5 +37,7 @@ def deliver(result: "Result", arguments: Namespace, full: bool = False) -> None:
 
 def refuse_overwriting(out: str, arguments: Namespace) -> None:
     """A slip of the hand must not replace the data with a report on them."""
-    named = (getattr(arguments, key, None) for key in ("validation", "policy", "outcomes"))
+    named = (
+        getattr(arguments, key, None) for key in ("validation", "reference", "policy", "outcomes")
+    )
     refuse_replacing(out, [name for name in (*getattr(arguments, "data", ()), *named) if name])

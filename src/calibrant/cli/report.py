@@ -10,20 +10,23 @@ from calibrant.cli.output import refuse_overwriting
 from calibrant.documents import read_document
 from calibrant.errors import InputError
 from calibrant.report.text import printable
-from calibrant.saving import require_suffix, write_text
 
 _REPORTS = {
     "audit": "Audit",
     "multiclass_audit": "Audit",
     "comparison": "Comparison",
+    "validation_plan": "ValidationPlan",
     "loss": "LossFindings",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    printed = "what audit, compare or loss printed with --json"
+    printed = "what audit, compare, plan or loss printed with --json"
     parser.add_argument("data", nargs=1, metavar="FILE", help=printed)
-    Adder(parser)("--out --html OUT", "the page to write (default: FILE, ending in .html)")
+    Adder(parser)(
+        "--out --html OUT",
+        "the page, or the .xlsx workbook, to write (default: FILE, ending in .html)",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -31,12 +34,12 @@ def run(arguments: Namespace) -> int:
     document = read_document(path, *_REPORTS)
     out = arguments.out or str(Path(path).with_suffix(".html"))
     refuse_overwriting(out, arguments)
-    require_suffix(out, "HTML")
     result = getattr(calibrant, _REPORTS[document["kind"]]).from_dict(document, path)
     try:
-        page = result.to_html()
+        (result.to_excel if Path(out).suffix.lower() == ".xlsx" else result.to_html)(out)
+    except InputError:
+        raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         raise InputError(f"{path} is damaged: its values do not agree with each other.") from None
-    write_text(out, page)
     print(printable(f"Wrote {out}"), file=sys.stderr)
     return 0

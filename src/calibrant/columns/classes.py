@@ -1,17 +1,18 @@
 """Many classes: which class each column of scores is for, and which each row belongs to."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from calibrant.columns.column import Column
+from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, listed, quoted
 from calibrant.evidence.categories import MISSING, Categories
 from calibrant.evidence.tally import Indices
 from calibrant.policy.labels import places_of, plain_label, spell
-from calibrant.policy.names import match, misplaced
-from calibrant.policy.scores import refuse_rows
+from calibrant.policy.names import columns_to_take, match, misplaced
+from calibrant.policy.scores import MAX_CLASSES, Numbers, refuse_rows
 
 _NAME_THEM = "Name the class of each score column, in order, with classes (--classes)."
 
@@ -25,6 +26,53 @@ def checked_classes(classes: Any) -> tuple[Hashable, ...]:
     if len(set(order)) < len(order) or len(set(map(spell, order))) < len(order):
         raise InputError(f"classes must name each column once; got {listed(order, 6)}.")
     return order
+
+
+class ClassScores(NamedTuple):
+    """One model's table, with the class of each of its columns, and their names if these tell."""
+
+    table: Numbers
+    classes: tuple[Hashable, ...]
+    names: tuple[str, ...] | None
+    title: str
+
+    def ordered_as(self, other: "ClassScores") -> Numbers:
+        if self.classes == other.classes:
+            return self.table
+        places: Any = places_of(other.classes, self.classes)
+        if None in places or len(self.classes) != len(other.classes):
+            raise InputError(
+                f"The models must have the same classes: {other.title} has "
+                f"{listed(other.classes, 6)}, and {self.title} {listed(self.classes, 6)}."
+            )
+        return self.table[:, places]
+
+
+def class_scores(
+    table: Numbers,
+    names: tuple[str, ...] | None,
+    column: Column,
+    labels: Categories,
+    truth: Column,
+    conventions: Conventions,
+) -> ClassScores:
+    if table.ndim != 2 or not 2 <= table.shape[1] <= MAX_CLASSES:
+        raise InputError(
+            f"{column.title} must have a column for each of 2 to {MAX_CLASSES:,} classes; got "
+            f"shape {table.shape}."
+        )
+    classes = conventions.classes or classes_in_names(
+        names, table.shape[1], conventions.labels or labels.levels, truth
+    )
+    if len(classes) != table.shape[1]:
+        raise InputError(
+            f"classes must name each of the {table.shape[1]} columns of {column.title} once; got "
+            f"{listed(classes, 6)}."
+        )
+    fitted_on = conventions.intake.columns
+    if names and conventions.classes and (order := columns_to_take(names, fitted_on, classes)):
+        table, names = table[:, order], tuple(names[place] for place in order)
+    return ClassScores(table, classes, names, column.title)
 
 
 def classes_in_names(

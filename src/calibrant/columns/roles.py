@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Scale
+from calibrant.records import Absent
 
 C = TypeVar("C")
 D = TypeVar("D")
@@ -16,7 +17,7 @@ class Roles(NamedTuple, Generic[C]):
 
     models: tuple[tuple[C, ...], ...]
     by: tuple[C, ...]
-    y_true: C
+    y_true: C | Absent
     predicted: C | None = None
     sample_weight: C | None = None
     counts: C | None = None
@@ -26,6 +27,7 @@ class Roles(NamedTuple, Generic[C]):
     fn_cost: C | None = None
     date: C | None = None
     grade: C | None = None
+    previous_grade: C | None = None
 
     def singles(self) -> dict[str, C]:
         """The roles that take one column and have it."""
@@ -37,10 +39,11 @@ class Roles(NamedTuple, Generic[C]):
         return [*singles, *(each for model in self.models for each in model), *self.by]
 
     def each(self, convert: Callable[[C], D]) -> "Roles[D]":
+        singles: Any = self[2:]
         return Roles(
             tuple(tuple(map(convert, model)) for model in self.models),
             tuple(map(convert, self.by)),
-            **{role: convert(column) for role, column in self.singles().items()},
+            *(None if column is None else convert(column) for column in singles),
         )
 
 

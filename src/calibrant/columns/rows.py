@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from calibrant.columns.classes import are_sorted, classes_in_names, read_truth
+from calibrant.columns.classes import are_sorted, class_scores, read_truth
 from calibrant.columns.column import Column
 from calibrant.columns.groups import read_clusters, read_groups, read_periods
 from calibrant.columns.numbers import read_amounts, read_numbers, read_table
@@ -21,10 +21,9 @@ from calibrant.evidence.sample import Sample, concatenate, without_weightless
 from calibrant.evidence.tally import Indices
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
-from calibrant.policy.names import columns_to_take
+from calibrant.policy.labels import meaning
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import (
-    MAX_CLASSES,
     Numbers,
     checked_scores,
     count_rounded_rows,
@@ -34,6 +33,11 @@ from calibrant.policy.scores import (
 
 Mask = NDArray[np.bool_]
 DROP_ADVICE = "Fill them in, or leave them out with drop_missing=True (--drop-missing)."
+_NOT_OF_CLASSES = ("predicted", "rows", "fp_cost", "fn_cost", "previous_grade")
+_NO_OUTCOMES = (
+    f"{DROP_ADVICE} If none is known yet, an audit without y_true (--label) still compares the "
+    "scores with a reference."
+)
 
 
 class _Scores(NamedTuple):
@@ -46,15 +50,16 @@ class _Scores(NamedTuple):
 
 
 def read_rows(roles: Roles[Column], conventions: Conventions) -> Sample | ClassSample:
-    for column in roles.columns():
-        if column.size != roles.y_true.size:
+    first, *others = roles.columns()
+    for column in others:
+        if column.size != first.size:
             raise InputError(
-                f"{roles.y_true.title} has {roles.y_true.size:,} rows and {column.title} has "
-                f"{column.size:,}; their lengths must match."
+                f"{first.title} has {first.size:,} rows and {column.title} has {column.size:,}; "
+                "their lengths must match."
             )
     tables = [read_table(columns, conventions.decimal) for columns in roles.models]
-    if len(tables) == 1 and (conventions.classes is not None or tables[0].shape[1:2] > (2,)):
-        return _class_rows(roles, tables[0], conventions)
+    if conventions.classes is not None or tables[0].shape[1:2] > (2,):
+        return _class_rows(roles, tables, conventions)
     return _binary_rows(roles, tables, conventions)
 
 
@@ -82,14 +87,19 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         intake=intakes[0],
         rivals=np.column_stack(rivals) if rivals else None,
         rival_forms=forms[1:],
+        has_outcomes=roles.y_true is not None,
         **_design(roles, conventions, remarks, outcomes.non_event),
     )
-    if roles.rows is not None:
+    if roles.rows is not None and sample.has_outcomes:
         sample = _unaggregated(sample, roles.y_true, roles.rows, conventions.decimal)
     return without_weightless(sample)
 
 
 def _outcomes(roles: Roles[Column], conventions: Conventions) -> Events:
+    if roles.y_true is None:
+        event = 1 if conventions.pos_label is None else meaning(conventions.pos_label)
+        unknown = np.zeros(roles.models[0][0].size, bool)
+        return Events(unknown, None, event, None, 1 if event == 1 else None)
     if roles.rows is not None:
         refuse_unused(
             "to an aggregated table (rows)",
@@ -196,7 +206,8 @@ def _complete(
                 title = column.title
                 if column is roles.y_true and roles.predicted:
                     title += f" or {roles.predicted.title}"
-                refuse_rows(gap, f"{title} is missing (NaN)", column.where, DROP_ADVICE)
+                advice = _NO_OUTCOMES if column is roles.y_true and gap.all() else DROP_ADVICE
+                refuse_rows(gap, f"{title} is missing (NaN)", column.where, advice)
             incomplete = gap if incomplete is None else incomplete | gap
     if incomplete is None:
         return roles, None, remarks
@@ -238,8 +249,9 @@ def _design(
         groups["date"] = read_periods(
             roles.date, conventions.period, conventions.date_order, conventions.date_origin
         )
-    if roles.grade:
-        groups["grade"] = read_groups([roles.grade], "grade", conventions.merges_case("grade"))
+    for role, column in (("grade", roles.grade), ("previous_grade", roles.previous_grade)):
+        if column:
+            groups[role] = read_groups([column], role, conventions.merges_case("grade"))
     if roles.cluster:
         fields["clusters"], said = read_clusters(roles.cluster, conventions.merges_case("cluster"))
         remarks += said
@@ -262,52 +274,49 @@ def _unaggregated(sample: Sample, events: Column, rows: Column, decimal: str | N
     return concatenate([replace(sample, counts=hits), others])
 
 
-def _class_rows(roles: Roles[Column], table: Numbers, conventions: Conventions) -> ClassSample:
+def _class_rows(
+    roles: Roles[Column], tables: list[Numbers], conventions: Conventions
+) -> ClassSample:
     refuse_unused(
         "to a score for each of many classes",
         pos_label=conventions.pos_label is not None,
         reverse=bool(conventions.reversed_models),
-        **{role: getattr(roles, role) for role in ("predicted", "rows", "fp_cost", "fn_cost")},
+        **{role: getattr(roles, role) for role in _NOT_OF_CLASSES},
     )
-    (columns,) = roles.models
-    column, names = _as_one(columns), _names(columns)
-    if table.ndim != 2 or not 2 <= table.shape[1] <= MAX_CLASSES:
-        raise InputError(
-            f"{column.title} must have a column for each of 2 to {MAX_CLASSES:,} classes; got "
-            f"shape {table.shape}."
-        )
-    by_name = _telling_names(columns)
-    labels = read_labels(roles.y_true, conventions.classes or by_name or ())
-    classes = conventions.classes or classes_in_names(
-        by_name, table.shape[1], conventions.labels or labels.levels, roles.y_true
-    )
-    if len(classes) != table.shape[1]:
-        raise InputError(
-            f"classes must name each of the {table.shape[1]} columns of {column.title} once; got "
-            f"{listed(classes, 6)}."
-        )
-    if (
-        by_name
-        and conventions.classes
-        and (order := columns_to_take(by_name, conventions.intake.columns, classes))
-    ):
-        table, names = table[:, order], tuple(by_name[place] for place in order)
-    truth = read_truth(labels, classes, roles.y_true)
-    model = _checked(table.astype(np.float64, copy=False), column, conventions.scale)
-    unlabelled = truth == MISSING
+    if roles.y_true is None:
+        raise InputError("Without outcomes, give one score a row, and not one for each class.")
+    titles = [_as_one(columns) for columns in roles.models]
+    known = conventions.classes or _telling_names(roles.models[0]) or ()
+    labels = read_labels(roles.y_true, known)
+    by_class = [
+        class_scores(table, _telling_names(columns), title, labels, roles.y_true, conventions)
+        for table, columns, title in zip(tables, roles.models, titles, strict=True)
+    ]
+    first = by_class[0]
+    tables = [each.ordered_as(first) for each in by_class]
+    truth = read_truth(labels, first.classes, roles.y_true)
+    models = [
+        _checked(table.astype(np.float64, copy=False), title, conventions.scale)
+        for table, title in zip(tables, titles, strict=True)
+    ]
+    unlabelled, names = truth == MISSING, first.names or _names(roles.models[0])
     roles, kept, remarks = _complete(
-        roles, unlabelled if unlabelled.any() else None, [model], conventions
+        roles, unlabelled if unlabelled.any() else None, models, conventions
     )
-    if conventions.scale == "probability":
-        remarks += Remarks(unsummed=count_rounded_rows(table, column.title, column.where))
-    scores, truth = (model.values, truth) if kept is None else (model.values[kept], truth[kept])
+    for table, title in zip(tables, titles, strict=True):
+        if conventions.scale == "probability":
+            remarks += Remarks(unsummed=count_rounded_rows(table, title.title, title.where))
+    truth = truth if kept is None else truth[kept]
+    scores, *rivals = (model.values if kept is None else model.values[kept] for model in models)
     rows = Sample(
         np.zeros(len(truth), bool),
         np.zeros(len(truth)),
         intake=Intake(names or ()),
         **_design(roles, conventions, remarks),
     )
-    is_stated = conventions.classes is not None or are_sorted(classes)
-    sample = ClassSample(truth, scores, conventions.scale, classes, rows, is_stated)
+    is_stated = conventions.classes is not None or are_sorted(first.classes)
+    sample = ClassSample(
+        truth, scores, conventions.scale, first.classes, rows, is_stated, tuple(rivals)
+    )
     mass = rows.mass
     return sample if mass is None or mass.all() else sample.take(mass > 0)

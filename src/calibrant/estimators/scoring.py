@@ -21,7 +21,15 @@ _LOWER_IS_BETTER = (
     "brier_score", "log_loss", "ece", "debiased_ece", "maximum_ece", "smooth_ece", "ici", "e50",
     "e90", "mcb", "log_loss_mcb",
 )  # fmt: skip
-_HIGHER_IS_BETTER = ("roc_auc", "gini", "ks", "brier_skill", "dsc", "log_loss_dsc")
+_HIGHER_IS_BETTER = (
+    "roc_auc",
+    "average_precision",
+    "gini",
+    "ks",
+    "brier_skill",
+    "dsc",
+    "log_loss_dsc",
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -44,7 +52,7 @@ class Scorer:
         if not (response.is_binary or _has_option(self.metric, "classes")):
             raise InputError(
                 f"{self.metric} is for two classes, and there are {len(response.classes)}. Score "
-                "them by log_loss, brier_score or ece."
+                "them by log_loss, brier_score, roc_auc or ece."
             )
         outcomes = response.outcomes(column_or_1d(y_true))
         value: float = getattr(metrics, self.metric)(

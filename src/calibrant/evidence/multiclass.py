@@ -29,6 +29,7 @@ class ClassSample:
     classes: tuple[Hashable, ...]
     rows: Sample
     is_order_stated: bool = True
+    rivals: tuple[Floats, ...] = ()  # other models' scores
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -55,9 +56,12 @@ class ClassSample:
         return checked_cost_matrix(cost_matrix, self.classes)
 
     def take(self, rows: Any) -> "ClassSample":
-        return replace(
-            self, truth=self.truth[rows], scores=self.scores[rows], rows=self.rows.take(rows)
-        )
+        scores, *rivals = (each[rows] for each in (self.scores, *self.rivals))
+        own = self.rows.take(rows)
+        return replace(self, truth=self.truth[rows], scores=scores, rivals=tuple(rivals), rows=own)
+
+    def by_model(self) -> list["ClassSample"]:
+        return [replace(self, scores=each, rivals=()) for each in (self.scores, *self.rivals)]
 
     def rescaled(self, scaling: SoftmaxMap) -> "ClassSample":
         return replace(self, scores=scaling.log_probabilities(self.scores), scale="logit")
@@ -78,5 +82,6 @@ def concatenate(parts: Sequence[ClassSample]) -> ClassSample:
         parts[0],
         truth=np.concatenate([part.truth for part in parts]),
         scores=np.concatenate([part.scores for part in parts]),
+        rivals=tuple(map(np.concatenate, zip(*(part.rivals for part in parts), strict=True))),
         rows=sample.concatenate([part.rows for part in parts]),
     )

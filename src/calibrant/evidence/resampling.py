@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, Literal
@@ -16,6 +16,7 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.tally import Tally
+from calibrant.policy.forms import PLAIN
 from calibrant.policy.scales import Floats, logit, sigmoid
 
 MIN_EVENTS = 10
@@ -88,6 +89,14 @@ class Evidence:
         if self.cluster_table is not None:
             return self.cluster_table
         return deal_rows(self.cells, self.resampling.random_state)
+
+    def rescored(self, probabilities: Floats) -> "Evidence":
+        """The same rows as their cells, each with another probability. These must not fall."""
+        scores = np.maximum.accumulate(probabilities)
+        cells = replace(self.cells, scores=scores, cuts=scores, scale="probability", form=PLAIN)
+        table = self.cluster_table
+        table = table and cells.reweighted(table.events, table.non_events)
+        return replace(self, tally=cells, cells=cells, cluster_table=table)
 
     def resample(self, by_bucket: Floats) -> Floats:
         """Totals over buckets (the first axis) in each resample."""

@@ -40,6 +40,7 @@ class Sample:
     form: ScoreForm = PLAIN
     rival_forms: tuple[ScoreForm, ...] = ()
     intake: Intake = UNNAMED
+    has_outcomes: bool = True
 
     streams = False
 

@@ -56,13 +56,13 @@ def _read(roles: Roles[str], conventions: Conventions, chunk: Chunk) -> Sample |
 def rows_of(
     dataset: Dataset, roles: Roles[str], conventions: Conventions, access: Access
 ) -> Source | ClassSample:
-    _require_few_scores(dataset, len(roles.models[0]))
+    _require_few_scores(dataset, len(roles.models[0]), len(roles.models))
     read: Reader = partial(_read, roles, _settled(dataset, roles, conventions))
     if dataset.estimated_rows > access.rows_in_memory:
         first = next(map(read, dataset.chunks()), None)
         if isinstance(first, Sample):
             return _Stream(dataset, read, access, first)
-        _require_few_scores(dataset, len(first.classes) if first else 0)
+        _require_few_scores(dataset, len(first.classes) if first else 0, len(roles.models))
     parts = list(map_dataset(dataset, read, access))
     if not parts:
         raise dataset.refuse_empty()
@@ -79,7 +79,7 @@ def _settled(dataset: Dataset, roles: Roles[str], conventions: Conventions) -> C
         conventions = conventions._replace(
             date_order=evident_order(dataset.column_in_chunks(roles.date))
         )
-    if len(roles.models[0]) > 2 and conventions.classes is None:
+    if len(roles.models[0]) > 2 and conventions.classes is None and roles.y_true:
         chunks = (
             read_labels(each, roles.models[0]) for each in dataset.column_in_chunks(roles.y_true)
         )
@@ -92,8 +92,8 @@ def _settled(dataset: Dataset, roles: Roles[str], conventions: Conventions) -> C
     return conventions
 
 
-def _require_few_scores(dataset: Dataset, classes: int) -> None:
-    if classes > 2 and dataset.estimated_rows * classes > MAX_CLASS_SCORES:
+def _require_few_scores(dataset: Dataset, classes: int, models: int) -> None:
+    if classes > 2 and dataset.estimated_rows * classes * models > MAX_CLASS_SCORES:
         raise InputError(
             f"Scores for many classes are held in memory, up to {MAX_CLASS_SCORES:,} of them; "
             f"{dataset.name} has about {dataset.estimated_rows:,} rows. Take a sample."

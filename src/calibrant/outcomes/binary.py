@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from calibrant.errors import InputError, refuse_unused, require_choice
+from calibrant.evidence.census import Population
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather, tally_of
 from calibrant.evidence.remarks import Remarks
@@ -17,10 +18,11 @@ from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.policy import Policy
 from calibrant.sections.audit import cautions
 from calibrant.sections.audit.cautions import Caution, wrong_direction
-from calibrant.sections.audit.description import About, describe, pooling_of
+from calibrant.sections.audit.description import About, Description, describe, pooling_of
 from calibrant.sections.audit.plan import Plan, Told
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.audit.words import BINARY, TOP_LABEL
+from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_scores
 from calibrant.stats.decisions.choice import ThresholdChoice
 from calibrant.stats.decisions.goal import SEARCH_RESOLUTION, Goal, chooser, settled
 from calibrant.stats.decisions.objectives import Cost
@@ -77,6 +79,13 @@ class BinaryOutcomes(Outcomes):
         words = TOP_LABEL if plan.is_top_label else BINARY
         return BinaryStudy(plan, rows, evidence, data, said, words, others, self.source, split)
 
+    def population(self, resampling: Resampling, about: About) -> tuple[Population, Description]:
+        evidence = gather(self.source, Request(resampling))
+        return Population(self.source, evidence), describe(evidence, about)
+
+    def rivals(self, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+        return study_scores(self.source, plan, about)
+
     def fit_map(
         self, method: str, in_use: CalibrationMap | None, warn: Callable[[Caution], None]
     ) -> CalibrationMap:
@@ -119,10 +128,10 @@ class BinaryOutcomes(Outcomes):
         origin = provenance(evidence, describe(evidence, about), recipe.told, **more)
         return Policy(calibration, threshold, objective.to_dict(), origin)
 
-    def mean_loss(self, name: str) -> float:
+    def metric(self, name: str) -> float:
         return UNBINNED[name].value(self.source.first_chunk())
 
-    def loss_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
+    def metric_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
         return UNBINNED[name].interval_of(self.source, method, resampling)
 
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from calibrant.columns.roles import Conventions
 from calibrant.documents import Document, plain
 from calibrant.errors import InputError
+from calibrant.evidence.census import Population
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Evidence, Resampling
@@ -20,7 +21,8 @@ from calibrant.policy.policy import AnyPolicy
 from calibrant.sections.audit.cautions import Caution
 from calibrant.sections.audit.description import About, Description, digest_of
 from calibrant.sections.audit.plan import Plan, Told
-from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.study import ScoreStudy, Study
+from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy
 from calibrant.stats.decisions.goal import Goal
 
 
@@ -82,8 +84,16 @@ class Outcomes(ABC):
         return conventions
 
     @abstractmethod
-    def study(self, plan: Plan, validation: Any, about: About) -> Study:
+    def study(self, plan: Plan, validation: Any, about: About) -> Study | ScoreStudy:
         """`validation` is None, or rows that were read as `matching` says."""
+
+    @abstractmethod
+    def population(self, resampling: Resampling, about: About) -> tuple[Population, Description]:
+        """The rows, as a reference for others."""
+
+    @abstractmethod
+    def rivals(self, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+        """Of rows that hold several models."""
 
     @abstractmethod
     def fit_map(
@@ -94,8 +104,8 @@ class Outcomes(ABC):
     def fit_policy(self, recipe: Recipe, about: About) -> AnyPolicy: ...
 
     @abstractmethod
-    def mean_loss(self, name: str) -> float:
-        """The "brier" score or the "log_loss"."""
+    def metric(self, name: str) -> float:
+        """The "brier" score, the "log_loss" or the "roc_auc"."""
 
     @abstractmethod
-    def loss_interval(self, name: str, method: str, resampling: Resampling) -> Estimate: ...
+    def metric_interval(self, name: str, method: str, resampling: Resampling) -> Estimate: ...

@@ -1,6 +1,6 @@
 """Many classes, and a score for each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NoReturn
 
 from calibrant.columns.roles import Conventions
@@ -9,17 +9,19 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.remarks import Remarks
-from calibrant.evidence.resampling import Evidence, Resampling
+from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.outcomes.kind import Outcomes, Recipe, provenance, refuse_direction
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap
 from calibrant.sections.audit import cautions
-from calibrant.sections.audit.description import About, Description, describe
+from calibrant.sections.audit.description import About, describe_classes
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.sections.audit.words import TOP_LABEL
+from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_classes
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import fit_scaling
+from calibrant.stats.ranking import mean_auc
 
 _LOSSES = {"brier": losses.brier_losses, "log_loss": losses.log_losses}
 
@@ -69,9 +71,15 @@ class MulticlassOutcomes(Outcomes):
         evidence = gather(top, plan.request("probability"))
         if others:
             repeated = cautions.same_validation(evidence, gather(others.top_label(), Request()))
-        data = _describe(sample, evidence, about)
+        data = describe_classes(sample, evidence, about)
         said = cautions.Cautions(filter(None, [backwards, own, repeated]))
         return ClassStudy(plan, top, evidence, data, said, TOP_LABEL, others, sample, costs)
+
+    def population(self, resampling: Resampling, about: About) -> NoReturn:
+        raise InputError("A reference has one score a row, and this has one for each class.")
+
+    def rivals(self, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+        return study_classes(self.sample, plan, about)
 
     def fit_map(self, method: str, *_: object) -> SoftmaxMap:
         refuse_direction(cautions.wrong_direction_of_classes(self.sample))
@@ -80,18 +88,15 @@ class MulticlassOutcomes(Outcomes):
     def fit_policy(self, recipe: Recipe, about: About) -> MulticlassPolicy:
         costs, scaling = self.sample.checked_costs(recipe.cost_matrix), self.fit_map(recipe.method)
         evidence = gather(self.judged, Request(digests=True))
-        rows = _describe(self.sample, evidence, about)
+        rows = describe_classes(self.sample, evidence, about)
         return MulticlassPolicy(scaling, costs, provenance(evidence, rows, recipe.told))
 
-    def mean_loss(self, name: str) -> float:
+    def metric(self, name: str) -> float:
+        if name == "roc_auc":
+            return mean_auc(self.sample)[0]
         return losses.mean(self.sample, _LOSSES[name](self.sample))
 
-    def loss_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
+    def metric_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
         require_choice("For many classes, method", method, ("auto",))
         evidence = gather(self.judged, Request(resampling))
-        return losses.mean_estimate(self.sample, evidence, _LOSSES[name](self.sample))
-
-
-def _describe(sample: ClassSample, evidence: Evidence, about: About) -> Description:
-    top = describe(evidence, about)
-    return replace(top, scale=sample.scale, classes=sample.classes, correct=top.events, events=None)
+        return losses.ESTIMATES[name](self.sample, evidence)

@@ -62,7 +62,7 @@ def _record(kind: type[Record], stored: Any, place: str) -> Record:
         key, hint = key_of(item), _hints(kind)[item.name]
         if key in _checked(stored, dict):
             values[item.name] = decoded(hint, stored[key], f"{place}.{key}")
-        elif item.default is MISSING:
+        elif item.default is MISSING and item.default_factory is MISSING:
             if NoneType not in get_args(hint):
                 raise InputError(f"it lacks {f'{place}.{key}'.lstrip('.')}")
             values[item.name] = None

@@ -1,7 +1,8 @@
 """What a section can say, in terms that no medium owns.
 
 A block's `topic` is the heading that a page puts it under, in the order of first appearance.
-A chart that an explorer holds is shown there, and not again by itself.
+A chart that an explorer holds is shown there, and not again by itself. The topic of a chart that
+`leads` comes first.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from calibrant.policy.scales import Floats
 from calibrant.report.drawing.chart import Chart
+from calibrant.report.numbers import DASH
 
 Tone = Literal["good", "bad", "unsure"]
 Entry = tuple[str, str]
@@ -34,6 +36,7 @@ class Heading(NamedTuple):
     title: str
     facts: str
     line: str
+    explains_terms: bool = False
 
 
 class Alert(NamedTuple):
@@ -65,9 +68,22 @@ class TextTable(NamedTuple):
     keep: Literal["first", "last"] | None = None
     is_wide: bool = True
 
+    def filled(self) -> "TextTable":
+        """Without the columns that hold no value."""
+        columns = list(zip(*self.rows, strict=True))
+        kept = [at for at, cells in enumerate(columns) if not _is_blank(cells[1:])]
+        return self._replace(
+            rows=[[row[at] for at in kept] for row in self.rows],
+            text_columns=[kept.index(at) for at in self.text_columns if at in kept],
+        )
+
     def cut(self, most: int) -> Sequence[Sequence[str]]:
         header, *rows = self.rows
         return [header, *(rows[-most:] if self.keep == "last" else rows[:most])]
+
+
+def _is_blank(cells: Sequence[str]) -> bool:
+    return DASH in cells and set(cells) <= {DASH, ""}
 
 
 class Method(NamedTuple):
@@ -79,6 +95,10 @@ class Method(NamedTuple):
 
 class Provenance(Method):
     """What it was made from."""
+
+
+class Command(Provenance):
+    """What to type, to get the same result."""
 
 
 class ThresholdExplorer(NamedTuple):

@@ -9,7 +9,7 @@ from calibrant.errors import InputError
 from calibrant.report.blocks import Blocks
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.terminal import text_of
-from calibrant.saving import require_suffix, write_text
+from calibrant.saving import replacing, require_suffix, write_text
 
 
 class Result(ABC):
@@ -24,13 +24,17 @@ class Result(ABC):
     @abstractmethod
     def _blocks(self) -> Blocks: ...
 
+    def _telling(self) -> Blocks:
+        """The blocks that are worth a place in the brief text and the page."""
+        return self._blocks()
+
     def to_json(self) -> str:
         """The text of `to_dict()`, which `calibrant report` turns into a page."""
         return documents.to_json(self.to_dict())
 
     def to_text(self, full: bool = False) -> str:
         """The terminal report: about one screen, or with `full` every table."""
-        return text_of(self._blocks(), full)
+        return text_of(self._blocks() if full else self._telling(), full)
 
     def __repr__(self) -> str:
         return self.to_text()
@@ -41,11 +45,20 @@ class Result(ABC):
 
         if not self._has_page:
             raise InputError("This is one part of a result, and only a whole result has a page.")
-        page = page_of(self._blocks())
+        page = page_of(self._telling())
         if path is not None:
             require_suffix(path, "HTML")
             write_text(path, page)
         return page
+
+    def to_excel(self, path: FilePath) -> None:
+        """Write an .xlsx workbook: the answers, a sheet for each table, and every other figure."""
+        from calibrant.report.workbook import workbook_of
+
+        require_suffix(path, "a workbook")
+        content = workbook_of(getattr(self, "findings", self), self._blocks())
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
 
     def _charts(self) -> dict[str, Chart]:
         return {chart.name: chart for chart in self._blocks() if isinstance(chart, Chart)}

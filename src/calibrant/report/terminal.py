@@ -20,7 +20,7 @@ def text_of(blocks: Iterable[Block], full: bool) -> str:
             case Answer(label, sentence) if here in block.shown:
                 answers.append((label, sentence))
             case TextTable() if here in block.shown:
-                tables.append(_table(block, full))
+                tables.append(_table(block.filled(), full))
     answers = alerts + answers
     width = max((len(label) + 2 for label, _ in answers), default=0)
     said = "\n".join(paragraph(sentence, label.ljust(width)) for label, sentence in answers)

@@ -1,12 +1,19 @@
 """Numbers as they are said in a sentence."""
 
 import math
-from collections.abc import Mapping, Sized
+from bisect import bisect
+from collections.abc import Mapping, Sequence, Sized
+from itertools import accumulate
 
 from calibrant.evidence.estimate import Estimate
+from calibrant.report.numbers import DASH
+
+_ROOM_FOR_NAMES = 160
 
 
 def rough_percent(share: float) -> str:
+    if math.isnan(share):
+        return DASH
     return f"{share:,.0%}" if share >= 0.2 else f"{share:.1%}"
 
 
@@ -42,10 +49,21 @@ def with_interval(estimate: Estimate, digits: int = 3) -> str:
     return f"{value} {interval_note(estimate, digits)}"
 
 
-def some_of(names: list[str], most: int = 3) -> str:
-    if len(names) > most:
-        return f"{', '.join(names[:most])} and {len(names) - most} more"
+def some_of(names: Sequence[str]) -> str:
+    """All the names, or as many as fit in two lines. A single one is never left out."""
+    fitting = max(bisect(list(accumulate(len(name) + 2 for name in names)), _ROOM_FOR_NAMES), 1)
+    if len(names) > fitting + 1:
+        return f"{', '.join(names[:fitting])} and {len(names) - fitting:,} more"
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def plural(noun: str, count: int) -> str:
+    return noun if count == 1 else noun + ("es" if noun.endswith("s") else "s")
+
+
+def amount(count: float) -> str:
+    """Of events, which an expectation need not make whole."""
+    return f"{count:,.0f}" if count >= 10 else figure(count, 2)
 
 
 def flagging(reverse: bool) -> str:

@@ -3,15 +3,17 @@
 from collections.abc import Callable, Iterator
 from dataclasses import FrozenInstanceError, field, fields, replace
 from functools import singledispatch
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast, get_args, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Self, get_args, get_type_hints
 
 from calibrant import __version__, documents
 from calibrant.documents import FORMAT_VERSION, Document, FilePath
 from calibrant.errors import InputError
 from calibrant.records import Record
 from calibrant.records.decoding import decoded
-from calibrant.report.blocks import Blocks, Provenance
+from calibrant.report.blocks import Alert, Answer, Blocks, Provenance
 from calibrant.report.result import Result
+
+_SAID = (Alert, Answer, Provenance)
 
 
 class Section:
@@ -20,6 +22,10 @@ class Section:
     def view(self, report: Any, /) -> Blocks:
         """The section's answers, tables and charts, for any medium."""
         return iter(())
+
+    def short_view(self, report: Any, /) -> Blocks:
+        """What is worth showing of too few rows: by default, the answers alone."""
+        return (block for block in self.view(report) if isinstance(block, _SAID))
 
     def objection(self) -> str | None:
         """A failure that overrules the headline, as a phrase."""
@@ -55,21 +61,34 @@ class Worded(str, Section):
         """The findings as strict JSON holds them."""
         return Record.to_dict(self._findings)
 
-    if not TYPE_CHECKING:  # where it would let any misspelt field be set
+    if not TYPE_CHECKING:  # where it would let any misspelt field be used
+
+        def __getattr__(self, name: str) -> object:
+            """The properties of the findings."""
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return getattr(self._findings, name)
 
         def __setattr__(self, name: str, value: object) -> None:
             raise FrozenInstanceError(f"cannot assign to field {name!r}")
 
 
-def found_by(*finders: Callable[[Any], object], key: str | None = None) -> Any:
+def found_by(
+    *finders: Callable[[Any], object], key: str | None = None, otherwise: object = None
+) -> Any:
     """The field of a section. Each finder's annotation names the kind of study that it takes.
 
-    Of a study that no finder takes, the section is None. `key` is its name in JSON, if another.
+    `otherwise` is the section of a study that no finder takes, and `key` its name in JSON.
     """
-    find = singledispatch(lambda study: cast(object, None))
+    find = singledispatch(lambda study: otherwise)
     for finder in finders:
         find.register(finder.__annotations__[finder.__code__.co_varnames[0]], finder)
     return field(metadata={"find": find, "key": key})
+
+
+def summed_up_by(reader: Callable[[Any], object]) -> Any:
+    """The field of a section that is drawn from the others, once they are concluded."""
+    return field(default=None, metadata={"sum_up": reader})
 
 
 class Report(Result, Record, kw_only=True):
@@ -86,16 +105,20 @@ class Report(Result, Record, kw_only=True):
         finders = {item.name: item.metadata.get("find") for item in fields(cls)}
         found = {name: find(study) for name, find in finders.items() if find and name not in known}
         report = cls(**known, **found)
-        return replace(
-            report, **{name: each.concluded(report) for name, each in report._sections()}
-        )
+        concluded = {name: each.concluded(report) for name, each in report._sections()}
+        report = replace(report, **concluded)
+        readers = {item.name: item.metadata.get("sum_up") for item in fields(cls)}
+        return replace(report, **{name: read(report) for name, read in readers.items() if read})
 
     def _sections(self) -> Iterator[tuple[str, Any]]:
         return ((name, each) for name, each in vars(self).items() if isinstance(each, Section))
 
     def _blocks(self) -> Blocks:
+        return self._views(is_short=False)
+
+    def _views(self, is_short: bool) -> Blocks:
         for _, section in self._sections():
-            yield from section.view(self)
+            yield from (section.short_view if is_short else section.view)(self)
         software = f"Calibrant {self.calibrant_version}, document format {self.format_version}"
         yield Provenance("Software", software)
 

@@ -16,8 +16,8 @@ from calibrant.evidence.resampling import Evidence, Resampling, Transform
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
-from calibrant.policy.scales import Floats, logit, sigmoid
-from calibrant.stats import scores, shortcuts
+from calibrant.policy.scales import Floats
+from calibrant.stats import ranking, scores, shortcuts
 from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.recalibration.calibrators import face_value
@@ -132,8 +132,7 @@ def _mean_score_interval(evidence: Evidence, value: float) -> Estimate:
     error = evidence.error_of_sum(cells.probabilities, cells.probabilities) / cells.total
     if not 0 < value < 1:
         return evidence.between(value, value, value, "constant")
-    on_logits = evidence.around(float(logit(value)), error / (value * (1 - value)))
-    return replace(on_logits.through(lambda log_odds: float(sigmoid(log_odds))), value=value)
+    return ranking.on_logits(evidence, value, error)
 
 
 def _gini_interval(evidence: Evidence, value: float) -> Estimate:
@@ -251,6 +250,9 @@ UNBINNED = {
         shortcut=None,
         interval=_ks_interval,
         resolution=96,
+    ),
+    "average_precision": replace(
+        ROC_AUC, title="Average precision", formula=ranking.average_precision, shortcut=None
     ),
     "mean_score": Metric("Mean score", scores.mean_score, interval=_mean_score_interval),
     "event_rate": Metric(

@@ -1,7 +1,7 @@
 """Paired differences between models, from each row's influence on each model's metrics."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,7 +11,7 @@ import scipy
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.counting import sorting_order
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.rowwise import covariance, influence_sums
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
@@ -41,16 +41,15 @@ class _Entrant:
     cuts: Floats
     auc_influence: Floats
     bin_cuts: Floats | None
-    bin_signs: Floats | None
+    bin_residuals: Floats | None
     costs: Cost
     threshold: float | None
 
     def row_values(self, rows: Sample) -> Iterator[tuple[str, Floats]]:
-        if self.bin_cuts is not None and self.bin_signs is not None:
+        if self.bin_cuts is not None and self.bin_residuals is not None:
             yield "brier", scores.brier.loss(rows.scores, rows.scale, rows.events)
             yield "log_loss", scores.log_loss.loss(rows.scores, rows.scale, rows.events)
-            signs = self.bin_signs[np.searchsorted(self.bin_cuts, rows.scores, "right") - 1]
-            yield "ece", signs * (rows.events - as_probabilities(rows.scores, rows.scale))
+            yield "ece", signed_gaps(self.bin_cuts, self.bin_residuals, rows)
         order, cells = sorting_order(rows.scores), np.empty(len(rows), np.intp)
         cells[order] = np.searchsorted(self.cuts, rows.scores[order], "right") - 1
         yield "roc_auc", self.auc_influence.ravel()[cells + len(self.cuts) * ~rows.events]
@@ -61,16 +60,31 @@ class _Entrant:
             yield "cost", np.where(rows.events, fn, fp) * is_wrong
 
 
-def _sums(
-    entrants: Sequence[_Entrant], roster: ClusterRoster | None, seed: int, chunk: Sample
+def signed_gaps(cuts: Floats, residuals: Floats, rows: Sample) -> Floats:
+    """Their mean is the ECE of the bins that have these cuts and residuals."""
+    signs = np.where(residuals < 0, -1.0, 1.0)[np.searchsorted(cuts, rows.scores, "right") - 1]
+    return signs * (rows.events - as_probabilities(rows.scores, rows.scale))
+
+
+def line_sums(
+    lines: Sequence[Floats], rows: Sample, roster: ClusterRoster | None, resampling: Resampling
 ) -> tuple[Floats, Floats]:
     """Totals of each line, and their products. The last line counts the rows, to centre by."""
+    table = np.array([*lines, np.ones(len(rows))])
+    totals = table.sum(axis=1) if rows.mass is None else table @ rows.mass
+    table[~np.isfinite(totals)] = 0
+    return totals, influence_sums(table, rows, roster, resampling.random_state)
+
+
+def _sums(
+    entrants: Sequence[_Entrant],
+    roster: ClusterRoster | None,
+    resampling: Resampling,
+    chunk: Sample,
+) -> tuple[Floats, Floats]:
     models = zip(entrants, by_model(chunk).values(), strict=True)
     lines = [values for entrant, rows in models for _, values in entrant.row_values(rows)]
-    table = np.array([*lines, np.ones(len(chunk))])
-    totals = table.sum(axis=1) if chunk.mass is None else table @ chunk.mass
-    table[~np.isfinite(totals)] = 0
-    return totals, influence_sums(table, chunk, roster, seed)
+    return line_sums(lines, chunk, roster, resampling)
 
 
 class Difference(Estimate):
@@ -85,43 +99,31 @@ class Difference(Estimate):
 
 
 class Pairing:
-    """The metrics of models scored on the same rows, and their joint covariance."""
+    """The metrics of models scored on the same rows, and their joint covariance.
+
+    `chunks` has the sums of a line for each model and measure. The AUC is no mean, so it comes as
+    `areas`. `dearest` has, for a measure of decisions, the most that one row can change it by.
+    """
 
     def __init__(
         self,
-        source: Source,
-        models: Sequence[Evidence],
-        binning: Binning,
-        costs: Cost,
-        thresholds: Sequence[float | None],
+        evidence: Evidence,
+        measures: list[str],
+        chunks: Iterable[tuple[Floats, Floats]],
+        areas: Sequence[float],
+        bins: Sequence[Bins | None],
+        dearest: Mapping[str, float],
     ) -> None:
-        self.evidence = evidence = models[0]
-        is_raw = evidence.tally.scale == "raw"
-        bins = [None if is_raw else Bins(model, binning.edges(model.tally)) for model in models]
-        entrants = [
-            _Entrant(
-                model.tally.cuts,
-                np.nan_to_num(scores.auc_influence(model.tally)) * model.tally.total,
-                None if own is None else own.cuts,
-                None if own is None else np.where(own.residuals < 0, -1.0, 1.0),
-                costs,
-                threshold,
-            )
-            for model, own, threshold in zip(models, bins, thresholds, strict=True)
-        ]
-        summing = partial(_sums, entrants, evidence.roster, evidence.resampling.random_state)
-        totals, sums = (
-            np.sum(parts, axis=0) for parts in zip(*source.map_chunks(summing), strict=True)
-        )
-        self.measures = [name for name, _ in entrants[0].row_values(source.first_chunk().take([]))]
+        self.evidence, self.measures = evidence, measures
+        totals, sums = (np.sum(parts, axis=0) for parts in zip(*chunks, strict=True))
         means = totals[:-1] / totals[-1]
         centring = np.column_stack([np.eye(len(means)), -np.nan_to_num(means, posinf=0)])
         self._covariance = centring @ covariance(evidence, sums) @ centring.T / totals[-1] ** 2
-        self._values = means.reshape(len(models), -1)
-        self._values[:, self.measures.index("roc_auc")] = [scores.roc_auc(m.tally) for m in models]
+        self._values = means.reshape(len(areas), -1)
+        self._values[:, measures.index("roc_auc")] = areas
         self._flattery = [0.0 if own is None else perfect_model_ece(own) for own in bins]
         one_row = evidence.tally.row_unit / totals[-1]
-        self._unseen_cost = math.hypot(costs.fp_cost, costs.fn_cost) * one_row
+        self._unseen = {measure: most * one_row for measure, most in dearest.items()}
 
     def _contrast(self, measure: str, signs: dict[int, int]) -> tuple[float, float]:
         column = self.measures.index(measure)
@@ -130,7 +132,7 @@ class Pairing:
         value = sum(sign * float(self._values[model, column]) for model, sign in signs.items())
         variance = max(float(loadings.ravel() @ self._covariance @ loadings.ravel()), 0)
         # Few rows may be decided differently, and none of them shows the rows not seen.
-        return value, math.hypot(math.sqrt(variance), self._unseen_cost * (measure == "cost"))
+        return value, math.hypot(math.sqrt(variance), self._unseen.get(measure, 0))
 
     def cost(self, model: int) -> Estimate:
         estimate = self.evidence.around(*self._contrast("cost", {model: 1}))
@@ -158,3 +160,33 @@ class Pairing:
             else scipy.special.stdtr(evidence.degrees_of_freedom, -abs(z))
         )
         return Difference(**vars(estimate), z=z, p_value=max(2 * float(tail), SMALLEST_P))
+
+
+def pair_scores(
+    source: Source,
+    models: Sequence[Evidence],
+    binning: Binning,
+    costs: Cost,
+    thresholds: Sequence[float | None],
+) -> Pairing:
+    first, is_raw = models[0], models[0].tally.scale == "raw"
+    bins = [None if is_raw else Bins(model, binning.edges(model.tally)) for model in models]
+    entrants = [
+        _Entrant(
+            model.tally.cuts,
+            np.nan_to_num(scores.auc_influence(model.tally)) * model.tally.total,
+            None if own is None else own.cuts,
+            None if own is None else own.residuals,
+            costs,
+            threshold,
+        )
+        for model, own, threshold in zip(models, bins, thresholds, strict=True)
+    ]
+    return Pairing(
+        first,
+        [name for name, _ in entrants[0].row_values(source.first_chunk().take([]))],
+        source.map_chunks(partial(_sums, entrants, first.roster, first.resampling)),
+        areas=[scores.roc_auc(model.tally) for model in models],
+        bins=bins,
+        dearest={"cost": math.hypot(costs.fp_cost, costs.fn_cost)},
+    )

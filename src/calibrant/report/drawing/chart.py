@@ -27,6 +27,7 @@ class Chart:
     caption: str
     panels: Callable[[float], Panels] = field(repr=False)
     is_wide: bool = field(default=False, repr=False)
+    leads: bool = field(default=False, repr=False)
 
     def _width(self, width: int | None) -> int:
         width = (760 if self.is_wide else 520) if width is None else width

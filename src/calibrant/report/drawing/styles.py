@@ -35,6 +35,7 @@ BY_STATUS = {
     "green": _GOOD,
     "amber": Style("#a86a00", shape="triangle"),
     "red": _BAD,
+    "grey": _UNSURE,
 }
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from calibrant.documents import plain
-from calibrant.report.blocks import LONG_TABLE, Entry, TextTable
+from calibrant.report.blocks import LONG_TABLE, TextTable
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.svg import inline
 from calibrant.report.markup import Content, Markup, tag
@@ -32,7 +32,7 @@ class Exhibits:
             drawing = [inline(chart, PAGE_WIDTH, "wide"), inline(chart, PHONE_WIDTH, "narrow")]
         label, caption = _label(f"Figure {self._figures}", chart.title), chart.caption
         drawing = drawing or inline(chart, COLUMN_WIDTH)
-        return tag("figure", label, drawing, tag("figcaption", caption))
+        return tag("figure", label, drawing, tag("figcaption", caption), id=f"figure-{chart.name}")
 
     def table(self, table: TextTable) -> Markup:
         self._tables += 1
@@ -42,19 +42,13 @@ class Exhibits:
             which = table.keep or "first"
             notes.append(f"These are the {which} {_MOST_ROWS} of {total:,}; the JSON has all.")
 
-        def line(cells: Sequence[str], name: str) -> Markup:
-            return tag(
-                "tr",
-                (
-                    tag(name, shortened(text, LONGEST_CELL), class_=_text_class(text))
-                    if place in table.text_columns
-                    else tag(name, _typeset(text))
-                    for place, text in enumerate(cells)
-                ),
-            )
-
-        body = tag("tbody", (line(row, "td") for row in rows))
-        grid = tag("table", tag("thead", line(header, "th")), body, aria_label=table.title)
+        columns = [
+            column
+            for place, cells in enumerate(zip(header, *rows, strict=True))
+            for column in ([_words(cells)] if place in table.text_columns else _figures(cells))
+        ]
+        head, *body = (tag("tr", cells) for cells in zip(*columns, strict=True))
+        grid = tag("table", tag("thead", head), tag("tbody", body), aria_label=table.title)
         return tag(
             "div",
             _label(f"Table {self._tables}", table.title),
@@ -74,7 +68,7 @@ def side_by_side(*blocks: Content) -> Markup:
     return tag("div", blocks, class_="pair")
 
 
-def definitions(entries: Iterable[Entry], css_class: str) -> Markup | None:
+def definitions(entries: Iterable[tuple[str, Content]], css_class: str) -> Markup | None:
     rows = [tag("div", tag("dt", term), tag("dd", meaning)) for term, meaning in entries]
     return tag("dl", rows, class_=css_class) if rows else None
 
@@ -83,11 +77,31 @@ def _label(number: str, title: str) -> Markup:
     return tag("p", tag("span", number), " ", shortened(title, LONGEST_CELL), class_="label")
 
 
-def _text_class(text: str) -> str:
-    return "text wrap" if len(text) > 36 else "text"
+def _words(column: Sequence[str]) -> list[Markup]:
+    return [
+        tag(
+            "td" if row else "th",
+            shortened(text, LONGEST_CELL),
+            class_="text wrap" if len(text) > 36 else "text",
+        )
+        for row, text in enumerate(column)
+    ]
 
 
-def _typeset(figure: str) -> str:
-    """A terminal's hyphens become dashes and minus signs, and its "inf" the symbol."""
-    ranged = re.sub(r"(?<=\d)-(?=\d)", "–", "–" if figure == DASH else figure.strip())
-    return re.sub(r"\binf\b", "∞", re.sub(r"-(?=\d|inf)", "−", ranged))
+def _figures(column: Sequence[str]) -> list[list[Markup]]:
+    """A column for each number in these cells, so that they paste into a spreadsheet as numbers."""
+    title, *cells = column
+    split = [re.split(r" to | \(", cell.strip().removesuffix(")")) for cell in cells]
+    width = max(map(len, split), default=1)
+    titles = {2: [f"{title} from", "to"], 3: [title, "from", "to"]}.get(width, [title])
+    return [
+        [tag("th", name), *(_figure([*parts, DASH, DASH][place]) for parts in split)]
+        for place, name in enumerate(titles)
+    ]
+
+
+def _figure(text: str) -> Markup:
+    """The style sheet draws the dash of an empty cell, which is then not copied."""
+    if text == DASH:
+        return tag("td", class_="none")
+    return tag("td", re.sub(r"\binf\b", "∞", text))

@@ -76,6 +76,8 @@ def flipbook(block: Flipbook, exhibits: Exhibits) -> Markup:
 
 
 def _slider(name: str, label: str, stops: int, start: int) -> Markup:
-    control = tag("input", type="range", id=name, min=0, max=stops - 1, value=start)
+    # A browser would otherwise move the slider back to where it was left, and tell no script.
+    steps = {"min": 0, "max": stops - 1, "value": start, "autocomplete": "off"}
+    control = tag("input", type="range", id=name, **steps)
     said = tag("label", label, tag("b", data_shows=name), for_=name)
     return tag("div", said, control, class_="slider")

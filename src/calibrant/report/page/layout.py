@@ -1,6 +1,7 @@
 """The form of every page: answers, then numbered topics of figures and tables, then the method."""
 
 import base64
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from html import escape
@@ -13,6 +14,7 @@ from calibrant.report.drawing.chart import Chart
 from calibrant.report.markup import Content, Markup, tag
 from calibrant.report.page.exhibits import LONGEST_CELL, Exhibits, definitions, side_by_side
 from calibrant.report.page.explorers import flipbook, threshold_explorer
+from calibrant.report.page.terms import terms_in
 from calibrant.report.text import shortened
 
 Exhibit = Chart | TextTable | ThresholdExplorer | Flipbook
@@ -29,14 +31,18 @@ def page_of(every: Iterable[Block]) -> str:
     topics = {topic: list(_shown(shown, exhibits)) for topic, shown in _by_topic(said)}
     topics["Method and provenance"] = [
         definitions([block for block in said if type(block) is blocks.Method], "methods"),
-        tag("h3", "To repeat it"),
         definitions([block for block in said if type(block) is blocks.Provenance], "provenance"),
     ]
+    if commands := [block for block in said if isinstance(block, blocks.Command)]:
+        # Word by word, since markup shortens a very long text and this must stay whole.
+        typed = ((term, tag("code", re.split("( )", text))) for term, text in commands)
+        topics["To repeat it"] = [definitions(typed, "provenance")]
     links, sections = [], []
     for place, (topic, content) in enumerate(topics.items(), 1):
-        links.append(tag("li", tag("a", topic, href=f"#section-{place}")))
+        anchor = "-".join(re.findall(r"\w+", topic.lower()))
+        links.append(tag("li", tag("a", topic, href=f"#{anchor}")))
         numbered = tag("h2", tag("span", str(place)), topic)
-        sections.append(tag("section", numbered, content, id=f"section-{place}"))
+        sections.append(tag("section", numbered, content, id=anchor))
     main = tag(
         "main",
         tag("header", header, tag("p", heading.facts, class_="facts")),
@@ -71,6 +77,8 @@ def _opening(said: Sequence[Block]) -> Iterator[Content]:
             yield tag("div", sign, headline, class_=f"verdict {block.tone}")
     answers = [block[:2] for block in said if isinstance(block, Answer) and not block.tone]
     yield definitions(answers, "answers")
+    if any(isinstance(block, blocks.Heading) and block.explains_terms for block in said):
+        yield definitions(terms_in(b.sentence for b in said if isinstance(b, Answer)), "terms")
 
 
 def _by_topic(said: Sequence[Block]) -> list[tuple[str, list[Exhibit]]]:
@@ -80,7 +88,8 @@ def _by_topic(said: Sequence[Block]) -> list[tuple[str, list[Exhibit]]]:
         if isinstance(block, Exhibit) and block not in explored:
             owner = block if isinstance(block, Chart | TextTable) else block.chart
             topics.setdefault(owner.topic, []).append(block)
-    return sorted(topics.items(), key=lambda item: item[0] == blocks.EVIDENCE)
+    first = next((b.topic for b in said if isinstance(b, Chart) and b.leads), None)
+    return sorted(topics.items(), key=lambda item: (item[0] != first, item[0] == blocks.EVIDENCE))
 
 
 def _shown(topic: Sequence[Exhibit], exhibits: Exhibits) -> Iterator[Content]:
@@ -91,7 +100,7 @@ def _shown(topic: Sequence[Exhibit], exhibits: Exhibits) -> Iterator[Content]:
             case Chart():
                 return exhibits.figure(block)
             case TextTable():
-                return exhibits.table(block)
+                return exhibits.table(block.filled())
             case Flipbook():
                 return flipbook(block, exhibits)
         return threshold_explorer(block, exhibits)
@@ -100,7 +109,8 @@ def _shown(topic: Sequence[Exhibit], exhibits: Exhibits) -> Iterator[Content]:
         if is_wide:
             yield list(map(show, run))
             continue
-        for _, alike in groupby(sorted(run, key=lambda b: isinstance(b, TextTable)), type):
+        narrow = sorted(run, key=lambda block: isinstance(block, TextTable))
+        for _, alike in groupby(narrow, type if len(narrow) > 2 else bool):
             yield side_by_side(*map(show, alike))
 
 

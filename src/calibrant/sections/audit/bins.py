@@ -20,7 +20,6 @@ from calibrant.stats.reliability.bins import Binning, Bins, adaptive_bins
 from calibrant.stats.reliability.calibration_error import rate_bounds
 from calibrant.stats.reliability.significance import standard_gaps
 
-_LARGEST_RADIUS = 8
 _HIDDEN = "The verdict fails on a stretch of scores, which these bins may hide among others."
 
 
@@ -47,7 +46,7 @@ class BinTable(Table[Bin], Section):
     def _table(self, audit: "cb.Audit", name: str, shown: Shown) -> Blocks:
         rows = [
             [
-                str(place) if row.start is None else f"{row.start:.3g}-{row.end:.3g}",
+                str(place) if row.start is None else f"{row.start:.3g} to {row.end:.3g}",
                 count(row.count),
                 number(row.mean_score),
                 number(row.event_rate),
@@ -59,28 +58,28 @@ class BinTable(Table[Bin], Section):
         rate, title = audit._words.rate, f"{audit._words.reliability}, in {name} bins"
         if not math.isnan(p := audit.verdict.p_value):
             title += f" (test of calibration: p {'= ' * (p >= 1e-4)}{p_value(p)})"
-        header = ["bin", "rows", "mean score", rate, "interval", "gap in SE"]
+        header = [
+            "scores" if self and self[0].start is not None else "bin",
+            "rows",
+            "mean score",
+            rate,
+            "interval",
+            "gap in SE",
+        ]
         glossary = f"The gap is the {rate} less the mean score, in standard errors."
         notes = [_HIDDEN] * (audit.verdict.failed == ("stretch",))
         if rows:
-            yield TextTable(EVIDENCE, title, [header, *rows], notes, shown=shown, glossary=glossary)
+            yield TextTable(EVIDENCE, title, [header, *rows], notes, (), shown, glossary)
 
 
 class UniformBins(BinTable):
-    @property
-    def _are_crowded(self) -> bool:
-        """Ten even bins show nothing of scores that all lie in the first of them."""
-        counts = [row.count for row in self]
-        return max(counts, default=0) > 0.8 * sum(counts)
-
     def view(self, audit: "cb.Audit", /) -> Blocks:
-        return self._table(audit, "uniform", Shown.IN_DETAIL if self._are_crowded else Shown.ALWAYS)
+        return self._table(audit, "uniform", Shown.IN_DETAIL)
 
 
 class QuantileBins(BinTable):
     def view(self, audit: "cb.Audit", /) -> Blocks:
-        shown = Shown.ALWAYS if audit.bins._are_crowded else Shown.IN_DETAIL
-        return self._table(audit, "quantile", shown)
+        return self._table(audit, "quantile", Shown.IN_DETAIL)
 
 
 class VerdictBins(BinTable):
@@ -92,12 +91,12 @@ class VerdictBins(BinTable):
         """The values that a diagram must have room for."""
         return [value for row in self for value in (row.mean_score, row.event_rate, row.high)]
 
-    def _draw(self, panel: Panel, label: str) -> None:
+    def _draw(self, panel: Panel, label: str, largest: float = 8) -> None:
         most = max(row.count for row in self)
         for row in self:
             score, rate = row.mean_score, row.event_rate
             tip = f"{count(row.count)} rows: score {number(score)}, rate {number(rate)}"
-            radius = max(_LARGEST_RADIUS * math.sqrt(row.count / most), 2)
+            radius = max(largest * math.sqrt(row.count / most), 2.4)
             panel.add(Whisker([score, score], [row.low, row.high], OBSERVED))
             tip += f" ({span(row.low, row.high)})"
             panel.add(Point(score, rate, OBSERVED, label, radius, tip))

@@ -62,7 +62,7 @@ def wrong_direction(tally: Tally, subject: str = "The scores") -> Caution | None
     )
 
 
-def wrong_direction_of_classes(sample: ClassSample) -> Caution | None:
+def wrong_direction_of_classes(sample: ClassSample, subject: str = "The scores") -> Caution | None:
     """The same for many classes, from the share of the others that the true one outscores."""
     of_truth = sample.scores[np.arange(len(sample)), sample.truth][:, None]
     leads = (sample.scores < of_truth).sum(axis=1) - (sample.scores > of_truth).sum(axis=1)
@@ -74,7 +74,7 @@ def wrong_direction_of_classes(sample: ClassSample) -> Caution | None:
         return None
     return Caution(
         "wrong_direction",
-        "The scores run the wrong way: the true class mostly scores lower than the others. If they "
+        f"{subject} run the wrong way: the true class mostly scores lower than the others. If they "
         "are distances or losses, negate them; if the columns are out of order, give classes "
         "(--classes).",
     )

@@ -16,6 +16,8 @@ from calibrant.report.drawing.panel import Band, Bars, Line, Panel, Panels
 from calibrant.report.drawing.styles import FAINT, MAIN, REFERENCE
 from calibrant.sections.audit.axes import risk_axis
 from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.verdict.marks import mark_stretch, needs_logit_axis
+from calibrant.sections.audit.verdict.sentences import scores_of
 from calibrant.sections.audit.words import PROBABILITIES
 from calibrant.sections.section import Section
 from calibrant.stats.recalibration.isotonic import fit_isotonic
@@ -58,6 +60,8 @@ class Curves(Record, Section):
             f"its area by count and a {audit.settings.level} interval. The strip shows where the "
             "scores fall, each outcome on its own scale."
         )
+        if audit.verdict.named_stretch:
+            caption += " The diamond is the stretch that the verdict names, taken as one bin."
         draw = partial(self._draw_smooth, audit)
         yield Chart("reliability", PROBABILITIES, "Reliability diagram", caption, draw)
         caption = (
@@ -68,11 +72,17 @@ class Curves(Record, Section):
         yield Chart("isotonic", PROBABILITIES, "Isotonic (CORP) diagram", caption, draw)
         yield Method("Curves", f"Smooth: {self.smooth.method}. Isotonic: {self.isotonic.method}.")
 
+    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+        yield next(self.view(audit))
+
     def _draw_smooth(self, audit: "cb.Audit", width: float) -> Panels:
         (panel, strip), fit = self._frame(audit, width), self.smooth
         panel.add(Band(fit.scores, fit.low, fit.high, MAIN, "smooth curve"))
-        panel.add(Line(fit.scores, fit.values, MAIN, "smooth curve"))
+        if not audit.data.shortage:  # without its band, its wiggles would pass for findings
+            panel.add(Line(fit.scores, fit.values, MAIN, "smooth curve"))
         audit.verdict_bins._draw(panel, "bins")
+        if stretch := audit.verdict.named_stretch:
+            mark_stretch(panel, stretch, f"scores {scores_of(stretch)}")
         return [[panel], [strip]]
 
     def _draw_isotonic(self, audit: "cb.Audit", width: float) -> Panels:
@@ -83,8 +93,10 @@ class Curves(Record, Section):
 
     def _frame(self, audit: "cb.Audit", width: float) -> tuple[Panel, Panel]:
         """The square with its diagonal, and under it the strip of where the scores fall."""
-        bins, words, is_logit = audit.verdict_bins, audit._words, audit.verdict.is_rare
+        bins, words, stretch = audit.verdict_bins, audit._words, audit.verdict.named_stretch
+        is_logit = needs_logit_axis(audit.verdict, stretch)
         values = [*self.smooth.scores, *bins._reach]
+        values += [stretch.forecast, stretch.observed] if stretch else []
         if not is_logit:
             values += [*(row.low for row in bins), *self.smooth.values, *self.isotonic.values]
         x = risk_axis(words.axis, values, is_logit)

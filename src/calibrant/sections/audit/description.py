@@ -7,14 +7,29 @@ from dataclasses import replace
 import numpy as np
 
 from calibrant.evidence.grids import coarse
+from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Scale
 from calibrant.records import Absent, Record, sparse
-from calibrant.report.blocks import Answer, Blocks, Heading, Provenance
+from calibrant.report.blocks import Answer, Blocks, Command, Heading, Provenance
 from calibrant.report.wording import spelled_out
 from calibrant.sections.section import Section
 from calibrant.stats.scores import roc_auc
+
+_FEW_ROWS = 100
+
+
+class Repeat(Record):
+    """The `call` that gives the same result and, where the rows came from files, the `command`."""
+
+    call: str
+    command: str | Absent = sparse()
+
+    def _commands(self) -> Blocks:
+        if self.command:
+            yield Command("Command", self.command)
+        yield Command("In Python", self.call)
 
 
 class About(Record, kw_only=True):
@@ -26,6 +41,7 @@ class About(Record, kw_only=True):
     policy: str | Absent = sparse()
     validation_name: str | Absent = sparse()
     notes: tuple[str, ...] = ()
+    repeat: Repeat | Absent = sparse()
 
 
 class Streamed(Record):
@@ -37,7 +53,10 @@ class Streamed(Record):
 
 
 class Description(About, Section, kw_only=True):
-    """The rows. Many classes have `classes` and a count of `correct` rows instead of `events`."""
+    """The rows. Many classes have `classes` and a count of `correct` rows instead of `events`.
+
+    A `shortage` says why they are too few for any interval.
+    """
 
     rows: int
     events: int | Absent = sparse()
@@ -52,9 +71,19 @@ class Description(About, Section, kw_only=True):
     fingerprint: str
     validation: "Description | Absent" = sparse()
     streamed: Streamed | Absent = sparse()
+    shortage: str | Absent = sparse()
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.has_outcomes and (self.rows < _FEW_ROWS or self.shortage is not None)
+
+    @property
+    def has_outcomes(self) -> bool:
+        return self.events is not None or bool(self.classes)
 
     def facts(self) -> str:
-        counted = f"{len(self.classes):,} classes" if self.classes else f"{self.events:,} events"
+        counted = "no outcomes" if self.events is None else f"{self.events:,} events"
+        counted = f"{len(self.classes):,} classes" if self.classes else counted
         kinds = " and ".join(kind for kind in ("weighted", "clustered") if getattr(self, kind))
         said = [
             f"{self.rows:,} rows, {counted}",
@@ -69,7 +98,13 @@ class Description(About, Section, kw_only=True):
         scores = self.columns.get("scores", ()) if self.columns else ()
         subject = f" of {scores[0]}" if len(scores) == 1 else ""
         subject += f" {'in' if subject else 'of'} {self.name}" if self.name else ""
-        return Heading(title + subject, self.facts(), f"{noun}{subject}: {self.facts()}")
+        return Heading(title + subject, self.facts(), f"{noun}{subject}: {self.facts()}", True)
+
+    def short_view(self, report: object, /) -> Blocks:
+        lack = f"{self.shortage} for intervals" if self.shortage else f"only {self.rows:,} rows"
+        said = "Most curves and tables would show noise, and are left to the JSON and --full."
+        yield Answer("Missing", f"There are {lack}. {said}")
+        yield from self.view(report)
 
     def view(self, report: object, /) -> Blocks:
         yield from (Answer("Note", note) for note in self.notes)
@@ -83,6 +118,8 @@ class Description(About, Section, kw_only=True):
             name = f"{self.validation_name}: " if self.validation_name else ""
             said = f"{other.rows:,} rows, fingerprint {other.fingerprint}"
             yield Provenance("Validation", name + said)
+        if self.repeat:
+            yield from self.repeat._commands()
 
 
 def describe(evidence: Evidence, about: About | None = None) -> Description:
@@ -100,7 +137,13 @@ def describe(evidence: Evidence, about: About | None = None) -> Description:
         clustered=evidence.cluster_table is not None,
         effective_rows=float(cells.total / cells.unit),
         fingerprint=hashlib.sha256(summary.tobytes()).hexdigest()[:16],
+        shortage=evidence.shortage,
     )
+
+
+def describe_classes(sample: ClassSample, top_label: Evidence, about: About) -> Description:
+    top = describe(top_label, about)
+    return replace(top, scale=sample.scale, classes=sample.classes, correct=top.events, events=None)
 
 
 def digest_of(evidence: Evidence) -> str:

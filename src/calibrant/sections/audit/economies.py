@@ -23,6 +23,11 @@ from calibrant.stats.reliability.economy import Economy, pooled_correlation
 from calibrant.stats.scores import mean_score
 
 
+@once
+def all_rows(study: Study) -> Evidence:
+    return in_its_economies(study, study.rows, study.evidence)
+
+
 def in_its_economies(study: Study, source: Source, evidence: Evidence) -> Evidence:
     return each_in_its_economies(study, source, None, {None: evidence})[None]
 

@@ -10,21 +10,23 @@ import numpy as np
 import scipy
 
 import calibrant as cb
+from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
-from calibrant.records import Record, Table, Tabulated
-from calibrant.report.blocks import EVIDENCE, LONG_TABLE, Answer, Blocks, TextTable
+from calibrant.records import Absent, Record, Table, Tabulated
+from calibrant.report.blocks import Answer, Blocks, Shown, TextTable
 from calibrant.report.drawing.axes import slots
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import Panel, Panels, Point, Whisker
 from calibrant.report.drawing.styles import BY_STATUS, MAIN
 from calibrant.report.numbers import DASH, count, number, p_value, span
-from calibrant.report.wording import left_out, rate_percent, some_of
+from calibrant.report.wording import amount, left_out, plural, rate_percent, some_of
 from calibrant.sections.audit.axes import risk_axis
+from calibrant.sections.audit.economies import all_rows
 from calibrant.sections.audit.parts.subgroups import SubgroupTests
 from calibrant.sections.audit.study import Study
 from calibrant.sections.audit.verdict.rule import SUGGESTIVE
-from calibrant.sections.audit.words import PARTS
+from calibrant.sections.audit.verdict.sentences import DIRECTIONS
 from calibrant.sections.section import Section
 from calibrant.stats.reliability import grades
 from calibrant.stats.reliability.bins import Bins
@@ -32,17 +34,15 @@ from calibrant.stats.reliability.significance import SMALLEST_P, Significance, h
 
 Limit = Literal["within", "unsure", "beyond"]
 _MOST_GRADES = 40
-_HEADER = [
-    "grade",
-    "rows",
-    "defaults",
-    "PD",
-    "rate",
-    "interval",
-    "Jeffreys p",
-    "binomial p",
-    "limit",
-]
+_TOPIC = "Is each grade's PD right?"
+_HEADER = ["grade", "rows", "defaults", "PD", "rate", "Jeffreys", "", "binomial", "", "limit"]
+_GLOSSARY = (
+    "A light is amber below 0.05 and red below 0.01. It is grey where the rows are too few to show "
+    "even a PD that is ten times too low. Limit says whether the rate is within the verdict's "
+    "limit on a stretch."
+)
+# Among more defaults than this, the bound is little more than the default rate of the worse grades.
+_LOW_DEFAULT = 50
 
 
 class Grade(Record):
@@ -50,6 +50,7 @@ class Grade(Record):
 
     `limit` says whether the rate is "within" the verdict's limit on a stretch, is shown to be
     "beyond" it, or is "unsure". `limit_p` tests that, and allows for the other grades.
+    `prudent_pd` is Pluto and Tasche's upper bound, from this grade and all worse ones.
     """
 
     _named_by = "grade"
@@ -67,6 +68,12 @@ class Grade(Record):
     binomial_light: grades.Light
     limit: Limit | None = None
     limit_p: float = math.nan
+    prudent_pd: float = math.nan
+
+    @property
+    def direction(self) -> Literal["too_low", "too_high"]:
+        """On which side of the default rate the PD lies."""
+        return "too_low" if self.default_rate > self.pd else "too_high"
 
 
 class Lights(Record):
@@ -75,7 +82,7 @@ class Lights(Record):
 
 
 class Grades(Tabulated[Grade], Section):
-    """A row for each grade, from the lowest PD up."""
+    """A row for each grade, from the lowest PD up, and the same backtest of the `portfolio`."""
 
     sentence: str
     asset_correlation: float
@@ -84,6 +91,7 @@ class Grades(Tabulated[Grade], Section):
     sidedness: str = "one-sided: a small p-value means that the PD is too low"
     lights: Lights = Lights()
     problem: str | None = None
+    portfolio: Grade | Absent = None
 
     def objection(self) -> str | None:
         return self.problem
@@ -100,23 +108,46 @@ class Grades(Tabulated[Grade], Section):
             "The shape is the light of the Jeffreys test, which asks only whether the PD is too "
             "low."
         ) + left_out(shown, self.rows, "first")
-        yield Chart("grades", PARTS, "Backtest of the grades", caption, partial(_draw, shown), True)
+        leads, draw = audit.verdict.is_overruled and bool(self.problem), partial(_draw, shown)
+        yield Chart("grades", _TOPIC, "Backtest of the grades", caption, draw, True, leads)
         rows = [
             [
-                *(row.grade, count(row.rows), count(row.defaults)),
-                *(number(row.pd), number(row.default_rate), span(row.low, row.high)),
-                f"{p_value(row.jeffreys_p)} {row.jeffreys_light:<5}",
-                f"{p_value(row.binomial_p)} {row.binomial_light:<5}",
+                *(row.grade, count(row.rows), count(row.defaults), number(row.pd)),
+                f"{number(row.default_rate)} ({span(row.low, row.high)})",
+                *(p_value(row.jeffreys_p), row.jeffreys_light),
+                *(p_value(row.binomial_p), row.binomial_light),
                 row.limit or DASH,
             ]
-            for row in self.rows
+            for row in filter(None, (*self.rows, self.portfolio))
         ]
-        test, topic = self.hosmer_lemeshow, EVIDENCE if len(rows) >= LONG_TABLE else PARTS
+        test = self.hosmer_lemeshow
         result = f"no p-value, as {test.reason}" if test.reason else f"p {p_value(test.p_value)}"
         statistic = number(test.statistic, 2)
         note = f"Hosmer-Lemeshow {statistic} on {test.degrees_of_freedom} df: {result}."
-        title = "By grade; a small p means that the PD is too low"
-        yield TextTable(topic, title, [_HEADER, *rows], [note])
+        title = "By grade; a small p-value in either test means that the PD is too low"
+        yield TextTable(_TOPIC, title, [_HEADER, *rows], [note], (0, 6, 8, 9), glossary=_GLOSSARY)
+        yield from self._prudent(audit.settings.level)
+
+    short_view = view
+
+    def _prudent(self, level: str) -> Blocks:
+        rows = [
+            [
+                row.grade,
+                count(row.rows),
+                count(row.defaults),
+                number(row.pd),
+                number(row.prudent_pd),
+            ]
+            for place, row in enumerate(self)
+            if sum(worse.defaults for worse in self[place:]) < _LOW_DEFAULT
+            and not math.isnan(row.prudent_pd)
+        ]
+        note = "Each is an upper bound from the grade and all worse ones (Pluto and Tasche)."
+        if rows:
+            title = f"Most prudent PDs of the grades with few defaults, at {level}"
+            header = ["grade", "rows", "defaults", "PD", "most prudent PD"]
+            yield TextTable(_TOPIC, title, [header, *rows], [note], shown=Shown.IN_DETAIL)
 
 
 def _draw(rows: Sequence[Grade], width: float) -> Panels:
@@ -135,8 +166,11 @@ def _draw(rows: Sequence[Grade], width: float) -> Panels:
 
 
 def find_grades(study: Study) -> Grades | None:
-    if not study.is_grouped("grade"):
-        return None
+    return judged_grades(study) if study.is_grouped("grade") else None
+
+
+@once
+def judged_grades(study: Study) -> Grades:
     correlation, tests = study.plan.asset_correlation, SubgroupTests(study)
     rows = [_backtest(name, evidence, study) for (name,), evidence in tests.groups("grade").items()]
     adjusted = holm(np.array([row.limit_p for row in rows]))
@@ -145,52 +179,80 @@ def find_grades(study: Study) -> Grades | None:
         for row, p in zip(rows, adjusted, strict=True)
     ]
     rows.sort(key=lambda row: row.pd)
-    lit = {hue: [r.grade for r in rows if r.jeffreys_light == hue] for hue in ("red", "amber")}
-    signals = "; ".join(f"{light} in {some_of(names)}" for light, names in lit.items() if names)
-    assumed = f"an asset correlation of {correlation:g}" if correlation else "no asset correlation"
-    sentence = (
-        f"Jeffreys test that a grade's PD is too low, with {assumed}: "
-        f"{signals or f'green in all {len(rows)} grades'}."
-    )
+    portfolio = whole_portfolio(study)
+    rows = _with_prudent_pds(rows, portfolio, all_rows(study))
+    sentence = " ".join([_lights(rows, portfolio, correlation), *_meanings(rows)])
     test = _hosmer_lemeshow(rows, are_independent=not (correlation or study.data.clustered))
     problem = _problem(rows)
-    return Grades(
-        " ".join([sentence, *_meanings(rows, problem)]),
-        correlation,
-        test,
-        Table(rows),
-        problem=problem,
+    return Grades(sentence, correlation, test, Table(rows), problem=problem, portfolio=portfolio)
+
+
+@once
+def whole_portfolio(study: Study) -> Grade:
+    return replace(_backtest("(all)", all_rows(study), study), limit=None, limit_p=math.nan)
+
+
+def _with_prudent_pds(rows: Sequence[Grade], portfolio: Grade, evidence: Evidence) -> list[Grade]:
+    sizes, rates = np.array([(row.effective_rows, row.default_rate) for row in rows]).T
+    # Clusters that span grades tell less than the grades' own effective rows add up to.
+    sizes *= min(portfolio.effective_rows / sizes.sum(), 1)
+    from_here_on = (np.cumsum(each[::-1])[::-1] for each in (sizes * rates, sizes))
+    settings = evidence.confidence, evidence.asset_correlation
+    return [
+        replace(row, prudent_pd=grades.most_prudent_pd(defaults, size, *settings))
+        for row, defaults, size in zip(rows, *from_here_on, strict=True)
+    ]
+
+
+def _lights(rows: Sequence[Grade], portfolio: Grade, correlation: float) -> str:
+    hues = {"red": "red", "amber": "amber", "grey": "too few rows to tell"}
+    lit = {said: [r.grade for r in rows if r.jeffreys_light == hue] for hue, said in hues.items()}
+    signals = "; ".join(f"{said} in {some_of(names)}" for said, names in lit.items() if names)
+    assumed = f"an asset correlation of {correlation:g}" if correlation else "no asset correlation"
+    return (
+        f"Jeffreys test that a grade's PD is too low, with {assumed}: "
+        f"{signals or f'green in all {len(rows)} grades'}. For the whole portfolio it is "
+        f"{portfolio.jeffreys_light} (p {p_value(portfolio.jeffreys_p)})."
     )
+
+
+def _failing_alike(rows: Sequence[Grade]) -> list[list[Grade]]:
+    """Those too low, and those too high."""
+    failed = [row for row in rows if row.limit == "beyond"]
+    sides = ([row for row in failed if row.direction == side] for side in ("too_low", "too_high"))
+    return list(filter(None, sides))
 
 
 def _problem(rows: Sequence[Grade]) -> str | None:
-    if not (failed := [row for row in rows if row.limit == "beyond"]):
-        return None
-    worst = min(failed, key=lambda row: row.limit_p)
-    others = [row.grade for row in failed if row is not worst]
-    also = f", and {some_of(others)} also fail{'s' * (len(others) == 1)}" if others else ""
-    return _outcome(worst) + also
+    phrases = (
+        f"in {plural('grade', len(alike))} {some_of([row.grade for row in alike])} the PD is "
+        + DIRECTIONS[alike[0].direction]
+        for alike in _failing_alike(rows)
+    )
+    return ", and ".join(phrases) or None
 
 
 def _outcome(row: Grade) -> str:
     return (
-        f"in grade {row.grade} the PD of {rate_percent(row.pd)} is too "
-        f"{'low' if row.default_rate > row.pd else 'high'}, as {row.rows:,} rows defaulted at "
-        f"{rate_percent(row.default_rate)}"
+        f"in grade {row.grade} the PD of {rate_percent(row.pd)} is {DIRECTIONS[row.direction]}, as "
+        f"{row.rows:,} rows defaulted at {rate_percent(row.default_rate)} "
+        f"({amount(row.rows * row.default_rate)} for {amount(row.rows * row.pd)} expected)"
     )
 
 
-def _meanings(rows: Sequence[Grade], problem: str | None) -> Iterator[str]:
+def _meanings(rows: Sequence[Grade]) -> Iterator[str]:
     """A light says only that a PD is surely too low, and not that it is so by much."""
-    if problem:
-        yield f"Beyond the verdict's limit: {problem}."
+    for alike in _failing_alike(rows):
+        worst = min(alike, key=lambda row: row.limit_p)
+        others = [row.grade for row in alike if row is not worst]
+        also = f"; it is {DIRECTIONS[worst.direction]} in {some_of(others)} too" if others else ""
+        yield f"Beyond the verdict's limit: {_outcome(worst)}{also}."
+    lit = [row for row in rows if row.jeffreys_light in ("amber", "red")]
     for limit, said in (
         ("within", "Significant but within tolerance"),
         ("unsure", "Not shown to be beyond tolerance"),
     ):
-        if names := [
-            row.grade for row in rows if row.jeffreys_light != "green" and row.limit == limit
-        ]:
+        if names := [row.grade for row in lit if row.limit == limit]:
             yield f"{said}: {some_of(names)}."
 
 
@@ -209,7 +271,7 @@ def _backtest(name: str, evidence: Evidence, study: Study) -> Grade:
     every = study.evidence.cells
     rarer = min(every.total_events, every.total_non_events) / every.total
     least, most = study.plan.limits.stretch_rates(pd, evidence.cells.total / every.total, rarer)
-    is_testable = not evidence.cluster_shortage
+    is_testable, can_fail = not evidence.cluster_shortage, grades.can_fail(effective, pd)
     return Grade(
         limit="within" if least <= rate <= most else "unsure",
         limit_p=grades.limit_test(defaults, effective, (least, most), correlation)
@@ -224,9 +286,9 @@ def _backtest(name: str, evidence: Evidence, study: Study) -> Grade:
         low=low if rate else 0.0,
         high=high if rate < 1 else 1.0,
         jeffreys_p=jeffreys,
-        jeffreys_light=grades.traffic_light(jeffreys),
+        jeffreys_light=grades.traffic_light(jeffreys, can_fail),
         binomial_p=binomial,
-        binomial_light=grades.traffic_light(binomial),
+        binomial_light=grades.traffic_light(binomial, can_fail),
     )
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import zip_longest
 
 import calibrant as cb
 from calibrant.evidence.estimate import Estimate
@@ -21,9 +21,10 @@ from calibrant.stats.multiclass import losses
 from calibrant.stats.reliability.calibration_error import perfect_model_ece
 
 _LEADING = (
-    "brier", "log_loss", "ece", "roc_auc", "mean_score", "event_rate", "observed_expected",
-    "intercept", "slope", "log_loss_skill", "error_rate",
+    "roc_auc", "brier", "log_loss", "observed_expected", "intercept", "slope", "log_loss_skill",
+    "error_rate",
 )  # fmt: skip
+_OF_FEW_ROWS = ("event_rate", "mean_score", *_LEADING)
 _OF_RAW_SCORES = [key for key, metric in UNBINNED.items() if not metric.needs_probabilities]
 
 
@@ -46,39 +47,64 @@ class Metrics(NamedTable[MetricEstimate], Section):
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         every = [key for key in self if audit.curves or key in _OF_RAW_SCORES]
-        leading = [key for key in _LEADING if key in every]
-        notes, all_notes = (list(self._notes(audit, keys)) for keys in (leading, every))
-        level = audit.settings.level
-
-        def row(key: str, digits: int = 4) -> list[str]:
-            each = self[key]
-            return [each.title, number(each.value, digits), span(each.low, each.high)]
-
-        short = {"ece": f"ECE, {audit.settings.n_bins} bins", "observed_expected": "Obs./expected"}
-        cells = [[short.get(key, self[key].title), *row(key, 7)[1:]] for key in leading]
-        half, title = (len(cells) + 1) // 2, f"Metrics, with {level} intervals"
-        folded = [a + b for a, b in zip(cells[:half], [*cells[half:], [""] * 3], strict=False)]
-        yield TextTable(EVIDENCE, title, folded, notes, (0, 3), Shown.BRIEF)
-        rows = [row(key, 7) for key in every]
-        yield TextTable(EVIDENCE, title, rows, all_notes, shown=Shown.FULL)
-
-        header = ["metric", "value", f"{level} interval"]
-        topic = PROBABILITIES if audit.curves else RANKING
-        rows = [header, *map(row, leading)]
-        yield TextTable(topic, "Leading metrics", rows, notes, shown=Shown.PAGE, is_wide=False)
-        rows = [[*header, "method of the interval"]]
-        rows += [[*row(key), self[key].method if self[key].has_interval else DASH] for key in every]
-        yield TextTable(EVIDENCE, "All metrics", rows, all_notes, (0, 3), Shown.PAGE)
+        if not every:  # there are no outcomes
+            return
+        yield from self._leading(audit, _LEADING if audit.curves else _OF_RAW_SCORES[:4])
+        level, notes = audit.settings.level, [*self._of_errors(), *self._notes(audit, every)]
+        rows = [self._row(key, 7) for key in every]
+        yield TextTable(EVIDENCE, f"Metrics, with {level} intervals", rows, notes, shown=Shown.FULL)
+        rows = [["metric", "value", f"{level} interval", "method of the interval"]]
+        for key in every:
+            rows.append([*self._row(key), self[key].method if self[key].has_interval else DASH])
+        yield TextTable(EVIDENCE, "All metrics", rows, notes, (0, 3), Shown.PAGE)
         intervals = audit.settings.of_intervals(audit.data.clustered)
         yield Method("Intervals", f"{intervals} The table of all metrics names the method of each.")
 
-    def _notes(self, audit: "cb.Audit", keys: Sequence[str]) -> Iterator[str]:
-        ece, loss = self["ece"], self["log_loss"]
+    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+        return self._leading(audit, _OF_FEW_ROWS)
+
+    def _row(self, key: str, digits: int = 4) -> list[str]:
+        each = self[key]
+        return [each.title, number(each.value, digits), span(each.low, each.high)]
+
+    def _leading(self, audit: "cb.Audit", wanted: Sequence[str]) -> Blocks:
+        keys = [key for key in wanted if key in self and not math.isnan(self[key].value)]
+        if not keys:
+            return
+        level, notes = audit.settings.level, list(self._notes(audit, keys))
+        rows, title = [["metric", "value", f"{level} interval"], *map(self._row, keys)], "Metrics"
+        cells, half = [self._row(key, 7) for key in keys], (len(keys) + 1) // 2
+        if audit.data.shortage:
+            rows, cells, rate = (
+                [r[:2] for r in rows],
+                [c[:2] for c in cells],
+                self.get("event_rate"),
+            )
+            if rate and rate.has_interval:
+                notes = [f"Only the event rate has an interval: {span(rate.low, rate.high)}."]
+        else:
+            title += f", with {level} intervals"
+        width = len(cells[0])
+        folded = [a + b for a, b in zip_longest(cells[:half], cells[half:], fillvalue=[""] * width)]
+        title += " (--full shows every table)"
+        yield TextTable(EVIDENCE, title, folded, notes, (0, width), Shown.BRIEF)
+        topic = PROBABILITIES if audit.curves else RANKING
+        yield TextTable(topic, "Leading metrics", rows, notes, shown=Shown.PAGE, is_wide=False)
+
+    def _of_errors(self) -> Iterator[str]:
+        ece = self["ece"]
         if resampled := ece.percentile:
             note = f"A perfect model would show an ECE of {number(ece.perfect_model)}"
             interval = f"; percentile bootstrap {span(resampled.low, resampled.high, 3)}"
             yield f"{note} on these scores{interval * (resampled.low > 0)}."
-        if loss.clip:
+        if not math.isnan(ece.value):
+            yield (
+                "ECE, ICI, E50 and E90 are gaps in probability, with their noise left in. The "
+                "verdict's error has the noise taken out, and is a share of the rarer outcome."
+            )
+
+    def _notes(self, audit: "cb.Audit", keys: Sequence[str]) -> Iterator[str]:
+        if (loss := self["log_loss"]).clip:
             clipped = number(loss.clipped, 7)
             yield f"With scores clipped at {loss.clip:g}, the log loss is {clipped}."
         titles_by_reason: dict[str, list[str]] = {}
@@ -120,12 +146,13 @@ def find_metrics(study: BinaryStudy) -> Metrics:
 
 def find_class_metrics(study: ClassStudy) -> Metrics:
     sample, evidence, ece = study.sample, study.evidence, catalogue(study.plan.n_bins)["ece"]
-    mean = partial(losses.mean_estimate, sample, evidence)
-    found = {
-        "log_loss": _titled("Log loss", mean(losses.log_losses(sample))),
-        "log_loss_skill": _titled("Log-loss skill", losses.log_loss_skill(sample, evidence)),
-        "brier": _titled("Brier score, summed", mean(losses.brier_losses(sample))),
-        "error_rate": _titled("Error rate", mean(losses.decision_costs(sample, None))),
-        "ece": _titled(f"Top-label {ece.title}", ece.estimate(evidence)),
+    titles = {
+        "log_loss": "Log loss",
+        "brier": "Brier score, summed",
+        "error_rate": "Error rate",
+        "roc_auc": "Mean AUC of the classes",
     }
+    found = {key: _titled(titles[key], losses.ESTIMATES[key](sample, evidence)) for key in titles}
+    found["log_loss_skill"] = _titled("Log-loss skill", losses.log_loss_skill(sample, evidence))
+    found["ece"] = _titled(f"Top-label {ece.title}", ece.estimate(evidence))
     return Metrics(found)

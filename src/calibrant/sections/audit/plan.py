@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrant.errors import require_between
+from calibrant.evidence.census import Population
 from calibrant.evidence.gather import Request
 from calibrant.evidence.grids import scores_at
 from calibrant.evidence.resampling import Resampling
@@ -20,6 +21,7 @@ from calibrant.records import Absent, Record, sparse
 from calibrant.report.blocks import Blocks, Provenance
 from calibrant.report.numbers import exact_percent
 from calibrant.report.wording import spelled_out
+from calibrant.sections.audit.description import Description
 from calibrant.sections.section import Section
 from calibrant.stats import shortcuts
 from calibrant.stats.decisions.goal import SEARCH_RESOLUTION, Goal
@@ -92,6 +94,7 @@ class Plan:
     policy: StoredPolicy | None
     class_policy: MulticlassPolicy | None
     segment_columns: tuple[str, ...] = ()
+    reference: tuple[Population, Description] | None = None
 
     def __post_init__(self) -> None:
         require_between("tolerance", self.limits.tolerance, *TOLERANCES)

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from calibrant.evidence.census import Population
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import FOLDS, Evidence
@@ -15,6 +16,16 @@ from calibrant.sections.audit.description import Description
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.words import Words
 from calibrant.stats.held_out import HoldOut
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreStudy:
+    """Rows that have no outcomes yet."""
+
+    plan: Plan
+    population: Population
+    data: Description
+    cautions: Cautions
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +69,10 @@ class BinaryStudy(Study):
     scores: Source
     validation: Source | None
     split: HoldOut
+
+    @property
+    def population(self) -> Population:
+        return Population(self.scores, self.split.evidence)
 
     @cached_property
     def grid(self) -> Floats:

@@ -4,13 +4,15 @@ from typing import NamedTuple
 
 PROBABILITIES = "Are the scores probabilities?"
 RANKING = "How well do the scores rank?"
-PARTS = "Does that hold in every part?"
 RECALIBRATION = "Would recalibration help?"
 THRESHOLDS = "Which threshold, and what does it imply?"
 
 
 class Words(NamedTuple):
-    """For the scores, the rate they forecast, its complement, an axis, the outcomes and a table."""
+    """For the scores, the rate they forecast, its complement, an axis, the outcomes and a table.
+
+    `counted` are the outcomes as a sentence counts them.
+    """
 
     scores: str
     rate: str
@@ -18,6 +20,7 @@ class Words(NamedTuple):
     axis: str
     outcomes: tuple[str, str]
     reliability: str
+    counted: tuple[str, str]
 
 
 BINARY = Words(
@@ -27,6 +30,7 @@ BINARY = Words(
     "Predicted probability",
     ("events", "others"),
     "Reliability",
+    ("events", "non-events"),
 )
 TOP_LABEL = Words(
     "the top-label scores",
@@ -35,5 +39,6 @@ TOP_LABEL = Words(
     "Confidence in the top label",
     ("right", "wrong"),
     "Reliability of the top label",
+    ("right answers", "wrong answers"),
 )
 WORDS = {"audit": BINARY, "multiclass_audit": TOP_LABEL}

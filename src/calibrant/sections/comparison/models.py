@@ -17,7 +17,6 @@ from calibrant.sections.audit.verdict.rule import significance_for
 from calibrant.sections.audit.words import PROBABILITIES
 from calibrant.sections.comparison.study import WHICH, ComparisonStudy
 from calibrant.sections.section import Section
-from calibrant.stats.metrics import catalogue
 
 
 class Model(Record):
@@ -44,11 +43,13 @@ class Models(Table[Model], Section):
             rows.append([model.name, *figures, model.verdict.status])
         falling = [model.name for model in self if model.reverse]
         notes = [f"Low means risky in {', '.join(falling)}."] if falling else []
-        if "cost" in titles:
+        if costs and "cost" in titles:
             prices = f"a false alarm at {costs.fp_cost:g} and a miss at {costs.fn_cost:g}"
             cuts = ", ".join(dict.fromkeys(f"{m.threshold}{' down' * m.reverse}" for m in self))
             prices = "costs by row" if costs.by_row else prices
             notes.append(f"Cost is per row, with {prices}, flagging from {cuts}.")
+        if comparison.data.classes:
+            notes.append("The ECE and the verdict are of the top label, and the AUC is a mean.")
         yield TextTable(WHICH, "Each model", rows, notes, (0, len(titles) + 1))
 
     def _reliability(self, comparison: "cb.Comparison") -> Blocks:
@@ -74,16 +75,11 @@ class Models(Table[Model], Section):
 
 
 def find_models(study: ComparisonStudy) -> Models:
-    plan, known, rows = study.plan, catalogue(study.plan.binning.n_bins), []
+    plan, rows = study.plan, []
     for place, evidence in enumerate(study.models):
-        metrics = {
-            key: study.pairing.cost(place)
-            if key == "cost"
-            else known[key].estimate(evidence, evidence.exact.get(key))
-            for key in study.titles
-        }
+        metrics = {key: study.metrics[place][key] for key in study.titles}
         judged = (
-            verdict_on(evidence, plan.limits, significance_for(evidence.confidence)),
+            verdict_on(evidence, plan.limits, significance_for(evidence.confidence), study.words),
             verdict_bins(evidence),
         )
         name, threshold = plan.names[place], study.thresholds[place]

@@ -1,12 +1,12 @@
 """A comparison: the list of its sections."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Literal
 
+from calibrant.records import Absent, sparse
 from calibrant.report.blocks import Answer, Blocks, Method
-from calibrant.sections.audit.cautions import Cautions, wrong_direction
-from calibrant.sections.audit.description import About, Description, describe
+from calibrant.sections.audit.cautions import Cautions
+from calibrant.sections.audit.description import Description
 from calibrant.sections.audit.plan import Options
 from calibrant.sections.comparison.differences import Differences, find_differences
 from calibrant.sections.comparison.models import Models, find_models
@@ -17,7 +17,8 @@ from calibrant.stats.decisions.objectives import Cost
 
 
 class ComparisonSettings(Options, kw_only=True):
-    costs: Cost
+    costs: Cost | Absent
+    cost_matrix: tuple[tuple[float, ...], ...] | Absent = sparse()
 
 
 class Comparison(Report, kw_only=True):
@@ -32,14 +33,15 @@ class Comparison(Report, kw_only=True):
     judged_by: str
     sentence: str
     titles: Mapping[str, str]
-    models: Models = found_by(find_models)
+    models: Models
     differences: Differences = found_by(find_differences)
     data: Description
     settings: ComparisonSettings
 
     def _blocks(self) -> Blocks:
         yield self.data.heading("Model comparison", "Comparison")
-        yield Answer("Verdict", self.sentence, "unsure" if self.winner is None else "good")
+        is_sound = self.winner is not None and self.models[self.winner].verdict != "miscalibrated"
+        yield Answer("Verdict", self.sentence, "good" if is_sound else "unsure")
         yield Method(
             "Winner",
             f"Models are judged by {self.titles[self.judged_by]}. A winner beats each other model, "
@@ -49,21 +51,24 @@ class Comparison(Report, kw_only=True):
         yield from self.models._reliability(self)
 
 
-def run_comparison(study: ComparisonStudy, about: About) -> Comparison:
-    plan, tallies = study.plan, [model.tally for model in study.models]
-    judged_by = "cost" if plan.costs and "cost" in study.titles else next(iter(study.titles))
-    winner, sentence = find_winner(study, judged_by)
-    backwards = map(wrong_direction, tallies, (f"The scores of {name}" for name in plan.names))
-    are_reversed = all(tally.form.reverse for tally in tallies)
+def run_comparison(study: ComparisonStudy) -> Comparison:
+    plan, matrix, models = study.plan, study.cost_matrix, find_models(study)
+    has_costs = (plan.costs or matrix is not None) and "cost" in study.titles
+    judged_by = "cost" if has_costs else next(iter(study.titles))
+    winner, sentence = find_winner(study, models, judged_by)
     return Comparison._of(
         study,
-        cautions=Cautions(filter(None, backwards)),
+        cautions=study.cautions,
         winner=winner,
         judged_by=judged_by,
         sentence=sentence,
         titles=study.titles,
-        data=replace(describe(study.models[0], about), reverse=are_reversed),
+        models=models,
+        data=study.data,
         settings=ComparisonSettings(
-            **vars(plan.resampling), n_bins=plan.binning.n_bins, costs=study.costs
+            **vars(plan.resampling),
+            n_bins=plan.binning.n_bins,
+            costs=study.costs,
+            cost_matrix=None if matrix is None else tuple(map(tuple, matrix.tolist())),
         ),
     )

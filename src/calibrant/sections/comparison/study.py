@@ -1,22 +1,31 @@
 """Rival models on the same rows: their evidence, and the pairing of their metrics."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from calibrant.errors import require_between
-from calibrant.evidence.gather import Request, gather_parts
+from calibrant.errors import InputError, require_between
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.gather import Request, gather, gather_parts
 from calibrant.evidence.grids import scores_at
+from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats
+from calibrant.sections.audit import cautions
+from calibrant.sections.audit.description import About, Description, describe, describe_classes
 from calibrant.sections.audit.plan import TOLERANCES
+from calibrant.sections.audit.words import BINARY, TOP_LABEL, Words
 from calibrant.stats import shortcuts
 from calibrant.stats.decisions.objectives import Cost
-from calibrant.stats.paired import Pairing, by_model
+from calibrant.stats.metrics import catalogue
+from calibrant.stats.multiclass import losses
+from calibrant.stats.multiclass.paired import pair_classes
+from calibrant.stats.paired import Pairing, by_model, pair_scores
 from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
 from calibrant.stats.reliability.limits import Limits
 
@@ -27,6 +36,7 @@ _TITLES = {
     "log_loss": "log loss",
     "roc_auc": "ROC AUC",
     "ece": "ECE",
+    "error_rate": "error rate",
     "cost": "cost",
 }
 
@@ -37,6 +47,7 @@ class ComparisonPlan:
 
     names: Sequence[str]
     costs: Cost | None
+    cost_matrix: ArrayLike | None
     thresholds: Sequence[float] | None
     limits: Limits
     binning: Binning
@@ -46,24 +57,98 @@ class ComparisonPlan:
         require_between("The number of models", len(self.names), 2, MAX_MODELS, whole=True)
         require_between("tolerance", self.limits.tolerance, *TOLERANCES)
 
+    @property
+    def request(self) -> Request:
+        edges = partial(_edges, self.binning)
+        return Request(self.resampling, more_edges=edges, means=shortcuts.MEANS)
 
+    @property
+    def subjects(self) -> list[str]:
+        return [f"The scores of {name}" for name in self.names]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class ComparisonStudy:
-    """`titles` has the metrics that these scores have."""
+    """Each model has the evidence that its verdict judges, its `metrics` and its threshold."""
 
-    def __init__(self, source: Source, plan: ComparisonPlan) -> None:
-        self.plan, self.costs = plan, plan.costs or Cost(1.0, 1.0)
-        scale, request, cut = source.first_chunk().scale, Request(plan.resampling), None
-        if scale != "raw":
-            edges = partial(_edges, plan.binning)
-            request = Request(plan.resampling, more_edges=edges, means=shortcuts.MEANS)
-            cut = float(scores_at([self.costs.break_even_risk], scale)[0])
-        gathered = gather_parts(source, request, by_model)
-        self.models: list[Evidence] = [gathered[place] for place in range(len(plan.names))]
-        self.thresholds: Sequence[float | None] = plan.thresholds or [
-            None if cut is None else float(model.tally.form.stated(cut)) for model in self.models
-        ]
-        self.pairing = Pairing(source, self.models, plan.binning, self.costs, self.thresholds)
-        self.titles = {key: title for key, title in _TITLES.items() if key in self.pairing.measures}
+    plan: ComparisonPlan
+    models: Sequence[Evidence]
+    metrics: Sequence[Mapping[str, Estimate]]
+    thresholds: Sequence[float | None]
+    pairing: Pairing
+    data: Description
+    cautions: cautions.Cautions
+    words: Words
+    costs: Cost | None = None
+    cost_matrix: Floats | None = None
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Of the metrics that these scores have."""
+        return {key: title for key, title in _TITLES.items() if key in self.pairing.measures}
+
+
+def study_scores(source: Source, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+    costs, scale = plan.costs or Cost(1.0, 1.0), source.first_chunk().scale
+    is_raw, known = scale == "raw", catalogue(plan.binning.n_bins)
+    gathered = gather_parts(source, Request(plan.resampling) if is_raw else plan.request, by_model)
+    models = [gathered[place] for place in range(len(plan.names))]
+    cut = None if is_raw else float(scores_at([costs.break_even_risk], scale)[0])
+    thresholds: Sequence[float | None] = plan.thresholds or [
+        None if cut is None else float(model.tally.form.stated(cut)) for model in models
+    ]
+    pairing = pair_scores(source, models, plan.binning, costs, thresholds)
+    metrics = [
+        {
+            key: pairing.cost(place)
+            if key == "cost"
+            else known[key].estimate(model, model.exact.get(key))
+            for key in pairing.measures
+        }
+        for place, model in enumerate(models)
+    ]
+    tallies = [model.tally for model in models]
+    backwards = map(cautions.wrong_direction, tallies, plan.subjects)
+    return ComparisonStudy(
+        plan=plan,
+        models=models,
+        metrics=metrics,
+        thresholds=thresholds,
+        pairing=pairing,
+        data=replace(describe(models[0], about), reverse=all(t.form.reverse for t in tallies)),
+        cautions=cautions.Cautions(filter(None, backwards)),
+        words=BINARY,
+        costs=costs,
+    )
+
+
+def study_classes(sample: ClassSample, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+    if sample.scale == "raw":
+        raise InputError("Scores for many classes must be probabilities or logits.")
+    samples, matrix = sample.by_model(), sample.checked_costs(plan.cost_matrix)
+    models = [gather(each.top_label(), plan.request) for each in samples]
+    pairing, ece = (
+        pair_classes(samples, models, plan.binning, matrix),
+        catalogue(plan.binning.n_bins)["ece"],
+    )
+    metrics = [
+        {key: losses.ESTIMATES[key](each, model) for key in losses.ESTIMATES}
+        | {"ece": ece.estimate(model)}
+        | ({} if matrix is None else {"cost": pairing.cost(place)})
+        for place, (each, model) in enumerate(zip(samples, models, strict=True))
+    ]
+    backwards = map(cautions.wrong_direction_of_classes, samples, plan.subjects)
+    return ComparisonStudy(
+        plan=plan,
+        models=models,
+        metrics=metrics,
+        thresholds=[None] * len(models),
+        pairing=pairing,
+        data=replace(describe_classes(sample, models[0], about), correct=None),
+        cautions=cautions.Cautions(filter(None, backwards)),
+        words=TOP_LABEL,
+        cost_matrix=matrix,
+    )
 
 
 def _edges(binning: Binning, tally: Tally) -> Floats:

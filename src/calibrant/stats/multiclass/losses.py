@@ -1,6 +1,7 @@
 """Each row's loss under many classes, and intervals for means of such values."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.rowwise import covariance, influence_sums
 from calibrant.policy.multiclass import least_cost
 from calibrant.policy.scales import Floats
+from calibrant.stats.ranking import mean_auc, on_logits
 
 
 def log_losses(sample: ClassSample) -> Floats:
@@ -51,13 +53,24 @@ def mean_estimate(sample: ClassSample, evidence: Evidence, values: Floats) -> Es
     if not math.isfinite(value):
         wrong = int(np.isinf(values).sum())
         return evidence.without_interval(value, f"{wrong:,} forecasts are certain and wrong")
-    influences = (values - value)[None] / sample.mass.sum()
-    rows = replace(sample.rows, events=sample.scores.argmax(axis=1) == sample.truth)
-    sums = influence_sums(influences, rows, evidence.roster, evidence.resampling.random_state)
-    error = math.sqrt(max(covariance(evidence, sums)[0, 0], 0))
+    error = _error_of_mean(sample, evidence, values - value)
     if values.min() < 0 or value == 0:
         return evidence.around(value, error)
     return replace(evidence.around(math.log(value), error / value).through(math.exp), value=value)
+
+
+def _error_of_mean(sample: ClassSample, evidence: Evidence, centred: Floats) -> float:
+    influences = centred[None] / sample.mass.sum()
+    rows = replace(sample.rows, events=sample.scores.argmax(axis=1) == sample.truth)
+    sums = influence_sums(influences, rows, evidence.roster, evidence.resampling.random_state)
+    return math.sqrt(max(covariance(evidence, sums)[0, 0], 0))
+
+
+def auc_estimate(sample: ClassSample, evidence: Evidence) -> Estimate:
+    auc, influences = mean_auc(sample)
+    if math.isnan(auc):
+        return evidence.without_interval(auc, "only one class occurs")
+    return on_logits(evidence, auc, _error_of_mean(sample, evidence, influences))
 
 
 def log_loss_skill(sample: ClassSample, evidence: Evidence) -> Estimate:
@@ -71,3 +84,11 @@ def log_loss_skill(sample: ClassSample, evidence: Evidence) -> Estimate:
         # The entropy is estimated from the same rows, and its noise partly cancels.
         losses = losses + share * (np.log(shares[sample.truth]) + entropy)
     return mean_estimate(sample, evidence, losses).through(lambda loss: 1 - loss / entropy)
+
+
+ESTIMATES: dict[str, Callable[[ClassSample, Evidence], Estimate]] = {
+    "brier": lambda sample, evidence: mean_estimate(sample, evidence, brier_losses(sample)),
+    "log_loss": lambda sample, evidence: mean_estimate(sample, evidence, log_losses(sample)),
+    "roc_auc": auc_estimate,
+    "error_rate": lambda sample, top: mean_estimate(sample, top, decision_costs(sample, None)),
+}

@@ -9,7 +9,6 @@ import scipy
 
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
-from calibrant.policy.forms import PLAIN
 from calibrant.policy.scales import Floats, logit, sigmoid
 from calibrant.stats.rates import at_least, at_most
 from calibrant.stats.reliability.limits import Limits
@@ -66,10 +65,7 @@ class Economy:
             return Economy(evidence.levelled).likeliest()
         factor = np.interp(self._defaults / self._rows, self._rates, _FACTORS)
         pds = conditional_pd(evidence.cells.probabilities, evidence.asset_correlation, factor)
-        cells = replace(evidence.cells, scores=pds, cuts=pds, scale="probability", form=PLAIN)
-        table = evidence.cluster_table
-        table = table and cells.reweighted(table.events, table.non_events)
-        return replace(evidence, tally=cells, cells=cells, cluster_table=table, asset_correlation=0)
+        return replace(evidence.rescored(pds), asset_correlation=0)
 
     def _moved(self, rates: Any, long_run: float) -> Any:
         return sigmoid(logit(rates) + logit(long_run) - logit(self._mean))

@@ -2,14 +2,17 @@
 
 from typing import Literal
 
+import numpy as np
 import scipy
 
-from calibrant.stats.rates import at_least
+from calibrant.stats.rates import at_least, at_most
 from calibrant.stats.reliability.economy import rates_by_economy
 from calibrant.stats.reliability.significance import SMALLEST_P
 
-Light = Literal["green", "amber", "red"]
+Light = Literal["green", "amber", "red", "grey"]
 AMBER_BELOW, RED_BELOW = 0.05, 0.01
+# Green must mean something: odds that are this many times too low would mostly have failed.
+_GROSS_ERROR, _FEWEST_ROWS = 10, 30
 
 
 def jeffreys_test(defaults: float, rows: float, pd: float, correlation: float = 0.0) -> float:
@@ -24,8 +27,32 @@ def binomial_test(defaults: float, rows: float, pd: float, correlation: float = 
     return float(at_least(defaults, rows, rates) @ shares)
 
 
-def traffic_light(p_value: float) -> Light:
-    return "red" if p_value < RED_BELOW else "amber" if p_value < AMBER_BELOW else "green"
+def traffic_light(p_value: float, can_fail: bool) -> Light:
+    if p_value < AMBER_BELOW:
+        return "red" if p_value < RED_BELOW else "amber"
+    return "green" if can_fail else "grey"
+
+
+def can_fail(rows: float, pd: float) -> bool:
+    """Whether so many rows would show a PD that is grossly too low."""
+    gross = pd * _GROSS_ERROR / (1 - pd + pd * _GROSS_ERROR)
+    median = np.ceil(np.nan_to_num(scipy.special.bdtrik(0.5, rows, gross)))
+    return rows >= _FEWEST_ROWS and jeffreys_test(float(median), rows, pd) < AMBER_BELOW
+
+
+def most_prudent_pd(defaults: float, rows: float, confidence: float, correlation: float) -> float:
+    """The PD at which so few defaults have a chance of 1 - confidence (Pluto and Tasche 2005)."""
+    if defaults >= rows:
+        return 1.0
+    if not correlation:
+        return float(scipy.special.betaincinv(defaults + 1, rows - defaults, confidence))
+
+    def excess(probit: float) -> float:
+        rates, shares = rates_by_economy(float(scipy.special.ndtr(probit)), correlation)
+        return float(at_most(defaults, rows, rates) @ shares) - (1 - confidence)
+
+    is_certain = excess(8) > 0
+    return 1.0 if is_certain else float(scipy.special.ndtr(scipy.optimize.brentq(excess, -9, 8)))
 
 
 def limit_test(

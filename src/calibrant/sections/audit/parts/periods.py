@@ -9,26 +9,28 @@ import scipy
 
 import calibrant as cb
 from calibrant.evidence.categories import MISSING_NAME
+from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, only_groups, through, viewed
 from calibrant.evidence.tally import running_total
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table
-from calibrant.report.blocks import Answer, Blocks
-from calibrant.report.drawing.axes import slots
+from calibrant.report.blocks import EVIDENCE, Answer, Blocks, Shown, TextTable
+from calibrant.report.drawing.axes import slots, spanning
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import Panel, Panels, Point, Shade, Whisker
-from calibrant.report.drawing.styles import BY_STATUS, REFERENCE, Style
+from calibrant.report.drawing.styles import BY_STATUS, MAIN, REFERENCE, Style
+from calibrant.report.numbers import count, with_span
 from calibrant.report.wording import left_out
-from calibrant.sections.audit.parts import section
+from calibrant.sections.audit.parts import charts, section, sentences
 from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
 from calibrant.sections.audit.study import Study
 from calibrant.sections.audit.verdict.rule import Status, significance_for
-from calibrant.sections.audit.verdict.sentences import error_phrase
-from calibrant.sections.audit.words import PARTS
+from calibrant.sections.audit.verdict.sentences import fault, in_full
 from calibrant.stats.recalibration.parametric import fit_shift
 from calibrant.stats.reliability.bins import adaptive_bins
 
+_TOPIC = "Has calibration held over time?"
 _MOST_PERIODS = 120
 _BROKEN = Style("#e3b48f")
 
@@ -57,12 +59,29 @@ class Periods(section.Parts):
             "of 1 can hide errors that cancel, which the verdicts look for too."
         ) + left_out(shown, self.rows, "latest")
         draw = partial(self._draw, shown)
-        yield Chart("periods", PARTS, "Calibration over time", caption, draw, is_wide=True)
-        yield self._table("period", self.period, keep="last")
+        yield from self._in_turn(
+            audit,
+            Chart("periods", _TOPIC, "Calibration over time", caption, draw, is_wide=True),
+            charts.diagrams("periods", _TOPIC, self.period, self.rows, audit.settings.level),
+        )
+        yield self._table(_TOPIC, "period", self.period, keep="last")
+        if any(part.gini and part.gini.has_interval for part in shown):
+            yield from self._ranking(shown, audit.settings.level)
+
+    def _ranking(self, shown: Sequence[Part], level: str) -> Blocks:
+        caption = f"Gini is 2 AUC - 1: 0 is chance, and 1 perfect. Lines are {level} intervals."
+        draw = partial(_draw_ginis, shown)
+        yield Chart("gini_over_time", _TOPIC, "Ranking over time", caption, draw, is_wide=True)
+        rows = [[part.name, count(part.events), with_span(part.gini, 3)] for part in self]
+        title, header = (
+            f"Gini by {self.period}, with {level} intervals",
+            ["period", "events", "Gini"],
+        )
+        yield TextTable(EVIDENCE, title, [header, *rows], shown=Shown.IN_DETAIL, keep="last")
 
     def _draw(self, parts: Sequence[Part], width: float) -> Panels:
         names = [part.name for part in parts]
-        panel = Panel(slots(names), section.ratio_axis(parts), width, 200)
+        panel = Panel(slots(names), charts.ratio_axis(parts), width, 200)
         panel.level(1, REFERENCE)
         if self.broke_at in names:
             label = f"miscalibrated, taken together, from {self.broke_at}"
@@ -71,18 +90,31 @@ class Periods(section.Parts):
         for place, part in enumerate(parts):
             ratio, style = part.observed_expected, BY_STATUS[part.status]
             panel.add(Whisker([place, place], [ratio.low, ratio.high], style._replace(width=1.2)))
-            tip = section.ratio_tip(part)
+            tip = charts.ratio_tip(part)
             panel.add(Point(place, ratio.value, style, part.status, radius, tip))
         return [[panel]]
 
 
+def _draw_ginis(parts: Sequence[Part], width: float) -> Panels:
+    ginis = [part.gini for part in parts]
+    y = spanning("Gini", [end for gini in ginis for end in (gini.value, gini.low, gini.high)])
+    panel = Panel(slots([part.name for part in parts]), y, width, 160)
+    for place, (part, gini) in enumerate(zip(parts, ginis, strict=True)):
+        panel.add(Whisker([place, place], [gini.low, gini.high], MAIN._replace(width=1.2)))
+        panel.add(Point(place, gini.value, MAIN, "", 3, f"{part.name}: {with_span(gini, 3)}"))
+    return [[panel]]
+
+
 def find_periods(study: Study) -> Periods | None:
-    if not study.is_grouped("date"):
-        return None
+    return judged_periods(study) if study.is_grouped("date") else None
+
+
+@once
+def judged_periods(study: Study) -> Periods:
     tests, period = SubgroupTests(study), study.plan.period
     groups = tests.groups("date")
-    rows = Table(tests.verdicts(groups.items(), len(groups)))
-    problem, broke_at = section.flagged_phrase(rows, period), None
+    rows = Table(tests.verdicts(groups.items(), len(groups), study.words))
+    problem, broke_at, spell = sentences.problem_of(rows, period), None, None
     broken = [part.values for part in rows if part.status == "miscalibrated"]
     dated = [key for key in groups if key != (MISSING_NAME,)]
     if len(dated) > 1:
@@ -95,17 +127,26 @@ def find_periods(study: Study) -> Periods | None:
         )
         if throughout.failed and p_of_change > 0.05 / (len(dated) - 1):
             broken, broke_at = dated, dated[0][0]
-            problem = f"from the start the scores are {error_phrase(throughout)}"
+            spell = "from the start", throughout
         elif since.failed:
             broken = dated if before.failed else dated[start:]
             broke_at = broken[0][0]
             event = "was wrong from the start, changed" if before.failed else "broke"
-            problem = (
-                f"calibration {event} in {dated[start][0]}, and since then the scores are "
-                f"{error_phrase(since)}"
-            )
+            spell = f"calibration {event} in {dated[start][0]}, and since then", since
+    failures = sentences.failures_of(rows, period, study.words)
+    if spell:
+        when, together = spell
+        failures = f"{when} the scores are {in_full(together, study.words)}"
+        others = [
+            part
+            for part in rows
+            if part.direction != together.direction or part.values not in broken
+        ]
+        problem = f"{when} the scores are {fault([together])}"
+        if apart := sentences.problem_of(others, period):
+            problem, failures = f"{problem}; {apart}", f"{failures}; {apart}"
     shift = _mending(tests, _span(study.rows, broken)) if broken else None
-    sentence = section.summary_sentence(rows, period, problem)
+    sentence = sentences.summary(rows, period, failures)
     sentence += f" {shift.sentence}" if shift else ""
     return Periods(sentence, problem, rows, period, broke_at, shift)
 
@@ -142,11 +183,11 @@ def _mending(tests: SubgroupTests, broken: Source) -> Shift:
     shift, plan = fit_shift(tests.evidence(broken).tally), tests.study.plan
     after = tests.judgement(through(broken, shift), significance_for(plan.resampling.confidence))
     status = after.status
-    effect = {
-        "miscalibrated": f"would not mend it: the scores would still be {error_phrase(after)}",
-        "calibrated": "would mend it",
-        "inconclusive": "may mend it: no error beyond the tolerance is shown after it",
-    }
-    sentence = f"A shift of {shift.intercept:+.2f} in the log-odds {effect[status]}."
+    effect = "would mend it"
+    if after.failed:
+        effect = f"would not mend it: the scores would still be {fault([after])}"
+    elif status == "inconclusive":
+        effect = "may mend it: no error beyond the tolerance is shown after it"
+    sentence = f"A shift of {shift.intercept:+.2f} in the log-odds {effect}."
     mends = None if status == "inconclusive" else status == "calibrated"
     return Shift(shift.intercept, mends, status, sentence)

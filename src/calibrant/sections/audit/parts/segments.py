@@ -7,13 +7,16 @@ import numpy as np
 import scipy
 
 import calibrant as cb
+from calibrant.evidence.memo import once
 from calibrant.records import Record
 from calibrant.report.blocks import Answer, Blocks
 from calibrant.report.wording import rough_percent
-from calibrant.sections.audit.parts import section
+from calibrant.sections.audit.parts import charts, section, sentences
 from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
 from calibrant.sections.audit.study import Study
 from calibrant.stats.reliability.significance import SMALLEST_P
+
+SEGMENTS = "Is every segment calibrated?"
 
 
 class Together(Record):
@@ -32,22 +35,26 @@ class Segments(section.Parts):
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Segments", self.sentence)
-        yield self._forest("segments", "segment", audit.settings.level)
-        yield self._table("segment", ", ".join(self.columns))
+        family = "segments", SEGMENTS, "segment", self.rows, audit.settings.level
+        yield from self._in_turn(audit, charts.diagrams(*family), charts.forest(*family))
+        yield self._table(SEGMENTS, "segment", ", ".join(self.columns))
 
 
 def find_segments(study: Study) -> Segments | None:
-    if not study.is_grouped("by"):
-        return None
+    return judged_segments(study) if study.is_grouped("by") else None
+
+
+@once
+def judged_segments(study: Study) -> Segments:
     tests, plan = SubgroupTests(study), study.plan
     groups = tests.groups("by")
-    rows = section.worst_first(tests.verdicts(groups.items(), len(groups)))
+    rows = section.worst_first(tests.verdicts(groups.items(), len(groups), study.words))
     together = (
         None
         if study.data.clustered or plan.asset_correlation or plan.limits.one_sided
         else _together(rows)
     )
-    problem = section.flagged_phrase(rows, "segment")
+    problem = sentences.problem_of(rows, "segment")
     if together and not problem:
         excess = together.relative_error - together.noise_level
         if excess > plan.limits.tolerance and together.p_value <= tests.significance:
@@ -55,7 +62,8 @@ def find_segments(study: Study) -> Segments | None:
                 f"taken together the segments are off by about {rough_percent(excess)} of "
                 "their event rates, though no single one stands out"
             )
-    sentence = section.summary_sentence(rows, "segment", problem)
+    failures = sentences.failures_of(rows, "segment", study.words) or problem
+    sentence = sentences.summary(rows, "segment", failures)
     return Segments(sentence, problem, rows, plan.segment_columns, together)
 
 

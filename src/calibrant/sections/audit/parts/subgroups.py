@@ -10,16 +10,20 @@ import numpy as np
 
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather, gather_parts
+from calibrant.evidence.memo import remembered
 from calibrant.evidence.resampling import MIN_EVENTS, Evidence
 from calibrant.evidence.source import Source, by_group
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, sparse
+from calibrant.sections.audit.bins import VerdictBins, verdict_bins
 from calibrant.sections.audit.economies import each_in_its_economies, in_its_economies
 from calibrant.sections.audit.study import Study
 from calibrant.sections.audit.verdict.figures import MIN_ROWS, Miscalibration, measure
 from calibrant.sections.audit.verdict.rule import Judgement, judge, significance_for
 from calibrant.sections.audit.verdict.sentences import worded
+from calibrant.sections.audit.words import Words
 from calibrant.stats import scores
+from calibrant.stats.ranking import auc_estimate
 from calibrant.stats.reliability.bins import adaptive_bin_edges
 from calibrant.stats.reliability.significance import holm
 
@@ -29,7 +33,8 @@ Key = tuple[str, ...]
 class Part(Judgement, kw_only=True):
     """One segment, period or class. `p_value`, `limits_p` and `upper_bound` allow for all.
 
-    It `needs_clusters` if its rows look wrong, but lie in too few clusters to show that.
+    It `needs_clusters` if its rows look wrong, but lie in too few clusters to show that. One that
+    fails has the `bins` of its reliability diagram.
     """
 
     _named_by = "name"
@@ -41,9 +46,11 @@ class Part(Judgement, kw_only=True):
     observed_expected: Estimate
     brier: float
     roc_auc: float
+    gini: Estimate | Absent = None
     unadjusted_p_value: float
     needs_clusters: bool = False
     ece: float | Absent = sparse()
+    bins: VerdictBins | Absent = sparse()
 
     @property
     def excess(self) -> float:
@@ -73,8 +80,11 @@ class SubgroupTests:
         return judge(measure(self.evidence(source), limits), limits, significance)
 
     def groups(self, grouping: str) -> dict[Key, Evidence]:
-        parts = gather_parts(self.study.rows, self._request, partial(by_group, grouping))
-        found = each_in_its_economies(self.study, self.study.rows, grouping, parts)
+        return remembered(self.study, f"by {grouping}", lambda study: self.of(study.rows, grouping))
+
+    def of(self, rows: Source, grouping: str) -> dict[Key, Evidence]:
+        parts = gather_parts(rows, self._request, partial(by_group, grouping))
+        found = each_in_its_economies(self.study, rows, grouping, parts)
         named = {part.remarks.names(grouping, key): part for key, part in found.items()}
         # Where parts are the clusters, such as centres, a cluster's own rows are independent.
         whole = [key for key, part in named.items() if _is_one_cluster(part)]
@@ -88,7 +98,9 @@ class SubgroupTests:
         found = _testable(measure(_unclustered(evidence), self.study.plan.limits))
         return found.limits_p * size <= self.significance
 
-    def verdicts(self, groups: Iterable[tuple[Key, Evidence]], size: int) -> list[Part]:
+    def verdicts(
+        self, groups: Iterable[tuple[Key, Evidence]], size: int, words: Words
+    ) -> list[Part]:
         """With Bonferroni's upper bounds for so many groups, and Holm's correction on the tests."""
         level, examined = 1 - (1 - self.study.evidence.confidence) / size, []
         limits = self.study.plan.limits
@@ -103,21 +115,18 @@ class SubgroupTests:
                 observed_expected=_observed_expected(evidence),
                 brier=float(scores.brier(evidence.tally)),
                 roc_auc=float(scores.roc_auc(evidence.tally)),
+                gini=auc_estimate(evidence).through(lambda area: 2 * area - 1),
                 unadjusted_p_value=found.p_value,
                 needs_clusters=self._fails_as_rows(evidence, size),
             )
-            examined.append((part, found))
-        tests = [[found.p_value, found.limits_p] for _, found in examined]
-        return [
-            part(
-                **vars(
-                    worded(judge(replace(found, p_value=p, limits_p=q), limits, self.significance))
-                )
-            )
-            for (part, found), p, q in zip(
-                examined, *map(_adjusted, np.transpose(tests)), strict=True
-            )
-        ]
+            bins = verdict_bins(evidence) if found.limits_p <= self.significance else None
+            examined.append((part, found, bins))
+        tests = [[found.p_value, found.limits_p] for _, found, _ in examined]
+        adjusted, parts = map(_adjusted, np.transpose(tests)), []
+        for (part, found, bins), p, q in zip(examined, *adjusted, strict=True):
+            judged = judge(replace(found, p_value=p, limits_p=q), limits, self.significance)
+            parts.append(part(**vars(worded(judged, words)), bins=bins if judged.failed else None))
+        return parts
 
 
 def _unclustered(part: Evidence) -> Evidence:
@@ -151,10 +160,16 @@ def _testable(found: Miscalibration) -> Miscalibration:
     return replace(found, **untested, upper_bound=math.nan, reason=reason)
 
 
+def ratio_error(evidence: Evidence) -> float:
+    """The standard error of the logarithm of observed over expected events."""
+    cells, value = evidence.cells, scores.observed_expected(evidence.tally)
+    error = evidence.error_of_residuals(np.ones(len(cells)), value * cells.probabilities)
+    return float(error / cells.total_events)
+
+
 def _observed_expected(evidence: Evidence) -> Estimate:
-    cells, value = evidence.cells, float(scores.observed_expected(evidence.tally))
+    value = float(scores.observed_expected(evidence.tally))
     if evidence.shortage or not math.isfinite(value):
         return evidence.without_interval(value, evidence.shortage or "every score is 0")
-    error = evidence.error_of_residuals(np.ones(len(cells)), value * cells.probabilities)
-    on_logs = evidence.around(math.log(value), error / cells.total_events)
+    on_logs = evidence.around(math.log(value), ratio_error(evidence))
     return replace(on_logs.through(math.exp), value=value)

@@ -1,6 +1,7 @@
 """For two classes: each candidate map against no map, and the map in use against face value."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import add, sub
@@ -8,12 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.source import through
 from calibrant.evidence.tally import Tally, stacked
 from calibrant.policy.maps import CalibrationMap, LogisticMap
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import figure, with_interval
-from calibrant.sections.audit.recalibration.section import Gain, MapRow, Recalibration
+from calibrant.sections.audit.parts.subgroups import Key, SubgroupTests
+from calibrant.sections.audit.recalibration.parts import (
+    GROUPINGS,
+    NOTHING_TO_MEND,
+    Remains,
+    remains,
+)
+from calibrant.sections.audit.recalibration.section import MAPS, Gain, MapRow, Recalibration
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.stats import scores
 from calibrant.stats.held_out import Maps, event_rate_map
@@ -41,7 +51,10 @@ def find_recalibration(study: BinaryStudy) -> Recalibration:
     # The averaged map goes first unless another is clearly better: choosing by a hair is noise.
     first = (shown or rows)[0]
     best = next((row for row in shown if row.gain.log_loss.value > first.gain.log_loss.high), first)
+    left = validation.remains(best.method)
     return Recalibration(
+        unmended=left.unmended,
+        error_left=left.share,
         recommended=best.method,
         sentence=validation.sentence(best, rows),
         judged_by=study.judged_by,
@@ -129,6 +142,20 @@ class _MapValidation:
         ratio = (1 - risk) / risk if risk else math.inf
         return replace(row, at_threshold=risk, cost_ratio=ratio, decisions_changed=changed)
 
+    def remains(self, method: str) -> Remains:
+        study = self.study
+        if method == "none" or not study.families:
+            return NOTHING_TO_MEND
+        fitted, tests = CALIBRATORS[method](study.split.training.tally), SubgroupTests(study)
+
+        def remapped(noun: str) -> Iterable[tuple[Key, Evidence]]:
+            if study.plan.map_in_use:  # its parts have lost the scores that the new map takes
+                return tests.of(through(study.scores, fitted), GROUPINGS[noun]).items()
+            parts = tests.groups(GROUPINGS[noun]).items()
+            return ((key, part.rescored(fitted.evaluate(part.cells.scores))) for key, part in parts)
+
+        return remains(study, remapped)
+
     def _changed(self, fitted: CalibrationMap, threshold: Floats) -> int:
         """Rows decided otherwise if today's cut-off in probability were applied after the map."""
         moved = fitted.lowest_scores(self.baseline.evaluate(threshold))
@@ -152,8 +179,9 @@ class _MapValidation:
         if not gain.low > 0:
             title, gain, whole = "Brier score", best.gain.brier, exact.brier
         sentence = (
-            f"Recalibrate with {best.method}: out of sample it saves {with_interval(gain, 2)} "
-            f"in {title}, or {figure(100 * (gain.value / whole), 2)}%"
+            f"Recalibrate with {best.method}, a map that {MAPS[best.method]}: out of sample "
+            f"it saves {with_interval(gain, 2)} in {title}, or "
+            f"{figure(100 * (gain.value / whole), 2)}%"
         )
         if (changed := best.decisions_changed) is None:
             return sentence + (" over the event rate alone." if is_raw else ".")

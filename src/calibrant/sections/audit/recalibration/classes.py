@@ -1,16 +1,21 @@
 """For many classes: whether rescaling the logits gains out of sample."""
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from calibrant.evidence.gather import tally_of
 from calibrant.evidence.multiclass import ClassSample
-from calibrant.evidence.resampling import FOLDS
+from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import with_interval
-from calibrant.sections.audit.recalibration.section import Gain, MapRow, Recalibration
+from calibrant.sections.audit.parts.classes import each_class
+from calibrant.sections.audit.parts.subgroups import Key, SubgroupTests
+from calibrant.sections.audit.recalibration.parts import GROUPINGS, remains
+from calibrant.sections.audit.recalibration.section import CLASS_MAPS, Gain, MapRow, Recalibration
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import fit_scaling
@@ -36,15 +41,27 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
         )
 
     rows = [row("none", sample)]
-    for method, each in () if evidence.shortage else _held_out(study).items():
+    held_out = {} if evidence.shortage else _held_out(study)
+    for method, each in held_out.items():
         saved = _clipped_losses(sample) - _clipped_losses(each)
         rows.append(row(method, each, Gain(losses.mean_estimate(sample, evidence, saved))))
     best = next((each for each in rows[1:] if each.gain.log_loss.low > 0), rows[0])
     sentence = f"No recalibration: {evidence.shortage or 'no map shows a gain out of sample'}."
-    if best.gain:
-        gain = with_interval(best.gain.log_loss, 2)
-        sentence = f"Recalibrate with {best.method}: out of sample it saves {gain} in log loss."
-    return Recalibration(best.method, sentence, study.judged_by, CLIP, Table(rows))
+    found = Recalibration(best.method, sentence, study.judged_by, CLIP, Table(rows))
+    if not best.gain:
+        return found
+    sentence = (
+        f"Recalibrate with {best.method}, a map that {CLASS_MAPS[best.method]}: out of sample it "
+        f"saves {with_interval(best.gain.log_loss, 2)} in log loss."
+    )
+    left = remains(study, partial(_parts, study, held_out[best.method]))
+    return replace(found, sentence=sentence, unmended=left.unmended, error_left=left.share)
+
+
+def _parts(study: ClassStudy, sample: ClassSample, noun: str) -> Iterable[tuple[Key, Evidence]]:
+    if noun == "class":
+        return each_class(study, sample)
+    return SubgroupTests(study).of(sample.top_label(), GROUPINGS[noun]).items()
 
 
 def _clipped_losses(sample: ClassSample) -> Floats:

@@ -1,8 +1,8 @@
 """The findings on calibration maps, and their view."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import field, replace
 from functools import partial
 from typing import Self
 
@@ -10,11 +10,12 @@ import calibrant as cb
 from calibrant.evidence.estimate import Estimate
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table, Tabulated, sparse
-from calibrant.report.blocks import Answer, Blocks, Method, TextTable
+from calibrant.report.blocks import Answer, Blocks, Method, Shown, TextTable
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import Line, Panel, Panels, Point, in_rows
 from calibrant.report.drawing.styles import MAIN, OBSERVED, REFERENCE
 from calibrant.report.numbers import DASH, number
+from calibrant.report.wording import plural, some_of
 from calibrant.sections.audit.axes import risk_axis, score_axis
 from calibrant.sections.audit.cautions import NO_ADVICE
 from calibrant.sections.audit.words import RECALIBRATION
@@ -29,6 +30,15 @@ _COLUMNS = {
     "error_rate": ("errors", 4),
     "at_threshold": ("g(t)", 6),
     "cost_ratio": ("ratio", 3),
+}
+MAPS = {
+    "auto": "averages several fitted curves",
+    "platt": "fits a straight line in the log-odds",
+    "isotonic": "fits rising steps",
+}
+CLASS_MAPS = {
+    "auto": "rescales the logits as far as the data support",
+    "temperature": "divides all the logits by one number",
 }
 _FITS_THE_ECONOMY = "A map fits the economy that these rows met, and not the long run."
 _CAPTION = (
@@ -67,7 +77,11 @@ class MapRow(Record, kw_only=True):
 
 
 class Recalibration(Tabulated[MapRow], Section):
-    """`methods` starts with "none", the `baseline` that the others must beat."""
+    """`methods` starts with "none", the `baseline` that the others must beat.
+
+    `unmended` names the parts that would be wrong after the best map, by their kind, such as
+    "segment". `error_left` is the share of those parts' error that it would leave.
+    """
 
     recommended: str
     sentence: str
@@ -77,6 +91,8 @@ class Recalibration(Tabulated[MapRow], Section):
     baseline: str | Absent = sparse()
     reason: str | None = None
     grid: Floats | Absent = sparse()
+    unmended: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    error_left: float = math.nan
 
     @property
     def rows(self) -> Table[MapRow]:
@@ -85,6 +101,12 @@ class Recalibration(Tabulated[MapRow], Section):
     def concluded(self, audit: "cb.Audit", /) -> Self:
         if audit.cautions.has("wrong_direction"):
             return replace(self, recommended="none", sentence=NO_ADVICE)
+        if self.unmended:
+            return self._no_cure(audit)
+        falls = audit.verdict.leading_check == "stretch" and audit.verdict.stretch.falls
+        if falls and self.recommended != "none":
+            said = "No map can mend a risk that falls, but as a stopgap one would gain."
+            return replace(self, sentence=f"{said} {self.sentence}")
         if not audit.verdict.economy_margin or self.recommended == "none":
             return self
         if audit.verdict == "miscalibrated":
@@ -92,26 +114,43 @@ class Recalibration(Tabulated[MapRow], Section):
         said = "No recalibration: a map gains here, but over all rows no error is shown."
         return replace(self, recommended="none", sentence=f"{said} {_FITS_THE_ECONOMY}")
 
+    def _no_cure(self, audit: "cb.Audit") -> Self:
+        """A map that mends most of a general error is still worth having."""
+        kinds = self.unmended.items()
+        parts = "; and in ".join(f"{plural(n, len(names))} {some_of(names)}" for n, names in kinds)
+        said = f"One map cannot mend the parts: after the best one they would be off in {parts}."
+        if audit.verdict.overall_status == "miscalibrated" and self.error_left < 0.5:
+            helps = f"It is a first step, which removes most of the error. {self.sentence}"
+            return replace(self, sentence=f"{said} {helps}")
+        return replace(self, recommended="none", sentence=said)
+
+    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+        if self.recommended != "none":
+            yield Answer("Recalibrate?", self.sentence)
+
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Recalibrate?", self.sentence)
         if self.grid is not None and len(self.methods) > 1:
             draw = partial(self._draw, audit)
             yield Chart("maps", RECALIBRATION, "Calibration maps", _CAPTION, draw, is_wide=True)
         keys = [key for key in _COLUMNS if not math.isnan(getattr(self.methods[0], key))]
-        rows = [["map", *(_COLUMNS[key][0] for key in keys), "log loss saved"]]
+        rows = [["map", *(_COLUMNS[key][0] for key in keys), "log loss saved", "±"]]
         for each in self.methods:
             figures = (number(getattr(each, key), _COLUMNS[key][1]) for key in keys)
             gain = each.gain.log_loss if each.gain else Estimate(math.nan)
-            saved = f"{gain.value:+z.6f} ± {gain.high - gain.value:.6f}"
-            rows.append([each.method, *figures, saved if gain.has_interval else DASH])
+            saved = f"{gain.value:z.6f}", f"{gain.high - gain.value:.6f}"
+            rows.append([each.method, *figures, *(saved if gain.has_interval else [DASH] * 2)])
         is_validated = self.judged_by == "validation"
         how = "fitted on the validation rows" if is_validated else f"by {self.judged_by}"
-        glossary = "Log loss saved is the paired gain out of sample, with its margin of error."
+        does = CLASS_MAPS if audit.classes else MAPS
+        glossary = "; ".join(f"{e.method} {does[e.method]}" for e in self if e.method in does)
+        glossary = f"The map {glossary}. " * bool(glossary)
+        glossary += "Log loss saved is the paired gain out of sample, with its margin of error."
         if "at_threshold" in keys:
             glossary += " g(t) is the probability at the threshold, and ratio its cost ratio."
         title = f"Recalibration, {how}"
         notes = [f"{said}."] if (said := "; ".join(self._notes(audit.data.reverse))) else []
-        yield TextTable(RECALIBRATION, title, rows, notes, glossary=glossary)
+        yield TextTable(RECALIBRATION, title, rows, notes, shown=Shown.IN_DETAIL, glossary=glossary)
         yield Method(
             "Recalibration",
             f"Each map is judged on rows that it was not fitted on ({how}). One is recommended "

@@ -62,8 +62,6 @@ class BestThreshold(Record, Section):
         asked, shown = "Move it?" if audit.threshold else "Threshold", Shown.ALWAYS
         if self.is_default:
             asked, shown = "For F1", Shown.FULL
-            if audit.threshold:
-                yield threshold_table(audit.threshold)._replace(shown=Shown.BRIEF)
         yield Answer(asked, self.sentence, shown=shown)
         caption = (
             f"As observed on {'the validation' if is_validated else 'these'} rows, and as expected "
@@ -80,8 +78,7 @@ class BestThreshold(Record, Section):
         title = "Thresholds" + ", chosen on the validation rows" * is_validated
         rows, notes = list(map(_row, found)), list(map(self._note, found))
         notes += ["No goal was given, so these are for F1, which knows no costs."] * self.is_default
-        table = threshold_table(audit.threshold, title, rows, notes)
-        yield table._replace(shown=shown | Shown.PAGE)
+        yield threshold_table(audit.threshold, title, rows, notes)
         yield Method(
             "Thresholds",
             f"{flagging(audit.data.reverse)} The smooth choice optimises the objective as expected "

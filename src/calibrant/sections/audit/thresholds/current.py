@@ -9,8 +9,8 @@ import calibrant as cb
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.tally import ratio
 from calibrant.records import Record
-from calibrant.report.blocks import Answer, Blocks, TextTable
-from calibrant.report.numbers import count, number
+from calibrant.report.blocks import Answer, Blocks, Shown, TextTable
+from calibrant.report.numbers import DASH, count, number
 from calibrant.report.wording import figure, interval_note
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.audit.words import THRESHOLDS
@@ -55,6 +55,10 @@ class Threshold(Record, Section, kw_only=True):
         if not audit.best_threshold:
             yield threshold_table(self)
 
+    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+        yield Answer("Threshold", self.sentence)
+        yield threshold_table(self)
+
 
 def threshold_table(
     current: Threshold | None,
@@ -64,11 +68,11 @@ def threshold_table(
 ) -> TextTable:
     """The threshold in use, if there is one, above these others."""
     if current:
-        rows = [["current", str(current.value), "", "", *effects(current)], *rows]
+        rows = [["current", str(current.value), DASH, DASH, *effects(current)], *rows]
         recall, precision = (number(rate.value, 3) for rate in (current.recall, current.precision))
         rates = f"recall {recall}, precision {precision}"
         notes = [f"At {current.value}: F1 {number(current.f1.value, 7)}, {rates}.", *notes]
-    return TextTable(THRESHOLDS, title, [_HEADER, *rows], notes, (0, 1), glossary=_GLOSSARY)
+    return TextTable(THRESHOLDS, title, [_HEADER, *rows], notes, (0, 1), Shown.IN_DETAIL, _GLOSSARY)
 
 
 def effects(of: Threshold | Choice) -> list[str]:

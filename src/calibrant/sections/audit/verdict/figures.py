@@ -24,6 +24,7 @@ from calibrant.stats.reliability.stretches import Scan, Stretch
 Pattern = Literal["too_high", "too_low", "too_extreme", "too_timid", "uneven"]
 Check = Literal["level", "spread", "stretch"]
 MIN_ROWS = 30
+_RARE = 0.02
 
 
 class Miscalibration(Record, kw_only=True):
@@ -53,6 +54,7 @@ class Miscalibration(Record, kw_only=True):
     mean_score: float = math.nan
     event_rate: float = math.nan
     rows: int = 0
+    weighted: bool = False
     n_bins: int = 0
     reason: str | None = None
 
@@ -60,6 +62,16 @@ class Miscalibration(Record, kw_only=True):
     def size(self) -> float:
         """The best guess at the true error: noise and error add roughly in squares."""
         return math.sqrt(max(self.relative_error**2 - self.noise_level**2, 0))
+
+    @property
+    def misplaced(self) -> float:
+        """That error as a number of events. Weights are scaled to add up to the rows."""
+        return self.size * self.rarer_rate * self.rows
+
+    @property
+    def is_rare(self) -> bool:
+        """Whether an even axis would press all the rows into one of its ends."""
+        return any(rate < _RARE for rate in (self.rarer_rate, self.mean_score, 1 - self.mean_score))
 
     def p_values(self) -> dict[Check, float]:
         """Of the checks that could be made."""
@@ -126,6 +138,7 @@ def _level(evidence: Evidence, limits: Limits, level: float) -> Miscalibration:
         mean_score=mean,
         event_rate=rate,
         rows=rows,
+        weighted=cells.moments is not None,
         n_bins=len(bins),
         reason=evidence.cluster_shortage or evidence.shortage,
     )

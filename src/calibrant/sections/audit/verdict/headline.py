@@ -8,9 +8,10 @@ import calibrant as cb
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
 from calibrant.report.blocks import Answer, Blocks, Method, Shown, TextTable, Tone
-from calibrant.report.numbers import capitalized, count, exact_percent, number, p_value, percent
-from calibrant.sections.audit.economies import in_its_economies
-from calibrant.sections.audit.study import Study
+from calibrant.report.numbers import DASH, capitalized, count, exact_percent, number, p_value
+from calibrant.report.wording import rough_percent
+from calibrant.sections.audit.economies import all_rows
+from calibrant.sections.audit.study import ScoreStudy, Study
 from calibrant.sections.audit.verdict.figures import measure
 from calibrant.sections.audit.verdict.rule import Judgement, Status, judge, significance_for
 from calibrant.sections.audit.verdict.sentences import worded
@@ -19,7 +20,6 @@ from calibrant.sections.section import Worded
 from calibrant.stats.reliability.limits import Limits
 
 RAW_SCORES = "raw scores are not probabilities"
-_RARE = 0.02
 _TONES: dict[Status, Tone] = {"calibrated": "good", "miscalibrated": "bad"}
 
 
@@ -47,9 +47,9 @@ class Verdict(Worded, _Fields):
     def __init__(self, findings: VerdictFindings) -> None: ...
 
     @property
-    def is_rare(self) -> bool:
-        """Whether an even axis would press all the rows into one of its ends."""
-        return any(rate < _RARE for rate in (self.rarer_rate, self.mean_score, 1 - self.mean_score))
+    def is_overruled(self) -> bool:
+        """Whether a part, or a caution, has changed the verdict on all rows together."""
+        return self.status != self.overall_status
 
     @property
     def rule(self) -> str:
@@ -93,23 +93,23 @@ class Verdict(Worded, _Fields):
         yield Answer("Verdict", self.sentence, _TONES.get(self.status, "unsure"))
         if not self.n_bins:
             return
-        rows = [
-            ["finding", "value"],
-            ["Level: the error, as observed", percent(self.relative_error)],
-            ["What noise alone would give", percent(self.noise_level)],
-            ["Upper bound on the true error", percent(self.upper_bound)],
-            ["Tolerance", percent(self.tolerance)],
+        tests = self._findings.p_values().items()
+        findings = [
+            ["Calibration error", rough_percent(self.estimated_error)],
+            ["Its upper bound", rough_percent(self.upper_bound)],
+            ["Tolerance", rough_percent(self.tolerance)],
             ["Test of perfect calibration, p", p_value(self.p_value)],
-            *(
-                [f"Test of the {check}'s limit, p", p_value(p)]
-                for check, p in self._findings.p_values().items()
-            ),
+            *([f"Test of the {check}'s limit, p", p_value(p)] for check, p in tests),
             ["These together, p", p_value(self.limits_p)],
             ["The verdict fails below", p_value(self.significance)],
         ]
+        rows = [["finding", "value"], *(row for row in findings if row[1] != DASH)]
         if self.rows_needed:
             rows.append(["Rows that would settle it, about", count(self.rows_needed)])
-        notes = [f"Errors are shares of the rarer outcome's rate, {number(self.rarer_rate)}."]
+        notes = [
+            "The error is the mean gap between forecast and outcome, less what noise alone would "
+            f"give, as a share of the rarer outcome's rate, {number(self.rarer_rate)}."
+        ]
         title = "What the verdict rests on"
         yield TextTable(PROBABILITIES, title, rows, notes, shown=Shown.PAGE, is_wide=False)
         yield Method("Verdict", self.rule)
@@ -117,9 +117,16 @@ class Verdict(Worded, _Fields):
 
 
 def find_verdict(study: Study) -> Verdict:
-    evidence = in_its_economies(study, study.rows, study.evidence)
+    evidence = all_rows(study)
     significance = significance_for(evidence.confidence, has_parts=study.families > 0)
     return verdict_on(evidence, study.plan.limits, significance, study.words, study.flagged_from)
+
+
+def find_no_verdict(study: ScoreStudy) -> Verdict:
+    reason = "these rows have no outcomes yet"
+    said = f"Inconclusive: {reason}, so only their scores can be compared with the reference."
+    limits = study.plan.limits._asdict()
+    return Verdict(VerdictFindings(status="inconclusive", sentence=said, reason=reason, **limits))
 
 
 def verdict_on(

@@ -1,15 +1,18 @@
 """The three-way verdict: a pure function of the figures."""
 
 import math
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 import scipy
 
 from calibrant.evidence.resampling import MIN_EVENTS
+from calibrant.records import Absent
 from calibrant.report.wording import rounded_count
-from calibrant.sections.audit.verdict.figures import Check, Miscalibration
+from calibrant.sections.audit.verdict.figures import Check, Miscalibration, Pattern
 from calibrant.stats.reliability.limits import Limits
+from calibrant.stats.reliability.stretches import Stretch
 
 Status = Literal["calibrated", "miscalibrated", "inconclusive"]
 # A model is not called calibrated while the test of its spread and stretches is below this.
@@ -20,6 +23,7 @@ class Judgement(Miscalibration, kw_only=True):
     """The checks that `failed` are shown to, and the data lean against the `suspect` ones.
 
     `estimated_error` is the best guess at the true error, and `rows_needed` would settle it.
+    `direction` is the way in which scores that fail are wrong.
     """
 
     status: Status
@@ -31,6 +35,33 @@ class Judgement(Miscalibration, kw_only=True):
     suspect: tuple[Check, ...] = ()
     rows_needed: int | None = None
     estimated_error: float = math.nan
+    direction: Pattern | Absent = None
+
+    @property
+    def leading_check(self) -> Check | None:
+        """The failure to tell of first."""
+        # A fall in the risk drags the slope down too, which is then no sign of overconfidence.
+        if "stretch" in self.failed and self.stretch.falls:
+            return "stretch"
+        return self.failed[0] if self.failed else None
+
+    @property
+    def named_stretch(self) -> Stretch | None:
+        """Where a failure is worst, or a suspected one lies, unless that is everywhere."""
+        if (self.leading_check or (*self.suspect, None)[0]) == "stretch":
+            return self.stretch
+        if not self.failed or (self.economy_margin and "stretch" not in self.failed):
+            return None
+        worst = self.stretch if "stretch" in self.failed else self.surest
+        return worst if worst and worst.rows < self.rows else None
+
+    def direction_by(self, check: Check) -> Pattern:
+        match check:
+            case "spread":
+                return "too_extreme" if self.slope.value < 1 else "too_timid"
+            case "stretch":
+                return "too_low" if self.stretch.observed > self.stretch.forecast else "too_high"
+        return self.pattern
 
 
 def significance_for(confidence: float, has_parts: bool = False) -> float:
@@ -56,7 +87,7 @@ def judge(found: Miscalibration, limits: Limits, significance: float) -> Judgeme
     needed = (
         _rows_to_settle(found, limits, significance, suspect) if status == "inconclusive" else None
     )
-    return Judgement(
+    judged = Judgement(
         **vars(found) | limits._asdict(),
         status=status,
         significance=significance,
@@ -65,6 +96,8 @@ def judge(found: Miscalibration, limits: Limits, significance: float) -> Judgeme
         rows_needed=needed,
         estimated_error=found.size,
     )
+    check = judged.leading_check
+    return replace(judged, direction=judged.direction_by(check)) if check else judged
 
 
 def _rows_to_settle(

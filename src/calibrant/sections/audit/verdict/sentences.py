@@ -1,19 +1,25 @@
 """A judgement in words: what fails, where, and what would settle a doubt."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from calibrant.report.numbers import exact_percent
-from calibrant.report.wording import figure, rate_percent, rough_percent, with_interval
+from calibrant.report.wording import amount, figure, rate_percent, rough_percent, with_interval
 from calibrant.sections.audit.verdict.figures import Check
 from calibrant.sections.audit.verdict.rule import Judgement
 from calibrant.sections.audit.words import BINARY, Words
 from calibrant.stats.reliability.limits import Limits
 from calibrant.stats.reliability.stretches import Stretch
 
-_PATTERNS = {
+DIRECTIONS = {
     "too_high": "too high",
     "too_low": "too low",
+    "too_extreme": "too extreme",
+    "too_timid": "too timid",
+    "uneven": "uneven",
+}
+_PATTERNS = DIRECTIONS | {
     "too_extreme": "too extreme (low ones too low, high ones too high)",
     "too_timid": "too timid (low ones too high, high ones too low)",
     "uneven": "too high in some ranges and too low in others",
@@ -30,35 +36,64 @@ def worded(found: Judgement, words: Words = BINARY) -> Judgement:
 
 
 def error_phrase(found: Judgement, words: Words = BINARY, check: Check | None = None) -> str:
-    """What is wrong by this check, or by the first that failed, as in "the scores are ..."."""
-    match check or (*found.failed, "level")[0]:
-        case "spread":
-            direction = _PATTERNS["too_extreme" if found.slope.value < 1 else "too_timid"]
-            digits = 2 if found.slope.high < 1 else 3
-            return f"{direction}, with a slope of {with_interval(found.slope, digits)}"
-        case "stretch":
-            side = "low" if found.stretch.observed > found.stretch.forecast else "high"
-            return f"too {side} {_where(found.stretch)}"
-    direction = _PATTERNS[found.pattern]
+    """What is wrong by this check, or by the leading failure, as in "the scores are ..."."""
+    check = check or found.leading_check or "level"
+    direction = _PATTERNS[found.direction_by(check)]
+    if check == "spread":
+        digits = 2 if found.slope.high < 1 else 3
+        return f"{direction}, with a slope of {with_interval(found.slope, digits)}"
+    if check == "stretch":
+        return f"{direction} {_where(found, found.stretch, words)}"
     if found.pattern in ("too_high", "too_low"):
-        direction += f" (mean {found.mean_score:.3g}, {words.rate} {found.event_rate:.3g})"
+        events = _events(found, found.rows, found.event_rate, found.mean_score, words)
+        direction += (
+            f" (mean {found.mean_score:.3g}, {words.rate} {found.event_rate:.3g}: {events})"
+        )
     if found.event_rate in (0, 1):
         return direction
-    return f"{direction}, off by about {rough_percent(found.size)} of the {_rarer(found, words)}"
+    return (
+        f"{direction}, off by about {rough_percent(found.size)} of the {rarer_name(found, words)}"
+    )
 
 
-def _where(stretch: Stretch) -> str:
+def in_full(found: Judgement, words: Words = BINARY) -> str:
+    """A failure with its size in events, which a slope or a share alone does not give."""
+    said, counted = error_phrase(found, words), words.counted[found.event_rate > 0.5]
+    if found.direction in ("too_high", "too_low") or found.misplaced < 1:
+        return said
+    return f"{said}, which misplaces about {amount(found.misplaced)} {counted}"
+
+
+def fault(alike: Sequence[Judgement]) -> str:
+    """In a few words, how these parts all fail."""
+    first = alike[0]
+    said = (_PATTERNS if first.direction == "uneven" else DIRECTIONS)[first.direction]
+    if first.leading_check != "stretch":
+        return said
+    return f"{said} {scores_of(first.stretch) if len(alike) == 1 else 'over part of their range'}"
+
+
+def scores_of(stretch: Stretch) -> str:
     is_from_nothing = stretch.lowest < 1e-6 < stretch.highest / 100
     lowest, highest = map(rate_percent, (0 if is_from_nothing else stretch.lowest, stretch.highest))
-    scores = f"at {lowest}" if lowest == highest else f"from {lowest} to {highest}"
+    return f"at {lowest}" if lowest == highest else f"from {lowest} to {highest}"
+
+
+def _events(found: Judgement, rows: int, observed: float, forecast: float, words: Words) -> str:
+    said = f"{amount(rows * observed)} {words.counted[0]} for {amount(rows * forecast)} expected"
+    return said + ", as weighted" * found.weighted
+
+
+def _where(found: Judgement, stretch: Stretch, words: Words) -> str:
     forecast, observed = rate_percent(stretch.forecast), rate_percent(stretch.observed)
-    said = (
-        f"{scores}, where {stretch.rows:,} rows were forecast {forecast} and came out at {observed}"
+    events = _events(found, stretch.rows, stretch.observed, stretch.forecast, words)
+    return (
+        f"{scores_of(stretch)}, where {stretch.rows:,} rows were forecast {forecast} and came out "
+        f"at {observed} ({events})"
     )
-    return said + " (risk falls there as the score rises, which no map can mend)" * stretch.falls
 
 
-def _rarer(found: Judgement, words: Words) -> str:
+def rarer_name(found: Judgement, words: Words) -> str:
     if found.event_rate in (0, 1):
         return "rate forecast for the outcome that did not occur"
     return words.rate if found.event_rate <= 0.5 else words.other_rate
@@ -71,16 +106,15 @@ def _failure(found: Judgement, words: Words) -> str:
         "spread": f"outside {' to '.join(map(figure, limits.slopes))}",
         "stretch": f"beyond the limit of {limits.odds:g} times the odds",
     }
-    # A fall in the risk drags the slope down too, which is then no sign of overconfidence.
-    check = "stretch" if "stretch" in found.failed and found.stretch.falls else found.failed[0]
-    said = f"{words.scores} are {error_phrase(found, words, check)}, {beyond[check]}"
+    check = found.leading_check or "level"
+    said = f"{words.scores} are {error_phrase(found, words)}, {beyond[check]}"
     if check == "stretch":
+        return said + ". The risk falls there as the score rises" * found.stretch.falls
+    if not (stretch := found.named_stretch):
         return said
     if "stretch" in found.failed:
         return f"{said}. They are far {error_phrase(found, words, 'stretch')}"
-    if found.surest.rows == found.rows or found.economy_margin:
-        return said
-    return f"{said}. The error is plainest {_where(found.surest)}"
+    return f"{said}. The error is plainest {_where(found, stretch, words)}"
 
 
 def _pass(found: Judgement, words: Words) -> str:
@@ -88,7 +122,9 @@ def _pass(found: Judgement, words: Words) -> str:
         "understatement" if found.one_sided else "error",
         rough_percent(found.upper_bound),
     )
-    said = f"any {error} in {words.scores} is at most {bound} of the {_rarer(found, words)}"
+    said = f"any {error} in {words.scores} is at most {bound} of the {rarer_name(found, words)}"
+    if not found.upper_bound:
+        return f"{words.scores} are shown to be high enough, in every bin"
     if found.p_value <= found.significance and found.size >= 0.005 and not found.one_sided:
         said = f"{words.scores} are slightly {error_phrase(found, words)} and at most {bound}"
     said += f", within the {exact_percent(found.tolerance)} tolerance"
@@ -115,7 +151,7 @@ def _doubt(found: Judgement, words: Words) -> str:
         seen = f"{words.scores} are {error_phrase(found, words, 'spread')}"
     elif found.p_value <= found.significance and not found.one_sided:
         seen = f"{words.scores} seem {error_phrase(found, words)}"
-    bound = f"{rough_percent(found.upper_bound)} of the {_rarer(found, words)}"
+    bound = f"{rough_percent(found.upper_bound)} of the {rarer_name(found, words)}"
     if found.rows_needed is None and found.economy_margin < found.tolerance / 2:
         return (
             f"{words.scores} are {error_phrase(found, words)}, too near the {allowed} to say how "

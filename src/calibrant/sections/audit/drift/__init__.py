@@ -1,0 +1,1 @@
+"""How the rows differ from a reference sample, and from their own previous grades."""

@@ -1,0 +1,1 @@
+"""The sections of a plan for a validation. `result.py` lists them."""

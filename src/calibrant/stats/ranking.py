@@ -1,0 +1,66 @@
+"""How well scores rank: the AUC's noise without resampling, average precision, and many classes."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.memo import once
+from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import Tally, ratio
+from calibrant.policy.scales import Floats, logit, sigmoid
+from calibrant.stats import scores
+
+
+def auc_error(evidence: Evidence) -> float:
+    """DeLong's standard error, or its counterpart under weights and clusters."""
+    if not evidence.cells.has_both_outcomes:
+        return math.nan
+    return float(evidence.error_of_sum(*scores.auc_influence(evidence.cells)))
+
+
+def on_logits(evidence: Evidence, share: float, error: float) -> Estimate:
+    """The interval of a quantity between 0 and 1, from its standard error."""
+    if not 0 < share < 1:
+        return evidence.without_interval(share, evidence.shortage or "it is at its limit")
+    log_odds = evidence.around(float(logit(share)), error / (share * (1 - share)))
+    return replace(log_odds.through(lambda each: float(sigmoid(each))), value=share)
+
+
+def auc_estimate(evidence: Evidence) -> Estimate:
+    return on_logits(evidence, float(scores.roc_auc(evidence.tally)), auc_error(evidence))
+
+
+def precisions(tally: Tally) -> Any:
+    """The share of events among the rows from each cell up."""
+    events, weights = (np.cumsum(w[..., ::-1], axis=-1) for w in (tally.events, tally.weights))
+    return ratio(events, weights)[..., ::-1]
+
+
+def average_precision(tally: Tally) -> Any:
+    """The precision at each event's score, averaged over the events."""
+    mean = ratio(np.vecdot(tally.events, np.nan_to_num(precisions(tally))), tally.total_events)
+    return np.minimum(mean, 1)
+
+
+@once
+def mean_auc(sample: ClassSample) -> tuple[float, Floats]:
+    """The mean AUC of each class that occurs against the rest, and each row's influence on it."""
+    areas, influences = [], np.zeros(len(sample))
+    for place in np.flatnonzero(np.bincount(sample.truth)).tolist():
+        rows = sample.one_against_rest(place)
+        # Only the events' scores need an order. Other rows lie at one of them, or between two.
+        own = np.unique(rows.scores[rows.events])
+        below = np.searchsorted(own, rows.scores)
+        cells = 2 * below + (own.take(below, mode="clip") == rows.scores)
+        places = 2 * cells + ~rows.events
+        weights = np.bincount(places, sample.mass, 4 * len(own) + 2).astype(np.float64)
+        events, others = weights.reshape(-1, 2).T
+        order = np.arange(len(events), dtype=np.float64)
+        tally = Tally(order, order, events, others, "raw")
+        areas.append(float(scores.roc_auc(tally)))
+        influences += np.nan_to_num(np.column_stack(scores.auc_influence(tally))).ravel()[places]
+    return float(np.mean(areas)), influences * (sample.mass.sum() / len(areas))
