@@ -28,6 +28,7 @@ accuracy: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.rough
 	$(PEERS)/bin/python -m benchmarks.rough_decisions
 	$(PEERS)/bin/python -m benchmarks.error_rates
+	$(PEERS)/bin/python -m benchmarks.evidence
 	$(PEERS)/bin/python -m benchmarks.thresholds
 	$(PEERS)/bin/python -m benchmarks.recalibration
 

@@ -51,10 +51,10 @@ def test_json_is_the_python_result(run):
     assert samples.leaves(found) == samples.alike(expected)
 
 
-def test_the_answers_come_first_on_about_one_screen(run):
+def test_the_answers_come_first_on_one_screen(run):
     lines = run("audit loans.csv --label default --score pd --threshold 0.2").splitlines()
     assert lines[2].startswith("Verdict")
-    assert len(lines) < 56
+    assert len(lines) <= 24
     assert max(map(len, lines)) <= 100
 
 

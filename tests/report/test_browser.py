@@ -136,7 +136,7 @@ def test_without_scripts_the_charts_stay_and_the_dead_controls_go(visit):
     assert page.locator("input:visible").count() == 0
 
 
-@pytest.mark.parametrize("case", ["segmented", "rare", "logistic_loss"])
+@pytest.mark.parametrize("case", ["segmented", "rare", "drifted", "ten_classes", "logistic_loss"])
 def test_on_paper_no_table_is_wider_than_the_page(visit, case):
     page = visit(result_of(case).to_html(), viewport={"width": 673, "height": 900}).page
     page.emulate_media(media="print")

@@ -115,7 +115,7 @@ def open_rows(
         if outcomes:
             rows = _joined(names, on, data, outcomes[0], conventions)
         elif isinstance(data, Frame):
-            rows = _in_memory(names.each(data.whole(sought).__getitem__), conventions)
+            rows = _in_memory(names.each(data.whole(names.columns()).__getitem__), conventions)
         else:
             rows = _from_files(names, data, conventions, origin)
         yield rows._replace(about=_about(names, files_among(holders)))

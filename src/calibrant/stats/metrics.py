@@ -252,7 +252,11 @@ UNBINNED = {
         resolution=96,
     ),
     "average_precision": replace(
-        ROC_AUC, title="Average precision", formula=ranking.average_precision, shortcut=None
+        ROC_AUC,
+        title="Average precision",
+        formula=ranking.average_precision,
+        shortcut=None,
+        interval=ranking.average_precision_interval,
     ),
     "mean_score": Metric("Mean score", scores.mean_score, interval=_mean_score_interval),
     "event_rate": Metric(

@@ -46,6 +46,16 @@ def average_precision(tally: Tally) -> Any:
     return np.minimum(mean, 1)
 
 
+def average_precision_interval(evidence: Evidence, value: float) -> Estimate:
+    """A row moves the precision at every event that scores no higher than it."""
+    cells = evidence.cells
+    precision, flagged = precisions(cells), np.cumsum(cells.weights[::-1])[::-1]
+    pull = cells.events / flagged
+    of_events = precision - average_precision(cells) + np.cumsum(pull * (1 - precision))
+    error = evidence.error_of_sum(of_events, -np.cumsum(pull * precision)) / cells.total_events
+    return on_logits(evidence, value, error)
+
+
 @once
 def mean_auc(sample: ClassSample) -> tuple[float, Floats]:
     """The mean AUC of each class that occurs against the rest, and each row's influence on it."""

@@ -9,7 +9,7 @@ import numpy as np
 
 import calibrant as cb
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import MIN_EVENTS, Evidence
+from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import logit, sigmoid
 from calibrant.records import NamedTable, Record
 from calibrant.report.blocks import Blocks, Method, Shown, TextTable
@@ -27,6 +27,9 @@ from calibrant.sections.section import Section
 from calibrant.stats import meta_analysis, scores
 from calibrant.stats.metrics import UNBINNED
 from calibrant.stats.ranking import auc_error
+
+# On fewer events an estimate moves with its own error, and so biases the pooled mean.
+_EVENTS_FOR_RATIO, _EVENTS_FOR_FIT = 5, 25
 
 
 class PooledMetric(Record, kw_only=True):
@@ -58,11 +61,16 @@ class _Measure(NamedTuple):
     ideal: float
 
 
-def _log_ratio(part: Evidence) -> tuple[float, float]:
-    """Segments are admitted by their forecast events: to go by those seen would favour the high."""
+def _has_enough(part: Evidence, events: int) -> bool:
+    """By the events that were forecast: to go by those that were seen would favour the high."""
     cells, expected = part.cells, float(scores.expected_events(part.tally))
-    is_enough = min(expected, cells.total - expected) / cells.row_unit >= MIN_EVENTS / 2
-    if not is_enough or part.cluster_shortage:
+    rarer = min(expected, cells.total - expected) / cells.row_unit
+    return rarer >= events and not part.cluster_shortage
+
+
+def _log_ratio(part: Evidence) -> tuple[float, float]:
+    cells, expected = part.cells, float(scores.expected_events(part.tally))
+    if not _has_enough(part, _EVENTS_FOR_RATIO):
         return math.nan, math.nan
     if not cells.has_both_outcomes:  # half an event keeps the logarithm finite
         events = max(cells.total_events, cells.unit / 2)
@@ -72,13 +80,15 @@ def _log_ratio(part: Evidence) -> tuple[float, float]:
 
 
 def _slope(part: Evidence) -> tuple[float, float]:
+    if not _has_enough(part, _EVENTS_FOR_FIT):
+        return math.nan, math.nan
     slope = UNBINNED["slope"].estimate(part)
     return slope.value, (slope.high - slope.value) / part.critical_value()
 
 
 def _logit_auc(part: Evidence) -> tuple[float, float]:
     auc = float(scores.roc_auc(part.tally))
-    if part.shortage or not 0 < auc < 1:
+    if part.shortage or not (0 < auc < 1 and _has_enough(part, _EVENTS_FOR_FIT)):
         return math.nan, math.nan
     return float(logit(auc)), auc_error(part) / (auc * (1 - auc))
 
