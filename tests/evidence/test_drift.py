@@ -40,7 +40,7 @@ def shares(frame):
 
 
 def test_the_psi_is_on_the_deciles_of_the_reference(result):
-    edges = np.r_[-1, np.sort(THEN.pd)[500::500], 2]
+    edges = np.r_[-1, (np.sort(THEN.pd)[499:-1:500] + np.sort(THEN.pd)[500::500]) / 2, 2]
     now, then = (np.histogram(each.pd, edges)[0] / len(each) for each in (NOW, THEN))
     assert result.drift.psi.value == approx(psi_of(now, then))
     assert result.drift.scores.largest[0].share == now[0]
@@ -87,10 +87,34 @@ def test_the_migration_matrix_and_its_tests(result):
 def test_rows_that_come_or_leave_are_counted_apart():
     before, after = ["A", "A", "A", "B", None, "C"], ["A", "B", None, "B", "B", "B"]
     scores = [0.1, 0.2, 0.1, 0.2, 0.2, 0.3]
-    found = cb.audit(None, scores, reference=scores, grade=after, previous_grade=before).migration
+    found = cb.audit(None, scores, grade=after, previous_grade=before).migration
     assert (found.grades, found.new_rows) == (("A", "B", "C"), 1)
     assert [move.share for move in found[:4]] == approx([1 / 3, 1 / 3, 0, 1 / 3])
     assert (found.unchanged, found.downgraded, found.upgraded) == approx((0.4, 0.2, 0.2))
+    assert "20.0% have none now" in found.sentence
+
+
+def test_a_grade_that_has_emptied_keeps_its_place_by_name():
+    before, after = [1, 2, 3, 10, 10], [1, 2, 3, 1, 2]
+    found = cb.audit(None, np.divide(after, 10), grade=after, previous_grade=before).migration
+    assert found.grades == ("1", "2", "3", "10")
+
+
+def test_tied_scores_may_be_rounded_but_not_moved():
+    pds = np.repeat([0.02, 0.05, 0.1, 0.2], 500)
+    sizes = [cb.audit(None, pds * by, reference=pds).drift.size for by in (0.999, 1.001, 1.9)]
+    assert sizes == ["not_shown", "not_shown", "large"]
+    assert cb.audit(None, np.where(pds == 0.2, 0.9, pds), reference=pds).drift.size == "large"
+    assert cb.audit(None, pds[:40], reference=pds).drift.size == "untested"
+
+
+def test_a_fall_in_ranking_and_one_sided_weights_are_told():
+    sharper = (THEN.default, (THEN.pd + 0.1 * THEN.default) / 1.1)
+    result = cb.audit(
+        THEN.default, THEN.pd, sample_weight=THEN.exposure, reference=sharper, **QUICK
+    )
+    assert "the AUC has fallen" in result.advice.sentence
+    assert "Only one of the two samples is weighted" in result.drift.sentence
 
 
 def test_outcomes_are_needed_in_neither_sample(result):
@@ -132,7 +156,7 @@ def test_a_reversed_scorecard_names_its_own_points():
     now, then = (np.round(600 - 40 * np.log(each.pd)) for each in (NOW, THEN))
     found = cb.audit(None, now, reference=then, scale="raw", reverse=True).drift.scores
     edge = float(found[0].name.removeprefix("over "))
-    assert found[0].rows == (now > edge).sum()
+    assert found[0].rows == (now > edge).sum() > 0
 
 
 def test_float32_moves_no_tied_score_out_of_its_range():

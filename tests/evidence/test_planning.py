@@ -56,3 +56,9 @@ def test_the_command_gives_the_plan_and_its_report(tmp_path, capsys):
 def test_bad_assumptions_are_refused(arguments, options, cause):
     with pytest.raises(cb.InputError, match=cause):
         cb.plan_validation(*arguments, **options)
+
+
+def test_a_spread_at_odds_with_the_event_rate_is_named_and_does_not_shrink_the_verdict():
+    plan = cb.plan_validation(0.05, 0.78, log_odds=(0, 1))
+    assert "an event rate of 50%" in plan.sentence
+    assert plan.rows_for_verdict > 25_000

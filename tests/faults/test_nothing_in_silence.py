@@ -118,7 +118,7 @@ def test_a_fixed_threshold_records_the_goal_that_a_chosen_one_would():
         ("audit loans.csv --label default --score pd --html a.pdf", "written as HTML"),
         ("audit loans.csv --label default --score pd --threshold 0.1 --threshold 0.2", "twice"),
         ("audit loans.csv --label default --score pd --period year", "without date"),
-        ("report a.json --out a.xls", "written as HTML"),
+        ("report a.json --out a.xls", "End its name in .xlsx"),
         ("demo --out a.parquet", "written as CSV"),
         ("loss hinge --html a.png", "written as HTML"),
         ("apply p.json loans.csv --sql", "reads no FILE"),

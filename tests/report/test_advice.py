@@ -118,3 +118,26 @@ def test_a_comparison_says_how_surely_and_whether_its_winner_is_calibrated():
     both = cb.compare(Y, {"near": shifted(0.5), "off": shifted(1)}, **QUICK)
     assert "But near is itself miscalibrated: its scores are too high" in both.sentence
     assert "verdict good" not in both.to_html()
+
+
+@pytest.mark.parametrize(
+    ("events", "scores", "options"),
+    [([100, 500], [0.02, 0.1], {"one_sided": True}), ([135, 500, 2000], [0.01, 0.05, 0.2], {})],
+)
+def test_a_model_that_passes_is_given_no_order_to_recalibrate(events, scores, options):
+    result = cb.audit(events, scores, rows=[10_000] * len(scores), **options)
+    assert (result.advice.actions, result.recommended) == (("keep",), "auto")
+    assert result.recalibration.sentence.startswith("It is optional")
+
+
+def test_noise_is_to_be_replaced_and_a_past_blip_explained():
+    assert cb.audit(Y, TRUTH[::-1], **QUICK).advice.actions == ("mend_model",)
+    is_blip = LOANS["opened"].astype("datetime64[M]") == np.datetime64("2024-05")
+    advice = cb.audit(Y, shifted(-0.9 * is_blip), date=LOANS["opened"], **QUICK).advice
+    assert advice.actions == ("explain_periods",)
+    assert "2024-05" in advice.sentence
+
+
+def test_a_failure_among_the_lowest_scores_is_drawn_on_logit_axes():
+    result = cb.audit(Y, np.where(TRUTH < 0.03, TRUTH / 10, TRUTH), **QUICK)
+    assert "(logit axis)" in result.chart("reliability").to_svg()

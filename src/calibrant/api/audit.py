@@ -136,7 +136,8 @@ def audit(
     given, conventions, origin = call.given, call.conventions, call.origin
     aim, training = call.aim, call.training
     stated = call.stated(audit)
-    if y_true is None and reference is not None:
+    lacks_outcomes = y_true is None and not (reference is None and previous_grade is None)
+    if lacks_outcomes:
         needing = (*_NEEDING_OUTCOMES, *aim._fields, *training._fields)
         given_any = {name: stated.get(name, False) is not False for name in needing}
         refuse_unused("to rows without outcomes", **given_any)
@@ -177,7 +178,7 @@ def audit(
 
     with ExitStack() as files:
         has_more_files = bool(paths_in(validation) or paths_in(reference))
-        optional = ["y_true"] * (y_true is None and reference is not None)
+        optional = ["y_true"] if lacks_outcomes else []
         opening = open_rows(given, conventions, origin, has_more_files, optional)
         judged = files.enter_context(opening)
         repeat = repeat_of("audit", stated | {"random_state": plan.resampling.random_state})

@@ -59,8 +59,15 @@ class OtherRows(NamedTuple):
 
 
 def _is_pair(rows: Any) -> bool:
+    """Outcomes and scores, and not a list of records, frames or paths."""
     is_short = isinstance(rows, tuple | list) and len(rows) in (2, 3)
-    return is_short and holds_many(rows[1]) and not isinstance(rows[1], Mapping)
+    return (
+        is_short
+        and holds_many(rows[1])
+        and not (
+            _is_table(rows[1]) and _is_table(rows[0]) and len(getattr(rows[0], "columns", "")) != 1
+        )
+    )
 
 
 def _is_table(rows: Any) -> bool:

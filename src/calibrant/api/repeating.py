@@ -102,7 +102,8 @@ def _flags(name: str, value: Any, given: Mapping[str, Any]) -> Iterator[str]:
                 yield from ("--model", str(model), *_listed(columns))
             return
         case "prevalence" | "log_odds" | "risk_beta", _:
-            yield from (flag, *map(str, value))
+            # argparse would take -1e-05 for a flag.
+            yield from (flag, *(np.format_float_positional(each, trim="-") for each in value))
             return
         case "class_weight", _:
             yield from (flag, *(str(value.get(label, 1)) for label in (0, 1)))

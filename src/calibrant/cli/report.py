@@ -10,6 +10,7 @@ from calibrant.cli.output import refuse_overwriting
 from calibrant.documents import read_document
 from calibrant.errors import InputError
 from calibrant.report.text import printable
+from calibrant.saving import require_suffix
 
 _REPORTS = {
     "audit": "Audit",
@@ -34,6 +35,8 @@ def run(arguments: Namespace) -> int:
     document = read_document(path, *_REPORTS)
     out = arguments.out or str(Path(path).with_suffix(".html"))
     refuse_overwriting(out, arguments)
+    if Path(out).suffix.lower() in (".xls", ".xlsm", ".xlsb", ".ods"):
+        require_suffix(out, "a workbook")
     result = getattr(calibrant, _REPORTS[document["kind"]]).from_dict(document, path)
     try:
         (result.to_excel if Path(out).suffix.lower() == ".xlsx" else result.to_html)(out)

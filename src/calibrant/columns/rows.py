@@ -35,8 +35,8 @@ Mask = NDArray[np.bool_]
 DROP_ADVICE = "Fill them in, or leave them out with drop_missing=True (--drop-missing)."
 _NOT_OF_CLASSES = ("predicted", "rows", "fp_cost", "fn_cost", "previous_grade")
 _NO_OUTCOMES = (
-    f"{DROP_ADVICE} If none is known yet, an audit without y_true (--label) still compares the "
-    "scores with a reference."
+    "If no outcome is known yet, an audit with a reference can still compare the scores: leave out "
+    "y_true (--label) for the audited rows, or that column for the reference."
 )
 
 

@@ -28,8 +28,10 @@ class _Exact(float):
 def workbook_of(findings: object, blocks: Iterable[Block]) -> bytes:
     tables: list[Sheet] = []
     figures = list(_walk("", findings, tables))
+    blocks = list(blocks)
     sheets = [("answers", list(_said(blocks))), *tables]
     sheets.append(("figures", [("name", "value", "low", "high"), *figures]))
+    sheets.append(("method", [("term", "text"), *(b for b in blocks if isinstance(b, Method))]))
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         bold, wrapped = (
@@ -39,7 +41,7 @@ def workbook_of(findings: object, blocks: Iterable[Block]) -> bytes:
             sheet = book.add_worksheet(shortened(name, _LONGEST_NAME))
             sheet.freeze_panes(1, 0)
             for down, row in enumerate(rows):
-                style = bold if down == 0 else wrapped if name == "answers" else None
+                style = bold if down == 0 else wrapped if name in ("answers", "method") else None
                 for across, cell in enumerate(row):
                     _write(sheet, down, across, cell, style)
             for across, title in enumerate(rows[0]):
@@ -60,8 +62,6 @@ def _said(blocks: Iterable[Block]) -> Iterator[tuple[str, str]]:
                 yield "Caution", sentence
             case Answer(label, sentence) if Shown.PAGE in block.shown:
                 yield label, sentence
-            case Method(term, text):
-                yield term, text
 
 
 def _walk(path: str, found: Any, tables: list[Sheet]) -> Iterator[tuple[object, ...]]:

@@ -36,7 +36,7 @@ class Section:
         return None
 
     def concluded(self, report: Any, /) -> Self:
-        """The section as it stands once all the others are known."""
+        """The section as it stands once all the others are known, and those before it concluded."""
         return self
 
 
@@ -105,8 +105,9 @@ class Report(Result, Record, kw_only=True):
         finders = {item.name: item.metadata.get("find") for item in fields(cls)}
         found = {name: find(study) for name, find in finders.items() if find and name not in known}
         report = cls(**known, **found)
-        concluded = {name: each.concluded(report) for name, each in report._sections()}
-        report = replace(report, **concluded)
+        for name, section in list(report._sections()):
+            if (concluded := section.concluded(report)) is not section:
+                report = replace(report, **{name: concluded})
         readers = {item.name: item.metadata.get("sum_up") for item in fields(cls)}
         return replace(report, **{name: read(report) for name, read in readers.items() if read})
 

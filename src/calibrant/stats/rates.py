@@ -1,11 +1,15 @@
 """Intervals and tail probabilities for a share of rows, whose count may be an effective one."""
 
+import math
 from typing import Any
 
 import numpy as np
 import scipy
 
 from calibrant.evidence.tally import ratio
+from calibrant.policy.scales import Floats, sigmoid
+
+_FURTHEST_SHIFT = 800.0
 
 
 def wilson(hits: Any, rows: Any, z: float, continuity: float = 0.0) -> tuple[Any, Any]:
@@ -44,3 +48,14 @@ def binomial_z(hits: Any, rows: Any, rate: Any) -> Any:
 def critical_normal(confidence: float) -> float:
     """The z of a two-sided interval."""
     return float(scipy.special.ndtri((1 + confidence) / 2))
+
+
+def shift_to_mean(log_odds: Floats, weights: Floats, mean: float) -> float:
+    """What to add to the log-odds for this mean probability; NaN if certain forecasts forbid it."""
+
+    def excess(shift: float) -> float:
+        return float(weights @ sigmoid(log_odds + shift) / weights.sum() - mean)
+
+    if not excess(-_FURTHEST_SHIFT) < 0 < excess(_FURTHEST_SHIFT):
+        return math.nan
+    return float(scipy.optimize.brentq(excess, -_FURTHEST_SHIFT, _FURTHEST_SHIFT, xtol=1e-13))

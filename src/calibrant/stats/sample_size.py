@@ -7,6 +7,7 @@ import numpy as np
 import scipy
 
 from calibrant.policy.scales import Floats, logit, sigmoid
+from calibrant.stats.rates import shift_to_mean
 
 _NORMALS = np.linspace(-8, 8, 2001)
 _DENSITY = np.exp(-(_NORMALS**2) / 2) / np.exp(-(_NORMALS**2) / 2).sum()
@@ -37,6 +38,14 @@ class Risks(NamedTuple):
         of_events, of_others = (np.exp(-((gaps - side * spread / 2) ** 2) / 2) for side in (1, -1))
         density = event_rate * of_events + (1 - event_rate) * of_others
         return Risks(float(logit(event_rate)) + spread * gaps, density / density.sum())
+
+    @property
+    def rate(self) -> float:
+        return float(self.shares @ sigmoid(self.log_odds))
+
+    def at_rate(self, event_rate: float) -> "Risks":
+        shift = shift_to_mean(self.log_odds, self.shares, event_rate)
+        return Risks(self.log_odds + shift, self.shares)
 
     def rates_at(self, threshold: float) -> tuple[float, float]:
         """The sensitivity and the specificity of flagging from this risk."""

@@ -116,7 +116,7 @@ def bandwidths(moves: Floats) -> tuple[float, float]:
     return worse, better
 
 
-def falling_off(shares: Shares, start: int, grades: int) -> Floats:
+def neighbour_deviates(shares: Shares, start: int, grades: int) -> Floats:
     """For each grade, the z by which fewer rows went there than to the next one nearer `start`."""
     far = np.arange(grades)
     near, noise = far - np.sign(far - start), shares.covariance

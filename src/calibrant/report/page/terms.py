@@ -8,6 +8,7 @@ from calibrant.report.blocks import Entry
 _MEANINGS = {
     "calibrated": "Of the rows scored 10%, about 10% have the event, and so for every score.",
     "slope": "How the true log-odds rise with those of the scores; 1 is right.",
+    "misplace": "To forecast events where they did not happen, or too few where they did.",
     "AUC": "How often an event outscores a non-event; 0.5 is chance, and 1 perfect.",
     "map": "A formula that turns each score into a better probability, and keeps their order.",
     "log loss": "A penalty on forecasts, most of all on sure and wrong ones; lower is better.",
@@ -27,5 +28,5 @@ def terms_in(sentences: Iterable[str]) -> list[Entry]:
     return [
         (term, meaning)
         for term, meaning in _MEANINGS.items()
-        if re.search(rf"\b([Mm]is)?{term}s?\b", text, re.IGNORECASE * term.islower())
+        if re.search(rf"\b([Mm]is)?{term}[sd]?\b", text, re.IGNORECASE * term.islower())
     ]

@@ -3,7 +3,7 @@
 from calibrant.report.numbers import p_value
 from calibrant.report.wording import figure, some_of, with_interval
 from calibrant.sections.audit.verdict.sentences import fault
-from calibrant.sections.audit.words import Words
+from calibrant.sections.audit.words import BINARY, Words
 from calibrant.sections.comparison.models import Model, Models
 from calibrant.sections.comparison.study import ComparisonStudy
 
@@ -41,7 +41,12 @@ def find_winner(study: ComparisonStudy, models: Models, judged_by: str) -> tuple
     margin = with_interval(gap.through(lambda d: d if gap.value >= 0 else -d), 2)
     if (whole := models[runner_up].metrics[judged_by].value) and judged_by != "roc_auc":
         margin += f", or {figure(100 * abs(gap.value / whole), 2)}%" * gap.has_interval
-    if level:
+    if level and not gap.value:
+        tied = some_of([names[each] for each in (best, *level)])
+        sentence = (
+            f"{tied} cannot be told apart: {names[best]} ties with {names[runner_up]} in {title}"
+        )
+    elif level:
         tied = some_of([names[each] for each in (best, *level)])
         sentence = (
             f"{tied} cannot be told apart: {names[best]} leads {names[runner_up]} in {title} by "
@@ -66,5 +71,6 @@ def _calibration(model: Model, words: Words) -> str:
             "recalibrate it before using them as probabilities."
         )
     if verdict == "calibrated":
-        return f"The verdict on {model.name} itself is that {judged} are calibrated."
+        unjudged = "" if words is BINARY else "; audit it to judge each class"
+        return f"The verdict on {model.name} itself is that {judged} are calibrated{unjudged}."
     return f"Whether {model.name} is itself calibrated is inconclusive on these rows."

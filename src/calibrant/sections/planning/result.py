@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from typing import Literal
 
 from calibrant.evidence.resampling import Resampling
+from calibrant.policy.scales import logit
 from calibrant.records import Absent, Record, Table, sparse
 from calibrant.report.blocks import Answer, Blocks, Heading, Method, Provenance, TextTable
 from calibrant.report.numbers import count, exact_percent
-from calibrant.report.wording import rounded_count, spelled_out
+from calibrant.report.wording import rate_percent, rounded_count, spelled_out
 from calibrant.sections.audit.description import Repeat
 from calibrant.sections.planning.verdict import POWER, rows_for_verdict
 from calibrant.sections.section import Report, Section
@@ -129,7 +130,9 @@ def run_plan(given: Assumptions, repeat: Repeat) -> ValidationPlan:
     ]
     most = max(needs, key=lambda each: each.rows)
     resampling = Resampling(confidence=given.confidence, random_state=given.random_state)
-    rows = rounded_count(rows_for_verdict(risks, Limits(given.tolerance), resampling))
+    rows = rounded_count(
+        rows_for_verdict(risks.at_rate(given.event_rate), Limits(given.tolerance), resampling)
+    )
     aim = f"a sound model passes at a tolerance of {exact_percent(given.tolerance)}"
     verdict = need("verdict", f"{aim}, {POWER:.0%} of the time", rows)
     sentence = (
@@ -137,6 +140,11 @@ def run_plan(given: Assumptions, repeat: Repeat) -> ValidationPlan:
         f"definite verdict needs about {verdict.rows:,} rows ({verdict.events:,} events): "
         f"{verdict.aim}."
     )
+    if abs(logit(risks.rate) - logit(given.event_rate)) > 0.25:
+        sentence += (
+            f" But your spread of risks has an event rate of {rate_percent(risks.rate)}."
+            " The slope goes by that spread, and the verdict by the same one moved to your rate."
+        )
     return ValidationPlan(
         rows=most.rows,
         rows_for_verdict=verdict.rows,

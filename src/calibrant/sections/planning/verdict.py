@@ -9,7 +9,7 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, without_weightless
 from calibrant.policy.scales import Floats, sigmoid
 from calibrant.sections.audit.verdict.figures import measure
-from calibrant.sections.audit.verdict.rule import judge, significance_for
+from calibrant.sections.audit.verdict.rule import judge, rows_for_a_sound_model, significance_for
 from calibrant.stats.reliability.bins import adaptive_bin_edges
 from calibrant.stats.reliability.limits import Limits
 from calibrant.stats.sample_size import Risks
@@ -26,7 +26,7 @@ def rows_for_verdict(risks: Risks, limits: Limits, resampling: Resampling) -> fl
     shares = np.add.reduceat(risks.shares, starts)
     scores = np.add.reduceat(risks.shares * sigmoid(risks.log_odds), starts) / shares
     rarer = float(min(shares @ scores, shares @ (1 - scores)))
-    rows = (3.5 / limits.tolerance) ** 2 / rarer
+    rows = rows_for_a_sound_model(rarer, limits.tolerance)
     random = np.random.default_rng([resampling.random_state, 6])
     for trials in _ROUNDS:
         sizes = random.multinomial(math.ceil(min(rows, 1e17)), shares / shares.sum(), trials)

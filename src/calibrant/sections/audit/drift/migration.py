@@ -16,7 +16,7 @@ from calibrant.records import Record, Table, Tabulated
 from calibrant.report.blocks import Answer, Blocks, Method, Shown, TextTable
 from calibrant.report.numbers import count, number, p_value, percent
 from calibrant.report.wording import some_of
-from calibrant.sections.audit.drift.shifts import in_order_of_risk, require_shared_grades
+from calibrant.sections.audit.drift.shifts import by_name, in_order_of_risk, require_shared_grades
 from calibrant.sections.audit.study import BinaryStudy, ScoreStudy
 from calibrant.sections.section import Section
 from calibrant.stats import stability
@@ -47,7 +47,8 @@ class Migration(Tabulated[Move], Section, kw_only=True):
     """A row for each cell of the matrix. The `grades` run from the best, by their mean scores.
 
     The bandwidths say how far the rows moved that went to worse grades (upper) and to better ones
-    (lower), as a share of the furthest possible. `new_rows` had no previous grade.
+    (lower), as a share of the furthest possible. `new_rows` had no previous grade, and the
+    share that has `left` has no present one.
     """
 
     sentence: str
@@ -55,6 +56,7 @@ class Migration(Tabulated[Move], Section, kw_only=True):
     unchanged: float
     downgraded: float
     upgraded: float
+    left: float
     upper_bandwidth: float
     lower_bandwidth: float
     new_rows: int
@@ -85,8 +87,9 @@ class Migration(Tabulated[Move], Section, kw_only=True):
             yield TextTable(_TOPIC, title, rows, (), (0, 1), Shown.IN_DETAIL, keep="first")
         yield Method(
             "Migration",
-            "The bandwidths and the z-tests follow the ECB's 2019 instructions. The adjusted "
-            "p-values, by Holm's method, allow for the number of cells.",
+            "The bandwidths and the z-tests follow the ECB's 2019 instructions, as public "
+            "implementations give them. The adjusted p-values, by Holm's method, allow for "
+            "the number of cells.",
         )
 
     short_view = view
@@ -126,7 +129,7 @@ def find_migration(study: BinaryStudy | ScoreStudy) -> Migration | None:
     lines = [moves.of([(key, end) for end in ends]) for key in keys]
     cells = list[Move]()
     for start, line in enumerate(lines):
-        deviates = np.append(stability.falling_off(line, start, size), math.nan)
+        deviates = np.append(stability.neighbour_deviates(line, start, size), math.nan)
         if line.rows.any():
             counts = np.rint(line.rows).astype(np.int64)
             cells += map(Move, [names[start]] * len(ends), names, counts, line.values, deviates)
@@ -140,6 +143,7 @@ def find_migration(study: BinaryStudy | ScoreStudy) -> Migration | None:
         unchanged=np.trace(matrix),
         downgraded=np.triu(matrix, 1).sum(),
         upgraded=np.tril(matrix, -1).sum(),
+        left=weights[:, size:].sum() / weights.sum(),
         upper_bandwidth=upper,
         lower_bandwidth=lower,
         new_rows=round(before.of([_NONE]).rows[0]),
@@ -164,6 +168,11 @@ def _sentence(found: Migration, significance: float) -> str:
         f"{percent(found.downgraded)} went to a worse one and {percent(found.upgraded)} to a "
         "better."
     )
+    if found.left:
+        said += f" The other {percent(found.left)} have none now."
+    names = [(name,) for name in found.grades]
+    if names not in (sorted(names, key=by_name), sorted(names, key=by_name, reverse=True)):
+        said += f" By their mean scores, the grades run {some_of(found.grades)}."
     if found.new_rows:
         said += f" Another {found.new_rows:,} had none."
     odd = [f"{move.previous} to {move.grade}" for move in found if move.adjusted_p <= significance]

@@ -23,9 +23,10 @@ from calibrant.stats import scores, stability
 from calibrant.stats.ranking import auc_error
 from calibrant.stats.reliability.significance import SMALLEST_P
 
-Size = Literal["not_shown", "small", "moderate", "large"]
+Size = Literal["untested", "not_shown", "small", "moderate", "large"]
 # The customary bands of the PSI.
 _MODERATE, _LARGE = 0.1, 0.25
+_NOTABLE, _NOTABLE_FALL = ("moderate", "large"), 0.01
 
 
 class AucChange(Record):
@@ -72,6 +73,16 @@ class Drift(Record, Section, kw_only=True):
         """The population stability index of the scores."""
         return self.scores.psi
 
+    @property
+    def changes(self) -> list[str]:
+        """Those that are large enough to need explaining, as phrases."""
+        found = {
+            "the scores have moved": self.size in _NOTABLE,
+            "the grades have moved": self.grades and _size_of(self.grades) in _NOTABLE,
+            "the AUC has fallen": self.auc and self.auc.change.high < -_NOTABLE_FALL,
+        }
+        return [phrase for phrase, is_so in found.items() if is_so]
+
     def view(self, audit: "cb.Audit", /) -> Blocks:
         yield Answer("Drift", self.sentence)
         yield from (Answer("Note", f"In the reference: {note}") for note in self.reference.notes)
@@ -95,7 +106,8 @@ class Drift(Record, Section, kw_only=True):
         yield Method(
             "Drift",
             "The PSI is the sum of (now - then) × ln(now / then) over the shares of rows, in "
-            "ranges that divide the reference equally. An empty range counts as half a row.",
+            "ranges that divide the reference equally. An empty range counts as half a row. The "
+            "ECB's tests are those of its 2019 instructions, as public implementations give them.",
         )
         named = f"{self.reference.name}: " if self.reference.name else ""
         yield Provenance("Reference", named + self.reference.facts())
@@ -108,13 +120,17 @@ def find_drift(study: BinaryStudy | ScoreStudy) -> Drift | None:
         return None
     now, (then, described) = study.population, study.plan.reference
     moved = shifts.of_scores(now, then, study.plan.n_bins)
-    is_shown, psi = moved.p_value <= 1 - now.evidence.confidence, moved.psi.value - moved.noise
-    size: Size = "large" if psi >= _LARGE else "moderate" if psi >= _MODERATE else "small"
-    size = size if is_shown else "not_shown"
+    size = _size_of(moved)
     auc, (grades, concentration) = _auc_change(now.evidence, then.evidence), _of_grades(now, then)
     said = [*_of_scores(moved, size), *_of_changes(auc, concentration)]
     if study.data.has_outcomes and not described.has_outcomes:
         said.append("The reference has no outcomes, so the AUC is not compared.")
+    if grades and _size_of(grades) in _NOTABLE:
+        said.append(f"Over the grades the PSI is {with_interval(grades.psi, 2)}.")
+    if auc and auc.reference < 0.5 < auc.current:
+        said.append("In the reference the scores run the wrong way, so check its outcomes.")
+    if study.data.weighted != described.weighted:
+        said.append("Only one of the two samples is weighted, which may account for any change.")
     if now.has_grades and not then.has_grades:
         said.append("The reference has no grades to compare.")
     return Drift(
@@ -126,6 +142,15 @@ def find_drift(study: BinaryStudy | ScoreStudy) -> Drift | None:
         concentration=concentration,
         reference=described,
     )
+
+
+def _size_of(moved: Shifts) -> Size:
+    if math.isnan(moved.p_value) and moved.psi.value:
+        return "untested"
+    if not moved.p_value <= 1 - moved.psi.confidence:
+        return "not_shown"
+    psi = moved.psi.value - moved.noise
+    return "large" if psi >= _LARGE else "moderate" if psi >= _MODERATE else "small"
 
 
 def _auc_change(now: Evidence, then: Evidence) -> AucChange | None:
@@ -171,6 +196,9 @@ def _of_grades(now: Population, then: Population) -> tuple[Shifts | None, Concen
 
 def _of_scores(moved: Shifts, size: Size) -> Iterator[str]:
     psi = f"the PSI is {with_interval(moved.psi, 2)}"
+    if size == "untested":
+        yield f"Whether the scores have moved since the reference cannot be told: {psi}."
+        return
     if size == "not_shown":
         yield f"No shift in the scores is shown since the reference: {psi}."
         return
@@ -189,7 +217,7 @@ def _of_changes(auc: AucChange | None, concentration: Concentration | None) -> I
     if auc:
         span = f"from {auc.reference:.3f} to {auc.current:.3f}"
         moved = "fell" if auc.change.high < 0 else "rose" if auc.change.low > 0 else "went"
-        noise = ", which could be noise" * (moved == "went")
+        noise = ", which could be noise" if moved == "went" and auc.change.has_interval else ""
         yield f"The AUC {moved} {span}, a change of {with_interval(auc.change, 2)}{noise}."
     if concentration and concentration.change.low > 0:
         span = f"from {figure(concentration.reference, 2)} to {figure(concentration.current, 2)}"

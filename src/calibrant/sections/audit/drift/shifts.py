@@ -1,5 +1,6 @@
 """How the rows have moved between ranges of scores, or between grades: the PSI and its parts."""
 
+import re
 from collections.abc import Collection, Hashable, Sequence
 from functools import partial
 from itertools import pairwise
@@ -92,11 +93,8 @@ def shifts_between(now: Shares, then: Shares, names: Sequence[str]) -> Shifts:
 
 def of_scores(now: Population, then: Population, n_bins: int) -> Shifts:
     """In ranges that share the reference's rows equally."""
-    binning, tally = Binning(n_bins, "quantile"), then.evidence.tally
-    cuts = tally.cuts[tally.starts(binning.edges(tally))][1:]
-    if not len(cuts):  # the reference has one score, which only these rows can differ from
-        cuts = np.array([tally.cuts[0], np.nextafter(tally.scores[-1], np.inf)])
-    edges = _short_of(cuts, tally)
+    tally = then.evidence.tally
+    edges = _edges(tally, n_bins)
     censuses = [take_census(*each, partial(_in_ranges, edges)) for each in (now, then)]
     keys = [at for at in range(len(edges) + 1) if any(at in each.sums for each in censuses)]
     names = _ranges(tally.form.mirrored(edges).tolist(), tally.form.reverse)
@@ -104,12 +102,20 @@ def of_scores(now: Population, then: Population, n_bins: int) -> Shifts:
     return shifts_between(new, old, [names[key] for key in keys])
 
 
-def _short_of(cuts: Floats, tally: Tally) -> Floats:
-    """A hair lower, so that a score that only float32 has rounded stays with its own ties."""
-    below = tally.scores[np.maximum(np.searchsorted(tally.cuts, cuts) - 1, 0)]
-    room = np.where(cuts > tally.scores[-1], 0, np.where(below < cuts, (cuts - below) / 2, np.inf))
-    edges: Floats = cuts - np.minimum(1e-7 * np.abs(cuts), room)
-    return edges
+def _edges(reference: Tally, n_bins: int) -> Floats:
+    """Midway between scores, so that rounding cannot move a tied one, such as a grade's PD.
+
+    An end range of one tied score stops as far beyond it, or it could hide any shift that way.
+    """
+    starts = reference.starts(Binning(n_bins, "quantile").edges(reference))[1:]
+    inner = (reference.scores[starts - 1] + reference.cuts[starts]) / 2
+    lowest, highest = reference.cuts[0], reference.scores[-1]
+    if not len(inner):
+        room = max(abs(lowest), abs(highest)) / 100 + 1e-12
+        return np.array([lowest - room, highest + room])
+    below = [2 * lowest - inner[0]] if starts[0] == 1 else []
+    above = [2 * highest - inner[-1]] if starts[-1] == len(reference) - 1 else []
+    return np.concatenate([below, inner, above])
 
 
 def _in_ranges(edges: Floats, chunk: Sample) -> Categories:
@@ -117,8 +123,11 @@ def _in_ranges(edges: Floats, chunk: Sample) -> Categories:
 
 
 def _ranges(edges: Sequence[float], reverse: bool) -> list[str]:
-    """With as few digits as tell the edges apart."""
-    spellings = ([figure(edge, digits) for edge in edges] for digits in range(3, 18))
+    """With as few digits as tell the edges apart, and show the half of a point."""
+    spellings = (
+        [figure(edge, digits) for edge in edges]
+        for digits in range(3 + (max(map(abs, edges)) > 10), 18)
+    )
     ends = next(each for each in spellings if len(set(each)) == len(set(edges)))
     inner = [" to ".join(pair[:: -1 if reverse else 1]) for pair in pairwise(ends)]
     first, last = ("over {}", "{} and under") if reverse else ("under {}", "{} and over")
@@ -130,14 +139,27 @@ def by_grade(chunk: Sample) -> Categories:
 
 
 def in_order_of_risk(*censuses: Census) -> list[Hashable]:
-    """Every grade, by its mean score in the first census that has it."""
+    """Every grade, by its mean score in the first census that has it.
+
+    Where the first one's grades are so in the order of their names, all go by their names.
+    """
     risks: dict[Hashable, float] = {}
     for census in reversed(censuses):
         keys = [key for key in census.sums if key != (MISSING_NAME,)]
         if keys:
             shares = census.of(keys)
             risks |= zip(keys, shares.scores / shares.weights, strict=True)
-    return sorted(risks, key=lambda key: (risks[key], key))
+    by_risk = sorted(risks, key=lambda key: (risks[key], key))
+    present = [key for key in by_risk if key in censuses[0].sums]
+    for falls in (False, True):
+        if len(present) > 2 and present == sorted(present, key=by_name, reverse=falls):
+            return sorted(risks, key=by_name, reverse=falls)
+    return by_risk
+
+
+def by_name(key: Any) -> list[tuple[int, str]]:
+    """With 2 before 10."""
+    return [(int(digits or -1), text) for digits, text in re.findall(r"(\d{1,18})|(\D+)", key[0])]
 
 
 def require_shared_grades(present: Collection[Any], others: Collection[Any], whose: str) -> None:

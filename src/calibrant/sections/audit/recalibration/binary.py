@@ -20,8 +20,8 @@ from calibrant.sections.audit.parts.subgroups import Key, SubgroupTests
 from calibrant.sections.audit.recalibration.parts import (
     GROUPINGS,
     NOTHING_TO_MEND,
-    Remains,
-    remains,
+    AfterMap,
+    after_map,
 )
 from calibrant.sections.audit.recalibration.section import MAPS, Gain, MapRow, Recalibration
 from calibrant.sections.audit.study import BinaryStudy
@@ -51,12 +51,14 @@ def find_recalibration(study: BinaryStudy) -> Recalibration:
     # The averaged map goes first unless another is clearly better: choosing by a hair is noise.
     first = (shown or rows)[0]
     best = next((row for row in shown if row.gain.log_loss.value > first.gain.log_loss.high), first)
-    left = validation.remains(best.method)
+    left = validation.after_map(best.method)
+    effect = None if best.method == "none" else validation.effect(best)
     return Recalibration(
+        effect=effect,
         unmended=left.unmended,
         error_left=left.share,
         recommended=best.method,
-        sentence=validation.sentence(best, rows),
+        sentence=f"Recalibrate with {effect}" if effect else validation.no_gain(rows),
         judged_by=study.judged_by,
         clip=scores.CLIP,
         methods=Table(rows),
@@ -142,7 +144,7 @@ class _MapValidation:
         ratio = (1 - risk) / risk if risk else math.inf
         return replace(row, at_threshold=risk, cost_ratio=ratio, decisions_changed=changed)
 
-    def remains(self, method: str) -> Remains:
+    def after_map(self, method: str) -> AfterMap:
         study = self.study
         if method == "none" or not study.families:
             return NOTHING_TO_MEND
@@ -154,7 +156,7 @@ class _MapValidation:
             parts = tests.groups(GROUPINGS[noun]).items()
             return ((key, part.rescored(fitted.evaluate(part.cells.scores))) for key, part in parts)
 
-        return remains(study, remapped)
+        return after_map(study, remapped)
 
     def _changed(self, fitted: CalibrationMap, threshold: Floats) -> int:
         """Rows decided otherwise if today's cut-off in probability were applied after the map."""
@@ -163,23 +165,24 @@ class _MapValidation:
         low, high = np.sort(tally.first_at_or_above(np.append(threshold, moved)))
         return int(tally.take(slice(low, high)).rows.sum())
 
-    def sentence(self, best: MapRow, rows: list[MapRow]) -> str:
-        is_raw, exact = not self.study.has_probabilities, self.exact
+    def no_gain(self, rows: list[MapRow]) -> str:
         if obstacle := self.study.split.obstacle:
             return f"No gain from recalibration can be shown: {obstacle}."
-        if best.method == "none":
-            hope = max(row.gain.log_loss.high for row in rows[1:])
-            share = 100 * max(hope, 0) / exact.log_loss_clipped
-            keep = "The event rate does as well" if is_raw else "No recalibration"
-            return (
-                f"{keep}: no map shows a gain out of sample, and none of them saves over "
-                f"{figure(share, 2)}% of the log loss."
-            )
+        hope = max(row.gain.log_loss.high for row in rows[1:])
+        share = 100 * max(hope, 0) / self.exact.log_loss_clipped
+        keep = "No recalibration" if self.study.has_probabilities else "The event rate does as well"
+        return (
+            f"{keep}: no map shows a gain out of sample, and none of them saves over "
+            f"{figure(share, 2)}% of the log loss."
+        )
+
+    def effect(self, best: MapRow) -> str:
+        is_raw, exact = not self.study.has_probabilities, self.exact
         title, gain, whole = "log loss", best.gain.log_loss, exact.log_loss_clipped
         if not gain.low > 0:
             title, gain, whole = "Brier score", best.gain.brier, exact.brier
         sentence = (
-            f"Recalibrate with {best.method}, a map that {MAPS[best.method]}: out of sample "
+            f"{best.method}, a map that {MAPS[best.method]}: out of sample "
             f"it saves {with_interval(gain, 2)} in {title}, or "
             f"{figure(100 * (gain.value / whole), 2)}%"
         )

@@ -14,7 +14,7 @@ from calibrant.records import Table
 from calibrant.report.wording import with_interval
 from calibrant.sections.audit.parts.classes import each_class
 from calibrant.sections.audit.parts.subgroups import Key, SubgroupTests
-from calibrant.sections.audit.recalibration.parts import GROUPINGS, remains
+from calibrant.sections.audit.recalibration.parts import GROUPINGS, after_map
 from calibrant.sections.audit.recalibration.section import CLASS_MAPS, Gain, MapRow, Recalibration
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.stats.multiclass import losses
@@ -50,12 +50,13 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
     found = Recalibration(best.method, sentence, study.judged_by, CLIP, Table(rows))
     if not best.gain:
         return found
-    sentence = (
-        f"Recalibrate with {best.method}, a map that {CLASS_MAPS[best.method]}: out of sample it "
+    effect = (
+        f"{best.method}, a map that {CLASS_MAPS[best.method]}: out of sample it "
         f"saves {with_interval(best.gain.log_loss, 2)} in log loss."
     )
-    left = remains(study, partial(_parts, study, held_out[best.method]))
-    return replace(found, sentence=sentence, unmended=left.unmended, error_left=left.share)
+    left = after_map(study, partial(_parts, study, held_out[best.method]))
+    found = replace(found, sentence=f"Recalibrate with {effect}", effect=effect)
+    return replace(found, unmended=left.unmended, error_left=left.share)
 
 
 def _parts(study: ClassStudy, sample: ClassSample, noun: str) -> Iterable[tuple[Key, Evidence]]:

@@ -31,17 +31,17 @@ _JUDGES: Mapping[str, Callable[[Study], Section]] = {
 Remapped = Callable[[str], Iterable[tuple[Key, Evidence]]]
 
 
-class Remains(NamedTuple):
+class AfterMap(NamedTuple):
     """The parts that are `unmended`, by family, and the `share` of their families' error left."""
 
     unmended: Mapping[str, tuple[str, ...]]
     share: float
 
 
-NOTHING_TO_MEND = Remains({}, math.nan)
+NOTHING_TO_MEND = AfterMap({}, math.nan)
 
 
-def remains(study: Study, remapped: Remapped) -> Remains:
+def after_map(study: Study, remapped: Remapped) -> AfterMap:
     """`remapped` gives the parts of a family, with the map's probabilities as their scores."""
     unmended, shares, tests = {}, [], SubgroupTests(study)
     for noun, before in _failing_families(study):
@@ -50,11 +50,12 @@ def remains(study: Study, remapped: Remapped) -> Remains:
             # The map has been fitted to the economy, which is then no excuse.
             part = replace(part, asset_correlation=0, levelled=None)
             left += _misplaced(part)
-            names += [", ".join(key)] * _is_wrong(part, tests, len(before))
+            if _is_wrong(part, tests, len(before)):
+                names.append(", ".join(key))
         if names:
             unmended[noun] = tuple(names)
             shares.append(left / max(sum(before), 1e-300))
-    return Remains(unmended, max(shares, default=math.nan))
+    return AfterMap(unmended, max(shares, default=math.nan))
 
 
 def _failing_families(study: Study) -> Iterator[tuple[str, Collection[float]]]:

@@ -80,7 +80,8 @@ class Recalibration(Tabulated[MapRow], Section):
     """`methods` starts with "none", the `baseline` that the others must beat.
 
     `unmended` names the parts that would be wrong after the best map, by their kind, such as
-    "segment". `error_left` is the share of those parts' error that it would leave.
+    "segment". `error_left` is the share of those parts' error that it would leave, and `effect`
+    says what it does.
     """
 
     recommended: str
@@ -93,26 +94,38 @@ class Recalibration(Tabulated[MapRow], Section):
     grid: Floats | Absent = sparse()
     unmended: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     error_left: float = math.nan
+    effect: str | Absent = sparse()
 
     @property
     def rows(self) -> Table[MapRow]:
         return self.methods
 
     def concluded(self, audit: "cb.Audit", /) -> Self:
+        """It gives an order only where the verdict calls for one."""
+        verdict = audit.verdict
         if audit.cautions.has("wrong_direction"):
             return replace(self, recommended="none", sentence=NO_ADVICE)
         if self.unmended:
             return self._no_cure(audit)
-        falls = audit.verdict.leading_check == "stretch" and audit.verdict.stretch.falls
-        if falls and self.recommended != "none":
-            said = "No map can mend a risk that falls, but as a stopgap one would gain."
-            return replace(self, sentence=f"{said} {self.sentence}")
-        if not audit.verdict.economy_margin or self.recommended == "none":
-            return self
-        if audit.verdict == "miscalibrated":
+        if self.recommended == "none":
+            if verdict != "miscalibrated" or not verdict.is_overruled or self.reason:
+                return self
+            said = "One map for all rows would not mend the parts: none shows a gain out of sample."
+            return replace(self, sentence=said)
+        if verdict.economy_margin and verdict.overall_status != "miscalibrated":
+            said = "No recalibration: a map gains here, but over all rows no error is shown."
+            return replace(self, recommended="none", sentence=f"{said} {_FITS_THE_ECONOMY}")
+        if verdict.economy_margin:
             return replace(self, sentence=f"{self.sentence} {_FITS_THE_ECONOMY}")
-        said = "No recalibration: a map gains here, but over all rows no error is shown."
-        return replace(self, recommended="none", sentence=f"{said} {_FITS_THE_ECONOMY}")
+        if verdict.leading_check == "stretch" and verdict.stretch.falls:
+            said = "No map can mend a risk that falls. As a stopgap there is"
+        elif verdict == "miscalibrated" or not audit.curves:
+            return self
+        elif verdict.one_sided:
+            said = "It is optional, and would remove any margin of caution. There is a gain from"
+        else:
+            said = "It is optional. There is a gain from"
+        return replace(self, sentence=f"{said} {self.effect}")
 
     def _no_cure(self, audit: "cb.Audit") -> Self:
         """A map that mends most of a general error is still worth having."""
@@ -120,8 +133,7 @@ class Recalibration(Tabulated[MapRow], Section):
         parts = "; and in ".join(f"{plural(n, len(names))} {some_of(names)}" for n, names in kinds)
         said = f"One map cannot mend the parts: after the best one they would be off in {parts}."
         if audit.verdict.overall_status == "miscalibrated" and self.error_left < 0.5:
-            helps = f"It is a first step, which removes most of the error. {self.sentence}"
-            return replace(self, sentence=f"{said} {helps}")
+            return replace(self, sentence=f"{said} Most of the error goes with {self.effect}")
         return replace(self, recommended="none", sentence=said)
 
     def short_view(self, audit: "cb.Audit", /) -> Blocks:

@@ -124,7 +124,7 @@ def find_verdict(study: Study) -> Verdict:
 
 def find_no_verdict(study: ScoreStudy) -> Verdict:
     reason = "these rows have no outcomes yet"
-    said = f"Inconclusive: {reason}, so only their scores can be compared with the reference."
+    said = f"Inconclusive: {reason}, so their calibration cannot be judged."
     limits = study.plan.limits._asdict()
     return Verdict(VerdictFindings(status="inconclusive", sentence=said, reason=reason, **limits))
 

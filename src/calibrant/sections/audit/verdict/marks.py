@@ -6,13 +6,13 @@ from calibrant.report.numbers import count, number
 from calibrant.sections.audit.verdict.figures import Miscalibration
 from calibrant.stats.reliability.stretches import Stretch
 
-# An even axis has no room for a stretch whose forecast and outcome both lie this near an end.
-_CRAMPED = 0.04
+# An even axis has no room for a stretch whose scores all lie this near an end.
+_CRAMPED = 0.05
 
 
 def needs_logit_axis(found: Miscalibration, stretch: Stretch | None) -> bool:
-    rates = (stretch.forecast, stretch.observed) if stretch else (0.5,)
-    return found.is_rare or max(rates) < _CRAMPED or min(rates) > 1 - _CRAMPED
+    is_at_an_end = stretch and (stretch.highest < _CRAMPED or stretch.lowest > 1 - _CRAMPED)
+    return found.is_rare or bool(is_at_an_end)
 
 
 def mark_stretch(panel: Panel, stretch: Stretch, label: str) -> None:

@@ -100,6 +100,11 @@ def judge(found: Miscalibration, limits: Limits, significance: float) -> Judgeme
     return replace(judged, direction=judged.direction_by(check)) if check else judged
 
 
+def rows_for_a_sound_model(rarer_rate: float, tolerance: float) -> float:
+    """Roughly: its upper bound is about 3.5 errors."""
+    return max((3.5 / tolerance) ** 2, MIN_EVENTS) / rarer_rate
+
+
 def _rows_to_settle(
     found: Miscalibration, limits: Limits, significance: float, suspect: list[Check]
 ) -> int | None:
@@ -111,8 +116,7 @@ def _rows_to_settle(
     if found.economy_margin >= tolerance / 2:
         return None
     if math.isnan(found.upper_bound):
-        # With no bound to extrapolate, assume a sound model, whose bound is about 3.5 errors.
-        return rounded_count(max((3.5 / tolerance) ** 2, MIN_EVENTS) / found.rarer_rate)
+        return rounded_count(rows_for_a_sound_model(found.rarer_rate, tolerance))
     size = found.size if found.p_value <= 0.05 else min(found.size, tolerance / 2)
     for growth in np.geomspace(1.2, 1e6, 120):
         noise, margin = found.noise_level / growth**0.5, found.margin / growth**0.5

@@ -143,7 +143,7 @@ def _doubt(found: Judgement, words: Words) -> str:
     more = f"; about {found.rows_needed or 0:,} rows would settle it"
     allowed = f"{exact_percent(found.tolerance)} tolerance"
     if found.suspect:
-        return f"{words.scores} may be {error_phrase(found, words, found.suspect[0])}{more}"
+        return f"{words.scores} may be {error_phrase(found, words, found.suspect[0])}{more}, if so"
     if found.reason:
         return found.reason + more * bool(found.rows_needed and not math.isnan(found.p_value))
     seen = "nothing is shown to be wrong"
