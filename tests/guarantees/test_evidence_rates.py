@@ -12,7 +12,7 @@ TESTS = ("test", "cell", "false winner", "not to mend")
     [
         (evidence.drift, ("plain", 1500, 0), 60),
         (evidence.drift, ("20 clusters", 1500, 0.4), 60),
-        (evidence.centres, (6, 800, 0.3), 50),
+        (evidence.centres, (10, 2500, 0.3), 40),
         (evidence.migration, ("20 clusters", 2000), 150),
         (evidence.portfolio, (20, 0), 60),
         (evidence.classes, ("exposure weights", 3, 600), 60),
