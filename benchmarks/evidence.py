@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit, ndtr, ndtri, softmax
 
 import calibrant as cb
-from benchmarks.reporting import print_table, run_all, seeded
+from benchmarks.reporting import print_rates, seeded
 from benchmarks.rough_worlds import SHAPES, UNSEEN, family, perfect_world
 
 _POINTS = ndtri((np.arange(4000) + 0.5) / 4000)
@@ -240,28 +240,8 @@ SETTINGS = {
 }
 
 
-def rates(trial, setting, seed, trials):
-    """Of each name, the share of the trials that gave it in which it held."""
-    random, outcomes = seeded(seed, trial.__name__, setting), {}
-    for _ in range(trials):
-        for name, held in trial(random, *setting).items():
-            outcomes.setdefault(name, []).extend([] if held is None else [held])
-    return {name: float(np.mean(held)) for name, held in outcomes.items() if held}
-
-
-def main(seed="report", trials=400, only=""):
-    for title, (trial, settings) in SETTINGS.items():
-        if only.lower() in title.lower():
-            found = run_all(rates, [(trial, each, seed, int(trials)) for each in settings])
-            names = list(dict.fromkeys(name for each in found for name in each))
-            rows = [
-                [
-                    ", ".join(map(str, setting)),
-                    *(f"{row[n]:.1%}" if n in row else "" for n in names),
-                ]
-                for setting, row in zip(settings, found, strict=True)
-            ]
-            print_table(title.partition(":")[0], [title.partition(": ")[2], *names], rows)
+def main(seed="report", trials=400):
+    print_rates(SETTINGS, seed, int(trials))
 
 
 if __name__ == "__main__":

@@ -22,3 +22,25 @@ def print_table(title, header, rows):
     print(f"\n### {title}\n")
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def rates(trial, setting, seed, trials):
+    """Of each name, the share of the trials that gave it in which it held."""
+    random, outcomes = seeded(seed, trial.__name__, setting), {}
+    for _ in range(trials):
+        for name, held in trial(random, *setting).items():
+            outcomes.setdefault(name, []).extend([] if held is None else [held])
+    return {name: float(np.mean(held)) for name, held in outcomes.items() if held}
+
+
+def print_rates(tables, seed, trials):
+    """`tables` has, under "title: what a setting holds", a trial and its settings."""
+    for heading, (trial, settings) in tables.items():
+        found = run_all(rates, [(trial, each, seed, trials) for each in settings])
+        names = list(dict.fromkeys(name for each in found for name in each))
+        rows = [
+            [", ".join(map(str, setting)), *(f"{row[n]:.1%}" if n in row else "" for n in names)]
+            for setting, row in zip(settings, found, strict=True)
+        ]
+        title, _, first = heading.partition(": ")
+        print_table(title, [first, *names], rows)

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ from calibrant.saving import write_text
 PUBLISHED_THRESHOLD = 0.24
 THRESHOLDS = np.arange(5, 91) / 100
 RESAMPLES = 500
+# In NT dollars. The data hold no costs, so these are assumptions of a plausible size.
+LOSS_GIVEN_DEFAULT, LOST_CLIENT, REVIEW_COST, MOST_REVIEWED = 0.5, 8000, 4000, 0.1
 
 
 def split(clients: pd.DataFrame) -> list[pd.DataFrame]:
@@ -59,10 +62,35 @@ def run_study(clients: pd.DataFrame, out: Path) -> None:
         audit.to_html(out / f"{name}.html")
         write_text(out / f"{name}.json", audit.to_json())
         print(audit, end="\n\n")
+    decide_by_exposure(refit, validation, test, out)
     print(conclusions(full_audit, refit_audit))
     refit.save(out / "model.json")
     policy.save(out / "policy.json")
     print(f"Wrote the reports, the model and its policy to {out}", file=sys.stderr)
+
+
+def decide_by_exposure(
+    model: Model, validation: pd.DataFrame, test: pd.DataFrame, out: Path
+) -> None:
+    """What the published cut-off costs beside a policy that weighs each client's balance."""
+    earlier, later = (
+        clients[[OUTCOME]].assign(
+            score=model.score(clients), loss=LOSS_GIVEN_DEFAULT * clients["BILL_AMT1"].clip(lower=0)
+        )
+        for clients in (validation, test)
+    )
+    fit = partial(cb.fit_policy, OUTCOME, "score", data=earlier)
+    by_exposure = partial(fit, fn_cost="loss", fp_cost=LOST_CLIENT)
+    published = fit(threshold=PUBLISHED_THRESHOLD)
+    reviewing = by_exposure(review_cost=REVIEW_COST, max_review=MOST_REVIEWED)
+    for name, policy in (("By exposure", by_exposure()), ("With reviews", reviewing)):
+        effect = cb.audit(OUTCOME, "score", data=later, policy=policy).policy_effect
+        print(f"{name}: {effect.sentence}", end="\n\n")
+    change = cb.compare_policies(OUTCOME, "score", published, reviewing, data=later)
+    print(change, end="\n\n")
+    change.to_html(out / "change.html")
+    write_text(out / "change.json", change.to_json())
+    reviewing.save(out / "by-exposure.json")
 
 
 def conclusions(full: cb.Audit, refit: cb.Audit) -> str:

@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from calibrant.api.audit import audit as audit
+    from calibrant.api.change import compare_policies as compare_policies
     from calibrant.api.compare import compare as compare
     from calibrant.api.demo import simulated_portfolio as simulated_portfolio
     from calibrant.api.diagnostics import calibration_test as calibration_test
@@ -55,6 +56,7 @@ if TYPE_CHECKING:
     from calibrant.policy.policy import Policy as Policy
     from calibrant.report.drawing.chart import Chart as Chart
     from calibrant.sections.audit.result import Audit as Audit
+    from calibrant.sections.change.result import PolicyChange as PolicyChange
     from calibrant.sections.comparison.result import Comparison as Comparison
     from calibrant.sections.loss.result import LossFindings as LossFindings
     from calibrant.sections.planning.result import ValidationPlan as ValidationPlan
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "api.audit": "audit",
+    "api.change": "compare_policies",
     "api.compare": "compare",
     "api.demo": "simulated_portfolio",
     "api.diagnostics": "calibration_test decision_curve hosmer_lemeshow_test spiegelhalter_test",
@@ -78,6 +81,7 @@ _NAMES_BY_MODULE = {
     "policy.policy": "Policy",
     "report.drawing.chart": "Chart",
     "sections.audit.result": "Audit",
+    "sections.change.result": "PolicyChange",
     "sections.comparison.result": "Comparison",
     "sections.loss.result": "LossFindings",
     "sections.planning.result": "ValidationPlan",

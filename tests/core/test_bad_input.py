@@ -52,7 +52,7 @@ Y, P = [0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9]
         (Y, P, {"tolerance": 10}, "tolerance must be"),
         (Y, P, {"random_state": -1}, "random_state must be"),
         (Y, P, {"fn_cost": -1}, "fn_cost must be"),
-        (Y, P, {"cost_ratio": 3, "min_recall": 0.9}, "one goal"),
+        (Y, P, {"cost_ratio": 3, "objective": "youden"}, "one goal"),
         (Y, P, {"objective": "cost"}, "needs fp_cost"),
         (Y, P, {"assurance": 0.9}, "assurance goes with"),
         (Y, P, {"validation": (Y, P[:2])}, "In the validation rows"),

@@ -154,7 +154,7 @@ def test_an_interrupted_apply_leaves_the_old_output(run, tmp_path, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(cb.Policy, "decide", interrupt)
+    monkeypatch.setattr(cb.Policy, "_scored", interrupt)
     run("apply p.json loans.csv --out out.csv", 130)
     assert (tmp_path / "out.csv").read_text() == "earlier"
     assert {path.name for path in tmp_path.iterdir()} == {"loans.csv", "p.json", "out.csv"}

@@ -116,6 +116,14 @@ def test_the_published_conclusions_hold_within_noise(out, model):
     assert "Reliability diagram" in (out / f"{model}.html").read_text(encoding="utf-8")
 
 
+def test_deciding_by_exposure_saves_a_quarter_of_the_cost(out):
+    change = cb.PolicyChange.load(out / "change.json")
+    assert change.cost_change.high < -change.effects["cost"].old / 4
+    assert 0.07 < sum(swap.share for swap in change.swaps if swap.new == "review") < 0.12
+    policy = cb.Policy.load(out / "by-exposure.json")
+    assert policy.action([0.15] * 2, fn_cost=[1000, 200_000]).tolist() == ["accept", "review"]
+
+
 def test_the_api_gives_the_scores_that_were_audited(api, out, raw):
     policy, decisions = cb.Policy.load(out / "policy.json"), set()
     audited = pd.read_csv(out / "test.csv", converters={"refit": float}).head(25)

@@ -32,7 +32,8 @@ GOALS = [{}, {"cost_ratio": 4}, {"min_recall": 0.8}, {"max_alerts": 0.1}, {"obje
 def test_whatever_takes_scores_takes_reverse():
     functions = [each for name in cb.__all__ if inspect.isfunction(each := getattr(cb, name))]
     taken = [set(inspect.signature(each).parameters) for each in functions]
-    assert all("reverse" in names for names in taken if "y_true" in names)
+    # Policies that are compared bring their own direction.
+    assert all(names & {"reverse", "old"} for names in taken if "y_true" in names)
 
 
 @pytest.mark.parametrize("name", metrics._KEYS)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import evidence
+from benchmarks import evidence, reporting
 
 TESTS = ("test", "cell", "false winner", "not to mend")
 
@@ -19,7 +19,7 @@ TESTS = ("test", "cell", "false winner", "not to mend")
     ],
 )
 def test_intervals_cover_and_tests_keep_their_level(trial, setting, trials):
-    rates = evidence.rates(trial, setting, "tests", trials)
+    rates = reporting.rates(trial, setting, "tests", trials)
     rates.pop("ECB's AUC test", None)  # by its definition it rejects too often
     assert rates
     for name, rate in rates.items():

@@ -10,7 +10,7 @@ from benchmarks import rough_decisions
 from benchmarks.rough_worlds import SHAPES
 from calibrant.api.metrics import binary_sample
 from calibrant.evidence.gather import Request, gather
-from calibrant.stats.decisions.thresholds import unbeaten_cost_ratios
+from calibrant.stats.decisions.unbeaten import unbeaten_cost_ratios
 
 LOANS = cb.simulated_portfolio(5_000)
 Y, P, QUICK = LOANS["default"], LOANS["pd"], {"n_resamples": 20}

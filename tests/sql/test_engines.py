@@ -16,6 +16,8 @@ from pytest import approx
 
 import calibrant as cb
 from calibrant.policy import maps
+from calibrant.policy.costs import Review, RowCosts
+from calibrant.policy.grading import Grading
 from calibrant.policy.sql.dialects import dialect_named
 from tests.samples import PROBABILITIES, draw
 from tests.sql import policies
@@ -383,3 +385,52 @@ def test_the_aggregate_query_reads_32_bit_scores_as_written(running, name):
     table = aggregated(engine, y, p, ["INTEGER", engine.single], reading)
     assert table["n"][table["score"] >= 0.24].sum() == cut_at(0.24).decide(p).sum()
     assert table["n"][table["score"] >= 0.7].sum() == cut_at(0.7).decide(p).sum()
+
+
+@pytest.mark.parametrize("name", ["none-probability", "spline-raw", "isotonic-logit", "three-maps"])
+@pytest.mark.parametrize("reverse", [False, True])
+def test_costs_by_row_review_and_grades_give_pythons_answers(target, name, reverse):
+    calibration = with_intake(binary_policy(name), reverse=reverse).map
+    grading = Grading.of({"it's": 0.05, "b\\": 0.2, "none": 0.200001, "é": 1}, calibration)
+    rules = {"review": Review(0.5, None, 0.5), "grades": grading}
+    policy = cb.Policy(calibration, 0.5, row_costs=RowCosts(1.0, None), **rules)
+    pivot = policy.scale == "probability"
+    rising = [
+        *policies.SCORES[policy.scale][:40],
+        *neighbours(grading.cuts),
+        1e-300,
+        0.2,
+        0.2,
+        0.125,
+    ]
+    scores = np.array(rising)[np.abs(rising) < 1e100]
+    scores = (pivot - scores if reverse else scores).tolist()
+    losses = [*np.resize([0, 1e-200, 2, 9, 1e15], len(scores) - 3).tolist(), 4, 1.9, 4]
+    target.load({"pd": [*scores, None, 0.2, 0.2], "the loss": [*losses, 1, None, -1]})
+    found = target.select(policy.to_sql("pd", target.dialect, fn_cost="the loss"))
+    expected = policy.decide(scores, fn_cost=losses), policy.action(scores, fn_cost=losses)
+    assert [row[1:] for row in found[:-3]] == list(
+        zip(*expected, policy.grade(scores), strict=True)
+    )
+    assert [row[1:3] for row in found[-3:]] == [(None, None)] * 3
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_both_cuts_of_a_band_arrive_bit_for_bit(target, reverse):
+    lower, upper = (0.7, 0.1) if reverse else (0.1, 0.7)
+    policy = replace(with_intake(cut_at(upper), reverse=reverse), review_threshold=lower)
+    for precision, kind in ((np.float64, None), (np.float32, target.single)):
+        scores = neighbours([lower, upper, 0.5], precision if kind else np.float64)
+        target.load({"score": scores}, kind)
+        found = [row[1:] for row in target.select(policy.to_sql(dialect=target.dialect))]
+        assert found == list(zip(policy.decide(scores), policy.action(scores), strict=True))
+
+
+@pytest.mark.parametrize("costs", [None, np.array([[1.0, 2, 5], [2, 0, 2], [30, 5, 0]])])
+def test_many_classes_abstain_as_in_python(target, costs):
+    policy = replace(unscaled([7, 8, 9], "logit", costs), review=Review(0.3, None, 0.3))
+    logits = policies.LOGITS[:40]
+    target.load(dict(zip("abc", logits.T, strict=True)))
+    found = [row[-1] for row in target.select(policy.to_sql(list("abc"), target.dialect))]
+    assert found == list(map(str, policy.action(logits)))
+    assert 0 < found.count("review") < 40

@@ -1,8 +1,7 @@
 """`audit`: from outcomes and scores to a verdict that a person can act on."""
 
 import datetime
-import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
@@ -11,6 +10,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calibrant.api.call import Call
+from calibrant.api.deployed import cost_columns, loaded, under_policy
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
 from calibrant.api.inputs import open_rows
@@ -18,18 +18,18 @@ from calibrant.api.options import TO_RAW_SCORES, Classes, PerRow, Seed
 from calibrant.api.other_rows import OtherRows
 from calibrant.api.repeating import repeat_of
 from calibrant.api.training import Loss
-from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
-from calibrant.errors import InputError, listed, refuse_unused
+from calibrant.errors import refuse_unused
 from calibrant.evidence.resampling import Resampling
-from calibrant.policy.labels import meaning, spell
+from calibrant.policy.costs import COSTS
 from calibrant.policy.multiclass import MulticlassPolicy
-from calibrant.policy.policy import AnyPolicy, Policy
+from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Scale
 from calibrant.policy.stored import StoredPolicy
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.result import Audit
-from calibrant.stats.decisions.goal import goal_of_policy, read_goal
+from calibrant.stats.decisions.goal import Goal, GoalOptions, goal_of_policy, read_goal
+from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.reliability.limits import Limits
 
 _NEEDING_OUTCOMES = (
@@ -70,13 +70,16 @@ def audit(
     drop_missing: bool = False,
     classes: Classes = None,
     cost_matrix: ArrayLike | None = None,
-    objective: str | None = None,
+    objective: str | Callable[..., float] | None = None,
     beta: float | None = None,
     fp_cost: float | PerRow = None,
     fn_cost: float | PerRow = None,
+    tp_cost: float | None = None,
+    tn_cost: float | None = None,
     cost_ratio: float | None = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
+    min_specificity: float | None = None,
     max_alerts: float | None = None,
     assurance: float | None = None,
     grid: ArrayLike | None = None,
@@ -109,7 +112,7 @@ def audit(
         then says how the scores, the AUC and the grades have moved. Either sample may lack
         outcomes: `y_true` is then None.
     policy: a deployed policy, or its file, whose probabilities and threshold are audited. It
-        brings its own scale and direction.
+        brings its own scale and direction, its grades, and the columns of any costs by row.
     tolerance: the calibration error that is acceptable, as a share of the rarer outcome's rate.
         The limits on the slope and on any stretch of scores move with it.
     one_sided: judge only whether risk is understated. Scores that are too high then pass.
@@ -141,21 +144,21 @@ def audit(
         needing = (*_NEEDING_OUTCOMES, *aim._fields, *training._fields)
         given_any = {name: stated.get(name, False) is not False for name in needing}
         refuse_unused("to rows without outcomes", **given_any)
-    usual_aim, current, class_policy = aim, threshold, None
-    if (deployed := _loaded(policy)) is None:
-        in_use = training.map(conventions.scale)
-    else:
+    deployed, optional = None if policy is None else loaded(policy), []
+    if deployed is not None:
         refuse_unused("under a policy, which says how to read the scores", **training._asdict())
-        conventions, in_use = _under_policy(conventions, scale, reverse, deployed), None
-        if isinstance(deployed, MulticlassPolicy):
-            conventions, class_policy = _with_classes_of(deployed, conventions), deployed
-        else:
-            _require_known_event(deployed, conventions)
-            is_stated = not deployed.provenance.get("default_goal")
-            usual_aim = aim.or_else(goal_of_policy(deployed.objective)) if is_stated else aim
-            in_use = deployed.map
-            current = deployed.threshold if threshold is None else threshold
-    goal = read_goal(usual_aim, current, conventions.scale, bool(conventions.reversed_models))
+        conventions = under_policy(conventions, scale, reverse, deployed)
+    in_use = training.map(conventions.scale)
+    if isinstance(deployed, Policy):
+        columns: Any = cost_columns(deployed, given, data is not None)
+        given, optional = given._replace(**columns), list(columns)
+        goal, in_use = _goal_under(deployed, aim, threshold), deployed.map
+        if deployed.row_costs and isinstance(goal.objective, Cost):
+            goal = replace(goal, objective=replace(goal.objective, by_row=True))
+    else:
+        goal = read_goal(aim, threshold, conventions.scale, bool(conventions.reversed_models))
+    if grade is None and conventions.grading is None:
+        refuse_unused("without grade", previous_grade=previous_grade is not None)
     if conventions.scale == "raw" and in_use is None:
         refuse_unused(
             TO_RAW_SCORES, **call.changed(audit, "tolerance", "one_sided", "asset_correlation")
@@ -173,18 +176,18 @@ def audit(
         cost_matrix=cost_matrix,
         is_top_label=predicted is not None,
         policy=deployed,
-        class_policy=class_policy,
+        class_policy=deployed if isinstance(deployed, MulticlassPolicy) else None,
     )
 
     with ExitStack() as files:
         has_more_files = bool(paths_in(validation) or paths_in(reference))
-        optional = ["y_true"] if lacks_outcomes else []
+        optional += ["y_true"] if lacks_outcomes else []
         opening = open_rows(given, conventions, origin, has_more_files, optional)
         judged = files.enter_context(opening)
         repeat = repeat_of("audit", stated | {"random_state": plan.resampling.random_state})
         about = replace(judged.about, policy=deployed and deployed.checksum, repeat=repeat)
         kind, other = judged.outcomes, None
-        others = OtherRows(given, kind.matching(conventions), origin, files)
+        others = OtherRows(call.given, kind.matching(conventions), origin, files)
         if validation is not None:
             other = others.validation(validation)
             about = replace(about, validation_name=other.about.name)
@@ -203,39 +206,21 @@ def audit(
         return Audit._of(study, kind=kind.audit_kind, settings=settings, **known)
 
 
-def _loaded(policy: StoredPolicy | FilePath | None) -> AnyPolicy | None:
-    if policy is None or isinstance(policy, StoredPolicy):
-        return policy
-    if not isinstance(policy, str | os.PathLike):
-        raise InputError(f"policy must be a policy or its file; got {type(policy).__name__}.")
-    return Policy.load(policy)
-
-
-def _under_policy(
-    conventions: Conventions, scale: Scale | None, reverse: bool | None, policy: AnyPolicy
-) -> Conventions:
-    """`scale` and `reverse` are as the user gave them, if at all."""
-    if scale not in (None, policy.scale):
-        raise InputError(f"The policy takes scores on the {policy.scale} scale, not {scale}.")
-    if reverse not in (None, policy.intake.reverse):
-        side = "low" if policy.intake.reverse else "high"
-        raise InputError(f"The policy takes {side} scores to be risky. Leave out reverse.")
-    reversed_models = frozenset([0] if policy.intake.reverse else [])
-    return conventions._replace(
-        scale=policy.scale, reversed_models=reversed_models, intake=policy.intake
+def _goal_under(policy: Policy, aim: GoalOptions, threshold: float | None) -> Goal:
+    """What the call leaves open of the goal is the policy's own. A wider rule has no one cut."""
+    fitted = (
+        GoalOptions() if policy.provenance.get("default_goal") else goal_of_policy(policy.objective)
     )
-
-
-def _require_known_event(policy: Policy, conventions: Conventions) -> None:
-    event = policy.noted("pos_label")
-    if conventions.pos_label is None and meaning(str(event)) in (0, -1):
-        raise InputError(
-            f"The policy was fitted with {event} as the event. Say which label is the event in "
-            "these rows, with pos_label (--pos-label)."
-        )
-
-
-def _with_classes_of(policy: MulticlassPolicy, conventions: Conventions) -> Conventions:
-    if list(map(spell, conventions.classes or policy.classes)) != list(map(spell, policy.classes)):
-        raise InputError(f"The policy's classes are, in order, {listed(policy.classes)}.")
-    return conventions._replace(classes=policy.classes)
+    if not (policy.row_costs or policy.review_threshold is not None):
+        current = policy.threshold if threshold is None else threshold
+        return read_goal(aim.or_else(fitted), current, policy.scale, policy.reverse)
+    if policy.row_costs:
+        constants = {name: getattr(aim, name) for name in ("cost_ratio", "tp_cost", "tn_cost")}
+        refuse_unused("to a policy with costs by row", **constants)
+    prices = dict.fromkeys((*COSTS, "tp_cost", "tn_cost"))
+    if aim._replace(**prices).or_else(fitted).fn_cost is not None:  # no other goal is stated
+        lacking: Any = {
+            name: getattr(fitted, name) for name in prices if getattr(aim, name) is None
+        }
+        aim = aim._replace(**lacking)
+    return read_goal(aim, threshold, policy.scale, policy.reverse)

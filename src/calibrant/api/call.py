@@ -18,8 +18,6 @@ class Call:
     def __init__(self, arguments: Mapping[str, object], models: Sequence[str] = ()) -> None:
         self._arguments = arguments
         self.given = given = self._picked(RowArguments)
-        if given.grade is None:
-            refuse_unused("without grade", previous_grade=given.previous_grade is not None)
         self.values = values = self._picked(ValueOptions)
         if given.date is None and (values.period or values.date_order or values.date_origin):
             dating = ("period", "date_order", "date_origin")

@@ -2,13 +2,16 @@
 
 y_true: the outcomes, one a row.
 y_score: the model's scores: one a row or, where many classes are taken, a column for each class.
-objective: "f1", "fbeta", "youden" or "cost". With no goal it is F1, and an audit advises no cut.
+objective: "f1", "fbeta", "youden" or "cost", or your own function of `tp`, `fp`, `fn` and `tn`,
+    which is made large. With no goal it is F1, and an audit advises no cut.
 beta: how many times recall outweighs precision.
 fp_cost, fn_cost: what a false alarm and a miss cost, as numbers or one a row; 1 if left out.
+tp_cost, tn_cost: what a flagged event and an accepted non-event cost; a gain is negative.
 cost_ratio: the cost of a miss, in false alarms.
-min_recall, min_precision: the least that is acceptable.
+min_recall, min_precision, min_specificity: the least that is acceptable. Limits combine with each
+    other, and with an objective or constant costs.
 max_alerts: the most rows to flag, as a share (below 1) or a number of these rows.
-assurance: the confidence with which that limit is to hold on new rows.
+assurance: the confidence with which the limits are to hold on new rows.
 grid: the thresholds to choose among; by default, all.
 cost_matrix: for many classes, the cost of each decision (column) under each truth (row).
 n_bins, strategy: bins are "uniform", [k/K, (k+1)/K), or "quantile", which keep tied scores

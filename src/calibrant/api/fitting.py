@@ -1,6 +1,6 @@
 """`recalibrate`, `choose_threshold` and `fit_policy`: the fixes, apart and as one policy."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -15,8 +15,9 @@ from calibrant.api.options import Classes, PerRow, Seed
 from calibrant.api.training import Loss
 from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.resampling import Resampling
-from calibrant.outcomes.binary import choose, policy_without_outcomes
-from calibrant.outcomes.kind import Recipe
+from calibrant.outcomes.binary import choose
+from calibrant.outcomes.policies import PolicyOptions, Recipe, without_outcomes
+from calibrant.policy.costs import COSTS
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.policy import AnyPolicy
@@ -83,6 +84,11 @@ def recalibrate(
         return found.outcomes.fit_map(method, known, lambda caution: warn(caution.sentence))
 
 
+def _require_no_fit(method: str) -> None:
+    if method not in ("auto", "none"):
+        raise InputError(f"The method {method!r} needs outcomes.")
+
+
 def _without_outcomes(call: Call, method: str) -> CalibrationMap:
     """The scores may be named, for `apply` to find them by."""
     if (known := call.training.map(call.conventions.scale)) is None:
@@ -90,8 +96,7 @@ def _without_outcomes(call: Call, method: str) -> CalibrationMap:
             "A map needs outcomes, or else what is known of the model's training: trained_with, "
             "prevalence, negatives_kept or class_weight."
         )
-    if method not in ("auto", "none"):
-        raise InputError(f"The method {method!r} needs outcomes.")
+    _require_no_fit(method)
     of_values = call.values._replace(scale=None, reverse=False)
     of_rows = call.given._asdict() | of_values._asdict() | call.origin._asdict()
     names = of_rows.pop("y_score")
@@ -112,13 +117,16 @@ def choose_threshold(
     *,
     method: str = "smooth",
     current: float | None = None,
-    objective: str | None = None,
+    objective: str | Callable[..., float] | None = None,
     beta: float | None = None,
     fp_cost: float | PerRow = None,
     fn_cost: float | PerRow = None,
+    tp_cost: float | None = None,
+    tn_cost: float | None = None,
     cost_ratio: float | None = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
+    min_specificity: float | None = None,
     max_alerts: float | None = None,
     assurance: float | None = None,
     grid: ArrayLike | None = None,
@@ -147,7 +155,7 @@ def choose_threshold(
     rows_in_memory: int | None = None,
     progress: bool = False,
 ) -> ThresholdChoice:
-    """The best threshold for an objective, costs or a constraint, and how sure that is.
+    """The best threshold for an objective, costs or limits, and how sure that is.
 
     method: "smooth" optimises the objective that the calibration map expects; "empirical" is the
         plain argmax on these rows.
@@ -174,13 +182,20 @@ def fit_policy(
     method: str = "auto",
     threshold: float | None = None,
     threshold_method: str = "smooth",
-    objective: str | None = None,
+    review_cost: float | None = None,
+    max_review: float | None = None,
+    target_rate: float | None = None,
+    grades: int | Mapping[str, float] | None = None,
+    objective: str | Callable[..., float] | None = None,
     beta: float | None = None,
     fp_cost: float | PerRow = None,
     fn_cost: float | PerRow = None,
+    tp_cost: float | None = None,
+    tn_cost: float | None = None,
     cost_ratio: float | None = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
+    min_specificity: float | None = None,
     max_alerts: float | None = None,
     assurance: float | None = None,
     grid: ArrayLike | None = None,
@@ -221,6 +236,15 @@ def fit_policy(
     threshold: keep this one instead of choosing; the goal is then kept for audits of the policy.
         Without outcomes and without it, the threshold is where the map reaches the break-even
         risk of the costs, which are equal by default.
+    fp_cost, fn_cost: what a false alarm and a miss cost; 1 if left out. If one varies by row, the
+        policy decides by each row's expected costs, and needs them whenever it decides. With
+        `threshold`, `grid` or `threshold_method` it keeps one cut.
+    review_cost, max_review: what it costs to have a person decide a row, and the largest share of
+        rows to send to one. Either gives a review band; see the policy's `action`.
+    target_rate: move the probabilities so that their mean on these rows is this, such as a long-run
+        default rate. It needs no outcomes.
+    grades: each grade's upper bound of probability, as in {"A": 0.01, "B": 0.05, "C": 1}, or a
+        number of grades to choose; see the policy's `grade`.
 
     >>> from calibrant import fit_policy, simulated_portfolio
     >>> policy = fit_policy("default", "pd", data=simulated_portfolio(), cost_ratio=4)
@@ -230,18 +254,37 @@ def fit_policy(
     call = Call(locals())
     aim, training, scale = call.aim, call.training, call.conventions.scale
     choosing = call.changed(fit_policy, "threshold_method", "n_resamples", "confidence")
+    options = PolicyOptions(review_cost, max_review, target_rate, grades).checked()
+    of_one_score, told = aim._asdict() | training._asdict() | choosing, training.told(pos_label)
     if y_true is None:
-        known = _without_outcomes(call, method)
-        refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing)
-        goal = read_goal(aim.or_else(GoalOptions(cost_ratio=1.0)), threshold, scale, reverse)
-        return policy_without_outcomes(known, goal, training.told(pos_label))
-    in_use, told = training.map(scale), training.told(pos_label)
-    if threshold is not None:
+        by_row = {name: varies_by_row(getattr(aim, name)) for name in COSTS}
+        refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing, **by_row)
+    elif threshold is not None:
         refuse_unused("where the threshold is given", grid=grid, **choosing)
+    if y_true is None or options.reviews:
+        aim = aim.or_else(GoalOptions(cost_ratio=1.0))
     goal = read_goal(aim, threshold, scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
-    recipe = Recipe(method, in_use, threshold_method, goal, cost_matrix, resampling, told)
-    with open_rows(call.given, call.conventions, call.origin) as found:
-        of_one_score = aim._asdict() | training._asdict() | choosing
+    in_use, columns = training.map(scale), _cost_columns(call)
+    recipe = Recipe(
+        method, in_use, threshold_method, goal, cost_matrix, resampling, told, options, columns
+    )
+    if y_true is None and not (options.target_rate or options.max_review):
+        return without_outcomes(_without_outcomes(call, method), recipe, told.to_dict())
+    if y_true is None:
+        _require_no_fit(method)
+        if y_score is None:
+            raise InputError("target_rate and max_review need the scores of some rows.")
+    optional = ["y_true"] if y_true is None else []
+    with open_rows(call.given, call.conventions, call.origin, optional=optional) as found:
         found.outcomes.refuse_unused(cost_matrix, threshold=threshold, **of_one_score)
         return found.outcomes.fit_policy(recipe, found.about)
+
+
+def _cost_columns(call: Call) -> dict[str, str]:
+    """The names of the costs that vary by row, for `apply` and SQL to find them by."""
+    costs = {role: getattr(call.given, role) for role in COSTS}
+    names = {
+        role: getattr(each, "name", each) for role, each in costs.items() if varies_by_row(each)
+    }
+    return {role: name for role, name in names.items() if isinstance(name, str) and name}

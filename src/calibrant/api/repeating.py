@@ -18,7 +18,7 @@ from calibrant.sections.audit.description import Repeat
 _POSITIONAL = 2
 _OF_NO_EFFECT = ("executor", "progress")
 _FALSE_IS_A_CHOICE = ("header", "ignore_case")
-_PER_ROW = (*RowArguments._fields, "y_scores")
+_PER_ROW = (*RowArguments._fields, "y_scores", "new_score")
 _TABLES = ("data", "outcomes", "validation", "reference")
 _FLAGS = {"y_true": "label", "y_score": "score", "sample_weight": "weight"}
 
@@ -49,7 +49,7 @@ def repeat_of(function: str, options: Mapping[str, object], command: str | None 
 
 
 def _spellable(name: str, value: Any, has_data: bool) -> object:
-    if name in (*_TABLES, "policy"):
+    if name in (*_TABLES, "policy", "old", "new"):
         paths = list(map(os.fspath, paths_in(value)))
         return _Variable(name) if not paths else paths[0] if len(paths) == 1 else paths
     if name in _PER_ROW and not (has_data or value is None or np.isscalar(value)):

@@ -22,8 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = options.Adder(parser)
     add("--out OUT", "a .csv, .tsv, .jsonl (each may end in .gz) or .parquet file")
     add("--score COL", "the scores (default: the column of the policy's fit)", action="append")
+    for flag, mistake in (("--fp-cost", "a false alarm"), ("--fn-cost", "a miss")):
+        meaning = f"for a policy with costs by row, that of {mistake} (default: as in its fit)"
+        add(f"{flag} X|COL", meaning, type=options.number_or_column)
     add("--prefix TEXT", "put this before the new columns' names", default="")
-    add("--keep-missing", "leave the new columns empty in rows without a score")
+    add("--keep-missing", "leave the new columns empty in rows without a score or a cost")
     add("--sql", "print the policy as SQL for a SELECT, instead")
     add("--dialect NAME", f"{', '.join(DIALECT_NAMES)} (default: SQL that runs in the first three)")
     options.add_reading(parser)
@@ -34,6 +37,7 @@ def run(arguments: Namespace) -> int:
 
     policy = Policy.load(arguments.policy)
     scores = _score_columns(policy, arguments.score)
+    costs = policy._costs_in(arguments.fp_cost, arguments.fn_cost)
     quirks = {name: getattr(arguments, name) for name in _OF_FILES}
     if arguments.sql:
         if arguments.file:
@@ -44,7 +48,7 @@ def run(arguments: Namespace) -> int:
             "keep_missing": arguments.keep_missing,
         }
         refuse_unused("with --sql", **writing, **quirks | {"header": arguments.header is not None})
-        print(policy.to_sql(scores, arguments.dialect))
+        print(policy.to_sql(scores, arguments.dialect, **costs))
         return 0
     refuse_unused("without --sql", dialect=arguments.dialect)
     if not (arguments.file and arguments.out):
@@ -59,11 +63,16 @@ def run(arguments: Namespace) -> int:
         arguments.file,
         arguments.out,
         scores,
+        costs,
         ReadOptions(**quirks),
         arguments.prefix,
         arguments.keep_missing,
     )
-    gaps = f", {written.unscored:,} of them without a score" if written.unscored else ""
+    gaps = (
+        f", {written.unscored:,} of them without a score{' or a cost' if costs else ''}"
+        if written.unscored
+        else ""
+    )
     said = [f"Wrote {written.rows:,} rows to {arguments.out}{gaps}.", *sorted(written.notes)]
     print(printable(" ".join(said)), file=sys.stderr)
     return 0

@@ -21,6 +21,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--threshold T", "keep this threshold instead of choosing one")
     add("--threshold-method smooth|empirical", "how to choose it (default: smooth)")
+    add("--target-rate X", "move the probabilities so that their mean on these rows is this")
+    scale = "a number of grades to choose, or their upper bounds: A=0.01,B=0.05,C=1"
+    add("--grades N|SCALE", scale, type=options.master_scale)
+    add("--review-cost X", "the cost of having a person decide a row, for a review band")
+    add("--max-review X", "the largest share of rows to review")
     options.add_goal(parser)
     options.add_training(parser)
     options.add_classes(parser)
@@ -30,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.label and not (arguments.data and arguments.score):
         raise InputError("With --label, give a FILE and its --score too.")
-    if arguments.data and not arguments.label:
+    if arguments.data and not (arguments.label or arguments.target_rate or arguments.max_review):
         raise InputError("A map from a FILE needs outcomes: name their column with --label.")
     refuse_overwriting(arguments.out, arguments)
     require_suffix(arguments.out, "JSON")

@@ -35,7 +35,9 @@ class Adder:
         self.group.add_argument(*flags, help=meaning, **how)
 
 
-def add_columns(parser: ArgumentParser, score_help: str, required: Collection[str]) -> None:
+def add_columns(
+    parser: ArgumentParser, score_help: str, required: Collection[str], are_scaled: bool = True
+) -> None:
     files = "CSV, JSON Lines, Parquet, xlsx, npy, Stata or SAS files, a glob, or - for a pipe"
     parser.add_argument(
         "data", nargs="+" if "data" in required else "*", metavar="FILE", help=files
@@ -43,9 +45,10 @@ def add_columns(parser: ArgumentParser, score_help: str, required: Collection[st
     add = Adder(parser, "columns")
     add("--label COL", "the outcomes", required="label" in required)
     add("--score COL", score_help, required="score" in required, action="append")
-    add("--scale probability|logit|raw", "what the scores are (default: probability)")
-    add("--reverse", "low scores are the risky ones, as on most scorecards", default=None)
-    add("--predicted COL", "the predicted class, where --score is the confidence in it")
+    if are_scaled:
+        add("--scale probability|logit|raw", "what the scores are (default: probability)")
+        add("--reverse", "low scores are the risky ones, as on most scorecards", default=None)
+        add("--predicted COL", "the predicted class, where --score is the confidence in it")
     add("--pos-label LABEL", "the event, unless labels are 0/1, -1/+1 or true/false")
     add("--weight --sample-weight COL", "sampling or exposure weights", dest="sample_weight")
     add("--counts COL", "how many identical rows each row stands for")
@@ -85,16 +88,19 @@ def add_classes(parser: ArgumentParser) -> None:
     add("--cost-matrix JSON", layout, type=_matrix)
 
 
-def add_costs(parser: ArgumentParser) -> Adder:
+def add_costs(parser: ArgumentParser, of_right_ones: bool = False) -> Adder:
     add = Adder(parser, "what a threshold is for")
-    add("--fp-cost X|COL", "the cost of a false alarm", type=_number_or_column)
-    add("--fn-cost X|COL", "the cost of a miss", type=_number_or_column)
+    add("--fp-cost X|COL", "the cost of a false alarm", type=number_or_column)
+    add("--fn-cost X|COL", "the cost of a miss", type=number_or_column)
+    if of_right_ones:
+        add("--tp-cost X", "the cost of flagging an event; a gain is negative")
+        add("--tn-cost X", "the cost of accepting a non-event; a gain is negative")
     add("--cost-ratio X", "the cost of a miss, in false alarms")
     return add
 
 
 def add_goal(parser: ArgumentParser) -> None:
-    add = add_costs(parser)
+    add = add_costs(parser, of_right_ones=True)
     add(
         "--objective f1|fbeta|youden|cost",
         "what to optimise, if not the costs (fit: f1 by default)",
@@ -102,8 +108,9 @@ def add_goal(parser: ArgumentParser) -> None:
     add("--beta X", "for fbeta: how many times recall outweighs precision")
     add("--min-recall X", "the least share of events to flag")
     add("--min-precision X", "the least share of flags that are events")
+    add("--min-specificity X", "the least share of non-events to leave unflagged")
     add("--max-alerts X", "the most to flag: a share (below 1) or a number of rows")
-    add("--assurance X", "the confidence with which that limit is to hold")
+    add("--assurance X", "the confidence with which the limits are to hold")
     add("--grid FROM:TO:STEP", "the thresholds to choose among, or a list with commas", type=_grid)
 
 
@@ -115,12 +122,13 @@ def add_training(parser: ArgumentParser) -> None:
     add("--class-weight NON_EVENT EVENT", "the weights that it was trained with")
 
 
-def add_statistics(parser: ArgumentParser, judges: bool = True) -> None:
+def add_statistics(parser: ArgumentParser, judges: bool = True, resamples: bool = True) -> None:
     add = Adder(parser, "statistics")
     if judges:
         add("--tolerance X", "acceptable error over the rarer outcome's rate (default: 0.1)")
         add("--n-bins N", "bins of the ECE and the reliability table (default: 10)")
-    add("--n-resamples N", "behind each interval (default: 1000)")
+    if resamples:
+        add("--n-resamples N", "behind each interval (default: 1000)")
     add("--confidence X", "of the intervals (default: 0.95)")
     add("--random-state --seed N", "the seed (default: 0)")
 
@@ -141,11 +149,24 @@ def _comma_separated(text: str) -> list[str]:
     return [part.strip() for part in text.split(",")]
 
 
-def _number_or_column(text: str) -> float | str:
+def number_or_column(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
         return text
+
+
+def master_scale(text: str) -> int | dict[str, float]:
+    try:
+        if text.isdecimal():
+            return int(text)
+        pairs = [part.rpartition("=") for part in _comma_separated(text)]
+        scale = {name.strip(): float(bound) for name, _, bound in pairs}
+        if len(scale) == len(pairs) > 1:
+            return scale
+    except ValueError:
+        pass
+    raise ArgumentTypeError("must be a number, or like A=0.01,B=0.05,C=1 with each name once")
 
 
 def _matrix(text: str) -> Any:

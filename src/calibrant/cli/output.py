@@ -12,6 +12,8 @@ from calibrant.saving import require_suffix
 if TYPE_CHECKING:
     from calibrant.report.result import Result
 
+_OTHER_INPUTS = ("validation", "reference", "policy", "old", "new", "outcomes")
+
 
 def add_output(parser: ArgumentParser) -> Adder:
     add = Adder(parser, "output")
@@ -37,7 +39,5 @@ def deliver(result: "Result", arguments: Namespace, full: bool = False) -> None:
 
 def refuse_overwriting(out: str, arguments: Namespace) -> None:
     """A slip of the hand must not replace the data with a report on them."""
-    named = (
-        getattr(arguments, key, None) for key in ("validation", "reference", "policy", "outcomes")
-    )
+    named = (getattr(arguments, key, None) for key in _OTHER_INPUTS)
     refuse_replacing(out, [name for name in (*getattr(arguments, "data", ()), *named) if name])

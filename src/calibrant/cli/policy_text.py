@@ -1,14 +1,16 @@
 """A policy that has just been fitted, as `calibrant fit` reports it."""
 
 import math
+from collections.abc import Iterator
 
-from calibrant.policy.policy import AnyPolicy
+from calibrant.policy.policy import AnyPolicy, Policy
 from calibrant.records import Record
 from calibrant.records.decoding import decoded
 from calibrant.report.numbers import span, with_span
 from calibrant.report.text import paragraph
+from calibrant.report.wording import some_of
 from calibrant.stats.decisions.choice import Choice
-from calibrant.stats.decisions.objectives import Constraint, Objective
+from calibrant.stats.decisions.objectives import Objective
 
 
 class _Rows(Record):
@@ -23,17 +25,31 @@ class _Provenance(Record):
     default_goal: bool = False
 
 
+def _extras(policy: Policy) -> Iterator[tuple[str, str]]:
+    if policy.target_rate:
+        yield "Target rate", f"The mean probability on these rows is {policy.target_rate:g}."
+    if policy.grades:
+        bounds = (f"{name} to {bound:g}" for name, bound in policy.grades.scale.items())
+        yield "Grades", ", ".join(bounds)
+    if policy.row_costs:
+        said = "An audit of the policy gives the gain over it."
+        yield "Best one cut", f"{policy.threshold}, which does not decide. {said}"
+
+
 def policy_text(policy: AnyPolicy, name: str) -> str:
     origin, stored = decoded(_Provenance, policy.provenance), policy.to_dict().get("objective")
     data, goal = origin.data, stored and decoded(Objective, stored)  # type: ignore[type-abstract]
     fitted = f"fitted on {data.rows:,} rows" if data.rows else "derived without outcomes"
     lines = [("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}")]
     lines.append(("Decision", policy.rule))
+    if isinstance(policy, Policy):
+        lines += _extras(policy)
     if origin.default_goal and origin.threshold_choice:
         lines.append(
             ("Goal", "F1, the default, which knows no costs. Give costs to choose by them.")
         )
-    if choice := origin.threshold_choice:
+    goes_by_row = isinstance(policy, Policy) and policy.row_costs
+    if (choice := origin.threshold_choice) and not goes_by_row:
         found = choice.threshold
         interval = span(found.low, found.high) if found.has_interval else str(found.reason)
         lines.append(("Interval", interval))
@@ -41,8 +57,13 @@ def policy_text(policy: AnyPolicy, name: str) -> str:
             lines.append(("Out of sample", f"{goal.title} {with_span(choice.out_of_sample)}"))
         if not math.isnan(choice.cost_ratio.value):
             lines.append(("Cost ratio", with_span(choice.cost_ratio, 2)))
-    elif isinstance(goal, Constraint):
-        given = f"The threshold is as given, and was not chosen to keep the limit of {goal.limit:g}"
+        lines += [
+            (rate.replace("_", " ").capitalize(), with_span(each))
+            for rate, each in choice.limited_rates.items()
+        ]
+    elif goal and goal.limits:
+        limits = some_of([f"{limit.limit:g}" for limit in goal.limits])
+        given = f"The threshold is as given, and was not chosen to keep the limit of {limits}"
         lines.append(("Limit", f"{given}. An audit of the policy shows whether it does."))
     lines += [("Note", note) for note in data.notes]
     if data.dropped:

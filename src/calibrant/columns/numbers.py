@@ -7,9 +7,14 @@ import numpy as np
 from calibrant.columns.column import BadValue, Column
 from calibrant.errors import InputError
 from calibrant.policy.scales import Floats
-from calibrant.policy.scores import Numbers, as_numbers, holds_many, is_missing, refuse_rows
-
-MAX_AMOUNT = 1e15
+from calibrant.policy.scores import (
+    Numbers,
+    as_numbers,
+    checked_amounts,
+    holds_many,
+    is_missing,
+    refuse_rows,
+)
 
 
 def read_numbers(column: Column, decimal: str | None = None) -> Numbers:
@@ -61,10 +66,7 @@ def read_amounts(column: Column, decimal: str | None, whole: bool = False) -> Fl
     amounts = read_numbers(column, decimal).astype(np.float64, copy=False)
     name, where = column.title, column.where
     _require_one_a_row(column, amounts)
-    if amounts.size and not (amounts.min() >= 0 and amounts.max() <= MAX_AMOUNT):
-        refuse_rows(np.isnan(amounts), f"{name} is missing (NaN)", where)
-        refuse_rows(amounts < 0, f"{name} is negative", where)
-        refuse_rows(amounts > MAX_AMOUNT, f"{name} is above {MAX_AMOUNT:g}", where)
+    checked_amounts(amounts, name, where)
     if whole:
         advice = "For weights that are not numbers of rows, use sample_weight (--weight)."
         refuse_rows(amounts != np.rint(amounts), f"{name} is not a whole number", where, advice)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import date
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from calibrant.policy.grading import Grading
 from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Scale
 from calibrant.records import Absent
@@ -54,7 +55,8 @@ class Conventions(NamedTuple):
     """What the user says of the values. `reversed_models` are the places of those that fall.
 
     Where a table comes in chunks, its `date_order` and `labels` are settled before any is read.
-    `intake` is that of a policy under audit, and `unmatched` counts the rows that a join lost.
+    `intake` and `grading` are those of a policy under audit, and `unmatched` counts the rows that a
+    join lost.
     """
 
     scale: Scale = "probability"
@@ -69,6 +71,7 @@ class Conventions(NamedTuple):
     date_origin: date | None = None
     labels: tuple[Hashable, ...] | None = None
     intake: Intake = UNNAMED
+    grading: Grading | None = None
     unmatched: int = 0
 
     def merges_case(self, role: str) -> bool:

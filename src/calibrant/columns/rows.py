@@ -14,14 +14,14 @@ from calibrant.columns.numbers import read_amounts, read_numbers, read_table
 from calibrant.columns.outcomes import Events, event_column, read_hits, read_labels, read_outcomes
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.errors import InputError, listed, refuse_unused
-from calibrant.evidence.categories import MISSING, Categories
+from calibrant.evidence.categories import MISSING, Categories, cross
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.sample import Sample, concatenate, without_weightless
 from calibrant.evidence.tally import Indices
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
-from calibrant.policy.labels import meaning
+from calibrant.policy.labels import fold, meaning
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import (
     Numbers,
@@ -90,6 +90,10 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         has_outcomes=roles.y_true is not None,
         **_design(roles, conventions, remarks, outcomes.non_event),
     )
+    if (grading := conventions.grading) and roles.grade is None:
+        names = map(fold, grading.names) if conventions.merges_case("grade") else grading.names
+        grades = cross([Categories(grading.places(scores), tuple(names))])
+        sample = replace(sample, groupings={**sample.groupings, "grade": grades})
     if roles.rows is not None and sample.has_outcomes:
         sample = _unaggregated(sample, roles.y_true, roles.rows, conventions.decimal)
     return without_weightless(sample)

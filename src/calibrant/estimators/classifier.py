@@ -34,8 +34,8 @@ from calibrant.policy.policy import AnyPolicy, Policy
 from calibrant.policy.scales import Floats
 
 _GOAL_OPTIONS = (
-    "objective", "beta", "fp_cost", "fn_cost", "cost_ratio", "min_recall", "min_precision",
-    "max_alerts", "assurance",
+    "objective", "beta", "fp_cost", "fn_cost", "tp_cost", "tn_cost", "cost_ratio", "min_recall",
+    "min_precision", "min_specificity", "max_alerts", "assurance",
 )  # fmt: skip
 
 
@@ -49,8 +49,9 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
     method, threshold_method: the `method` of `recalibrate`, and that of `choose_threshold`.
     threshold: the estimator's own score from which `predict` flags. Without it or a goal,
         `predict` takes the likelier class, as any classifier does.
-    objective, beta, fp_cost, fn_cost, cost_ratio: the goal, as in `choose_threshold`.
-    min_recall, min_precision, max_alerts, assurance: a goal that is a limit, likewise.
+    objective, beta, cost_ratio: the goal, as in `choose_threshold`.
+    fp_cost, fn_cost, tp_cost, tn_cost: likewise. `predict` takes no costs, so it has one cut.
+    min_recall, min_precision, min_specificity, max_alerts, assurance: limits, likewise.
     cost_matrix: for many classes, the cost of each decision (column) under each truth (row).
     pos_label: which of two classes is the event; by default the last, as in scikit-learn.
     n_jobs, random_state: how many folds to fit at once, and the seed of the intervals.
@@ -78,13 +79,16 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         pos_label: Hashable | None = None,
         threshold: float | None = None,
         threshold_method: str | None = None,
-        objective: str | None = None,
+        objective: str | Callable[..., float] | None = None,
         beta: float | None = None,
         fp_cost: float | None = None,
         fn_cost: float | None = None,
+        tp_cost: float | None = None,
+        tn_cost: float | None = None,
         cost_ratio: float | None = None,
         min_recall: float | None = None,
         min_precision: float | None = None,
+        min_specificity: float | None = None,
         max_alerts: float | None = None,
         assurance: float | None = None,
         cost_matrix: ArrayLike | None = None,
@@ -101,9 +105,12 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
         self.beta = beta
         self.fp_cost = fp_cost
         self.fn_cost = fn_cost
+        self.tp_cost = tp_cost
+        self.tn_cost = tn_cost
         self.cost_ratio = cost_ratio
         self.min_recall = min_recall
         self.min_precision = min_precision
+        self.min_specificity = min_specificity
         self.max_alerts = max_alerts
         self.assurance = assurance
         self.cost_matrix = cost_matrix
@@ -163,6 +170,8 @@ class CalibratedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator): 
                 policy = replace(policy, threshold=-np.inf if policy.decide(level) else np.inf)
         if takes_likelier:
             policy = _taking_likelier_class(policy, response.event)
+        if response.is_binary:
+            policy = replace(policy, row_costs=None)
 
         self.estimator_, self.classes_, self.policy_ = fitted, np.asarray(fitted.classes_), policy
         self._response, self._takes_likelier = response, takes_likelier

@@ -4,8 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.census import Population
 from calibrant.evidence.estimate import Estimate
@@ -13,22 +11,27 @@ from calibrant.evidence.gather import Request, gather, tally_of
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.source import Source, through
-from calibrant.outcomes.kind import Outcomes, Recipe, provenance, refuse_direction
+from calibrant.outcomes import policies
+from calibrant.outcomes.kind import Outcomes, provenance, refuse_direction
+from calibrant.outcomes.policies import Recipe
 from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.policy import Policy
+from calibrant.report.wording import some_of
 from calibrant.sections.audit import cautions
 from calibrant.sections.audit.cautions import Caution, wrong_direction
 from calibrant.sections.audit.description import About, Description, describe, pooling_of
-from calibrant.sections.audit.plan import Plan, Told
+from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.audit.words import BINARY, TOP_LABEL
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_scores
 from calibrant.stats.decisions.choice import ThresholdChoice
+from calibrant.stats.decisions.confusion import confusion
 from calibrant.stats.decisions.goal import SEARCH_RESOLUTION, Goal, chooser, settled
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.decisions.thresholds import METHODS
 from calibrant.stats.held_out import HoldOut, cross_fitting
 from calibrant.stats.metrics import UNBINNED
+from calibrant.stats.recalibration.anchoring import anchored
 from calibrant.stats.recalibration.calibrators import CALIBRATORS
 
 
@@ -48,7 +51,7 @@ class BinaryOutcomes(Outcomes):
         return self.source.first_chunk().remarks
 
     def refuse_unused(self, cost_matrix: object = None, **of_one_score: object) -> None:
-        reason = "to two classes, whose costs are fp_cost and fn_cost"
+        reason = "to two classes, whose costs are fp_cost and fn_cost, and tp_cost and tn_cost"
         refuse_unused(reason, cost_matrix=cost_matrix)
 
     def study(self, plan: Plan, validation: Outcomes | None, about: About) -> BinaryStudy:
@@ -111,12 +114,21 @@ class BinaryOutcomes(Outcomes):
         return replace(compose(in_use, fitted) if in_use else fitted, intake=first.intake)
 
     def fit_policy(self, recipe: Recipe, about: About) -> Policy:
-        source, goal, resampling = self.source, recipe.goal, recipe.resampling
+        source, goal, resampling, options = (
+            self.source,
+            recipe.goal,
+            recipe.resampling,
+            recipe.options,
+        )
+        policies.refuse_conflicts(goal, options, recipe.asks_for_a_cut)
         calibration = self.fit_map(recipe.method, recipe.map_in_use, refuse_direction)
-        if (threshold := goal.current) is not None:
+        if options.target_rate:
+            calibration = anchored(calibration, source, options.target_rate)
+        if goal.current is not None or policies.cuts_by_its_map(goal, options):
             evidence, chosen = gather(source, Request(resampling, digests=True)), None
             refuse_direction(wrong_direction(evidence.tally))
             objective = settled(goal.objective, source, evidence, evidence)
+            threshold = policies.kept_cut(calibration, goal, objective)
         else:
             chosen = choose(source, goal, recipe.threshold_method, resampling, digests=True)
             evidence, objective, threshold = chosen.rows, chosen.rule.objective, chosen.value
@@ -126,7 +138,16 @@ class BinaryOutcomes(Outcomes):
             "default_goal": goal.is_default,
         }
         origin = provenance(evidence, describe(evidence, about), recipe.told, **more)
-        return Policy(calibration, threshold, objective.to_dict(), origin)
+        target = options.target_rate
+        policy = Policy(calibration, threshold, objective.to_dict(), origin, target_rate=target)
+        if (
+            isinstance(objective, Cost)
+            and objective.by_row
+            and not any(recipe.asks_for_a_cut.values())
+        ):
+            policy = policies.with_row_costs(policy, objective, source, recipe.cost_columns)
+        policy = policies.with_review(policy, goal, options, source)
+        return policies.with_grades(policy, options.grades, evidence)
 
     def metric(self, name: str) -> float:
         return UNBINNED[name].value(self.source.first_chunk())
@@ -147,19 +168,18 @@ def choose(
     refuse_direction(wrong_direction(evidence.tally))
     choice = chooser(goal, cross_fitting(evidence), request, source)(method)
     if math.isnan(choice.value):
-        raise InputError(
-            f"No threshold keeps {goal.objective.name} on these rows. Relax the limit, or its "
-            "assurance if it has one."
-        )
+        raise InputError(_why_none(choice))
     return choice
 
 
-def policy_without_outcomes(known: CalibrationMap, goal: Goal, told: Told) -> Policy:
-    """The threshold is the one given, or where the map reaches the break-even risk of the costs."""
-    costs, threshold = goal.objective, goal.current
-    if threshold is None:
-        if not isinstance(costs, Cost):
-            raise InputError(f"Without outcomes, {costs.name} cannot set a threshold; give costs.")
-        risk = np.array([costs.break_even_risk])
-        threshold = float(goal.form.stated(known.lowest_scores(risk)[0]))
-    return Policy(known, threshold, costs.to_dict(), {"data": told.to_dict()})
+def _why_none(choice: ThresholdChoice) -> str:
+    rule, tally = choice.rule, choice.rows.tally
+    if not (limits := rule.objective.limits):
+        return "The objective gives no number at any threshold."
+    said = f"No threshold keeps {some_of([each.name for each in limits])} on these rows."
+    first, *others = limits
+    place = first.loosest(first.is_kept(counts := confusion(tally, rule.grid)))
+    if others and place is not None:
+        rates = [f"{each.rate_title} is {counts[place].rate(each.rate):.3g}" for each in others]
+        said += f" At {first.phrase}, {some_of(rates)}."
+    return f"{said} Relax {'a' if others else 'the'} limit, or its assurance if it has one."

@@ -2,10 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any, ClassVar
-
-from numpy.typing import ArrayLike
 
 from calibrant.columns.roles import Conventions
 from calibrant.documents import Document, plain
@@ -15,6 +12,7 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.source import Source
+from calibrant.outcomes.policies import Recipe
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.multiclass import SoftmaxMap
 from calibrant.policy.policy import AnyPolicy
@@ -23,7 +21,6 @@ from calibrant.sections.audit.description import About, Description, digest_of
 from calibrant.sections.audit.plan import Plan, Told
 from calibrant.sections.audit.study import ScoreStudy, Study
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy
-from calibrant.stats.decisions.goal import Goal
 
 
 class WrongDirectionError(InputError):
@@ -40,19 +37,6 @@ def provenance(evidence: Evidence, rows: Description, told: Told, **more: object
     data = rows.to_dict() | told.to_dict() | {"digest": digest_of(evidence)}
     written: Document = plain({"data": data, **more})
     return written
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to make a policy. The goal's current threshold is kept, and otherwise one is chosen."""
-
-    method: str
-    map_in_use: CalibrationMap | None
-    threshold_method: str
-    goal: Goal
-    cost_matrix: ArrayLike | None
-    resampling: Resampling
-    told: Told
 
 
 class Outcomes(ABC):

@@ -11,14 +11,16 @@ from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
-from calibrant.outcomes.kind import Outcomes, Recipe, provenance, refuse_direction
-from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap
+from calibrant.outcomes.kind import Outcomes, provenance, refuse_direction
+from calibrant.outcomes.policies import Recipe
+from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, review_savings
 from calibrant.sections.audit import cautions
 from calibrant.sections.audit.description import About, describe_classes
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.sections.audit.words import TOP_LABEL
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_classes
+from calibrant.stats.decisions.actions import review_of, scored_by
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import fit_scaling
 from calibrant.stats.ranking import mean_auc
@@ -86,10 +88,18 @@ class MulticlassOutcomes(Outcomes):
         return fit_scaling(self.sample, method)
 
     def fit_policy(self, recipe: Recipe, about: About) -> MulticlassPolicy:
+        options, reason = recipe.options, "to many classes, which have no one probability a row"
+        refuse_unused(reason, target_rate=options.target_rate, grades=options.grades)
         costs, scaling = self.sample.checked_costs(recipe.cost_matrix), self.fit_map(recipe.method)
         evidence = gather(self.judged, Request(digests=True))
         rows = describe_classes(self.sample, evidence, about)
-        return MulticlassPolicy(scaling, costs, provenance(evidence, rows, recipe.told))
+        origin, review = provenance(evidence, rows, recipe.told), None
+        if options.reviews:
+            savings = review_savings(self.sample.rescaled(scaling).probabilities, costs)
+            review = review_of(
+                options.review_cost, options.max_review, scored_by(self.judged, savings)
+            )
+        return MulticlassPolicy(scaling, costs, origin, review=review)
 
     def metric(self, name: str) -> float:
         if name == "roc_auc":

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from calibrant.documents import FORMAT_VERSION, Document, plain
 from calibrant.errors import InputError, listed, require_choice
+from calibrant.policy.costs import ACTIONS, REVIEW, Review
 from calibrant.policy.intake import Intake
 from calibrant.policy.labels import places_of
 from calibrant.policy.names import ColumnNames, are_placeholders, frame_columns
@@ -128,6 +129,19 @@ def least_cost(probabilities: Floats, cost_matrix: Floats | None) -> NDArray[np.
     return np.asarray(cheapest.argmax(axis=-1))
 
 
+def regrets(cost_matrix: Floats) -> Floats:
+    """What each decision costs beyond the best one for the truth."""
+    beyond: Floats = cost_matrix - cost_matrix.min(axis=1, keepdims=True)
+    return beyond
+
+
+def review_savings(probabilities: Floats, cost_matrix: Floats | None) -> Any:
+    """What knowing the true class is expected to save; without costs, the chance of an error."""
+    if cost_matrix is None:
+        return 1 - probabilities.max(axis=-1)
+    return (probabilities @ regrets(cost_matrix)).min(axis=-1)
+
+
 def tie_of(cost_matrix: Floats) -> float:
     """Expected costs this close are a tie, which goes to the first class whatever the rounding."""
     return 1e-12 * float(np.abs(cost_matrix).max())
@@ -141,6 +155,11 @@ class MulticlassPolicy(StoredPolicy):
     cost_matrix: Floats | None = None
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
     format_version: int = field(default=FORMAT_VERSION, repr=False)
+    review: Review | None = field(default=None, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.review and ACTIONS[REVIEW] in map(str, self.classes):
+            raise InputError("A class is named 'review', as the action is. Rename that class.")
 
     @property
     def intake(self) -> Intake:
@@ -164,8 +183,15 @@ class MulticlassPolicy(StoredPolicy):
         labels = np.array(self.classes, dtype=None if is_uniform else object)
         return labels[least_cost(self.map(scores), self.cost_matrix)]
 
+    def action(self, scores: ArrayLike) -> Any:
+        """The class that `decide` gives or, where no class is worth deciding, "review"."""
+        probabilities = self.map(scores)
+        is_reviewed = review_savings(probabilities, self.cost_matrix) >= self._worth_review
+        places = np.where(is_reviewed, -1, least_cost(probabilities, self.cost_matrix))
+        return np.array([*self.classes, ACTIONS[REVIEW]], object)[places]
+
     def to_sql(self, columns: ColumnNames | None = None, dialect: str | None = None) -> str:
-        """`probability_CLASS` for each class and `decision`, as the items of a SELECT.
+        """`probability_CLASS` for each class, `decision` and any `action`, as items of a SELECT.
 
         `columns` default to those of the fit, or else to the names of the classes. `dialect` is as
         in `Policy.to_sql`. A row that `decide` refuses gives NULL.
@@ -179,7 +205,10 @@ class MulticlassPolicy(StoredPolicy):
     @property
     def rule(self) -> str:
         choice = "likeliest" if self.cost_matrix is None else "cheapest"
-        return f"the {choice} of {len(self.classes):,} classes"
+        said = f"the {choice} of {len(self.classes):,} classes"
+        if self._worth_review < math.inf:
+            said += f"; but review when that is expected to save {self._worth_review:.6g} or more"
+        return said
 
     _column_classes = classes
 
@@ -187,15 +216,19 @@ class MulticlassPolicy(StoredPolicy):
     def _width(self) -> int:
         return len(self.classes)
 
-    def _scored(self, scores: Floats, name: str, where: Locator) -> AddedColumns:
+    def _scored(
+        self, scores: Floats, costs: Mapping[str, Any], name: str, where: Locator
+    ) -> AddedColumns:
         scores = np.c_[scores]
         self.intake.read_classes(scores, self.scale, self.classes, name, where)
         by_class = zip(self.classes, self.probability(scores).T, strict=True)
         added = {f"probability_{label}": values for label, values in by_class}
-        return added | {"decision": self.decide(scores)}
+        added["decision"] = self.decide(scores)
+        return added | ({"action": self.action(scores)} if self.review else {})
 
     def _rules(self) -> Document:
-        return {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}
+        rules = {"classes": self.classes, "cost_matrix": self.cost_matrix, "map": self.map}
+        return rules | ({"review": self.review} if self.review else {})
 
     @staticmethod
     def restored(stored: Document, intake: Intake) -> "MulticlassPolicy":
@@ -213,4 +246,6 @@ class MulticlassPolicy(StoredPolicy):
         )
         costs = checked_cost_matrix(stored["cost_matrix"], classes)
         provenance = dict(stored["provenance"])
-        return MulticlassPolicy(calibration, costs, provenance, stored["format_version"])
+        review = Review.from_dict(stored["review"]) if "review" in stored else None
+        version = stored["format_version"]
+        return MulticlassPolicy(calibration, costs, provenance, version, review=review)

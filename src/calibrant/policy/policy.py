@@ -1,20 +1,49 @@
-"""A policy: one calibration map and one threshold, as a file and in a service."""
+"""A policy: a calibration map and a rule to decide by, as a file and in a service."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from calibrant import documents
 from calibrant.documents import FORMAT_VERSION, Document, FilePath
-from calibrant.errors import InputError
+from calibrant.errors import InputError, require_between
+from calibrant.policy.brackets import Brackets
+from calibrant.policy.costs import (
+    ACCEPT,
+    ACTIONS,
+    COSTS,
+    FLAG,
+    REVIEW,
+    Review,
+    RowCosts,
+    cheapest_action,
+    read_costs,
+)
+from calibrant.policy.forms import ScoreForm
+from calibrant.policy.grading import Grading
 from calibrant.policy.intake import Intake
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.names import ColumnNames
 from calibrant.policy.scales import Floats, Scale
-from calibrant.policy.scores import Locator, score_range
+from calibrant.policy.scores import MAX_AMOUNT, Locator, position, score_range
 from calibrant.policy.stored import AddedColumns, StoredPolicy, stored_intake
+
+if TYPE_CHECKING:
+    from calibrant.policy.sql.binary import Items
+
+_PARTS: Mapping[str, Callable[[Any], Any]] = {
+    "review_threshold": float,
+    "review": Review.from_dict,
+    "row_costs": RowCosts.from_dict,
+    "grades": Grading.from_dict,
+    "target_rate": float,
+}
+_NUMBERS = (float, int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +52,10 @@ class Policy(StoredPolicy):
 
     The threshold is on the scores' own scale, so a plateau of the map cannot move a decision. A
     row is flagged when its score is at least the threshold or, with `reverse`, at most.
+
+    With a `review`, the rows from `review_threshold` on go to a person unless they are flagged.
+    With `row_costs` it is each row's expected costs that decide, and `threshold` is only the best
+    single cut. `target_rate` is the mean that the map was moved to.
 
     >>> from calibrant.policy.maps import IdentityMap
     >>> policy = Policy(IdentityMap("none", "probability"), threshold=0.24)
@@ -35,9 +68,20 @@ class Policy(StoredPolicy):
     objective: Mapping[str, Any] = field(default_factory=dict)
     provenance: Mapping[str, Any] = field(default_factory=dict, repr=False)
     format_version: int = field(default=FORMAT_VERSION, repr=False)
+    _: KW_ONLY
+    review_threshold: float | None = None
+    review: Review | None = None
+    row_costs: RowCosts | None = None
+    grades: Grading | None = None
+    target_rate: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "threshold", checked_threshold(self.threshold, self.scale))
+        if self.review_threshold is not None:
+            lower = checked_threshold(self.review_threshold, self.scale)
+            object.__setattr__(self, "review_threshold", lower)
+            if not self._reaches(self.threshold, lower):
+                raise InputError("review_threshold must lie on the safe side of threshold.")
 
     @property
     def scale(self) -> Scale:
@@ -57,59 +101,185 @@ class Policy(StoredPolicy):
         probabilities = self.map(scores)
         return probabilities if probabilities.ndim else float(probabilities)
 
-    def decide(self, scores: Any) -> Any:
-        """Whether to flag: a bool for one score, an array of them for many."""
-        if isinstance(scores, float):
-            low, high = score_range(self.map.scale)
-            if low <= scores <= high:
-                return bool(scores <= self.threshold if self.reverse else scores >= self.threshold)
-        given, form = self.intake.read(scores, self.scale)
-        flags = form.flags(given, self.threshold)
-        return flags if flags.ndim else bool(flags)
+    def decide(self, scores: Any, *, fp_cost: Any = None, fn_cost: Any = None) -> Any:
+        """Whether to flag: a bool for one score, an array of them for many.
 
-    def to_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
-        """`probability` and `decision` as the items of a SELECT; NULL for an invalid score.
+        A policy with costs by row needs those of these rows. A row for review is not flagged.
+        """
+        return self._actions(scores, fp_cost, fn_cost) == FLAG
+
+    def action(self, scores: Any, *, fp_cost: Any = None, fn_cost: Any = None) -> Any:
+        """ "accept", "review" or "flag": a text for one score, an array of them for many."""
+        return _named(ACTIONS, self._actions(scores, fp_cost, fn_cost))
+
+    def grade(self, scores: Any) -> Any:
+        """The name of the grade: a text for one score, an array of them for many."""
+        grades = self._grading()
+        rising = (
+            self._form.mirrored(float(scores)) if self._is_one(scores) else self.map._rising(scores)
+        )
+        return _named(grades.names, grades.places(rising))
+
+    def _grading(self) -> Grading:
+        if self.grades is None:
+            raise InputError("This policy has no grades. Fit it with grades (--grades).")
+        return self.grades
+
+    @cached_property
+    def _form(self) -> ScoreForm:
+        return ScoreForm.of(self.scale, self.reverse)
+
+    @cached_property
+    def _brackets(self) -> Brackets:
+        return Brackets(self.map)
+
+    def _is_one(self, score: Any) -> bool:
+        low, high = score_range(self.map.scale)
+        return isinstance(score, _NUMBERS) and low <= score <= high
+
+    def _reaches(self, score: float, threshold: float) -> bool:
+        return score <= threshold if self.map.intake.reverse else score >= threshold
+
+    def _actions(self, scores: Any, fp_cost: Any, fn_cost: Any, where: Locator = position) -> Any:
+        """Places in `ACTIONS`. A single number takes a way that calls no NumPy."""
+        if self.row_costs:
+            return self._by_costs(scores, *self.row_costs.completed(fp_cost, fn_cost), where)
+        if fp_cost is not None or fn_cost is not None:
+            self._costs_in(fp_cost, fn_cost)  # it refuses them
+        lower = self.threshold if self.review_threshold is None else self.review_threshold
+        if self._is_one(scores):
+            if self._reaches(scores, self.threshold):
+                return FLAG
+            return REVIEW if self._reaches(scores, lower) else ACCEPT
+        given, form = self.intake.read(scores, self.scale)
+        actions = np.add(form.flags(given, lower), form.flags(given, self.threshold), dtype=np.int8)
+        return actions if actions.ndim else int(actions)
+
+    def _by_costs(self, scores: Any, fp_cost: Any, fn_cost: Any, where: Locator) -> Any:
+        bar = self._worth_review
+        if self._is_one(scores) and _is_a_cost(fp_cost) and _is_a_cost(fn_cost):
+            costs = float(fp_cost), float(fn_cost), bar
+            least, most = self._brackets.around(self._form.mirrored(scores))
+            if (action := cheapest_action(least, *costs)) == cheapest_action(most, *costs):
+                return action
+        probabilities = self.map(scores)
+        given = zip((fp_cost, fn_cost), COSTS, strict=True)
+        fp_costs, fn_costs = (read_costs(*each, probabilities.shape, where) for each in given)
+        read_costs(fn_costs, "fn_cost", fp_costs.shape)  # where one score meets two lists of costs
+        actions = cheapest_action(probabilities, fp_costs, fn_costs, bar)
+        return actions if actions.ndim else int(actions)
+
+    def to_sql(
+        self,
+        column: ColumnNames | None = None,
+        dialect: str | None = None,
+        *,
+        fp_cost: str | float | None = None,
+        fn_cost: str | float | None = None,
+    ) -> str:
+        """`probability`, `decision`, and any `action` and `grade`, as the items of a SELECT.
 
         `column` is one name, or two for a pair of logits or of probabilities; by default, that of
         the fit, or else "score". `dialect` is duckdb, sqlite, postgres, mysql, spark, bigquery,
         snowflake or sqlserver. Without it, the SQL runs in the first three and fails in the others.
+        Costs by row are the columns of the fit, unless you name others. An invalid row gives NULL.
         """
-        return (
-            f"{self.probability_sql(column, dialect)} AS probability,\n"
-            f"{self.decision_sql(column, dialect)} AS decision"
-        )
+        costs = {"fp_cost": fp_cost, "fn_cost": fn_cost}
+        items = {
+            "probability": self.probability_sql(column, dialect),
+            "decision": self.decision_sql(column, dialect, **costs),
+            "action": self._reviews and self.action_sql(column, dialect, **costs),
+            "grade": self.grades and self.grade_sql(column, dialect),
+        }
+        return ",\n".join(f"{sql} AS {name}" for name, sql in items.items() if sql)
 
     def probability_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
-        from calibrant.policy.sql import binary, dialects
+        return self._in_sql(column, dialect).probability()
 
-        return binary.probability_sql(
-            self.map, self._columns(column), dialects.dialect_named(dialect)
+    def decision_sql(
+        self,
+        column: ColumnNames | None = None,
+        dialect: str | None = None,
+        *,
+        fp_cost: str | float | None = None,
+        fn_cost: str | float | None = None,
+    ) -> str:
+        return self._in_sql(column, dialect).action(
+            self._costs_in(fp_cost, fn_cost), as_words=False
         )
 
-    def decision_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
-        from calibrant.policy.sql import binary, dialects
+    def action_sql(
+        self,
+        column: ColumnNames | None = None,
+        dialect: str | None = None,
+        *,
+        fp_cost: str | float | None = None,
+        fn_cost: str | float | None = None,
+    ) -> str:
+        return self._in_sql(column, dialect).action(self._costs_in(fp_cost, fn_cost), as_words=True)
 
-        return binary.decision_sql(
-            self.map, self.threshold, self._columns(column), dialects.dialect_named(dialect)
-        )
+    def grade_sql(self, column: ColumnNames | None = None, dialect: str | None = None) -> str:
+        return self._in_sql(column, dialect).grade(self._grading())
 
-    def _columns(self, column: ColumnNames | None) -> ColumnNames:
-        return (self.score_columns or "score") if column is None else column
+    def _in_sql(self, column: ColumnNames | None, dialect: str | None) -> "Items":
+        from calibrant.policy.sql.binary import Items
+
+        return Items(self, (self.score_columns or "score") if column is None else column, dialect)
+
+    def _costs_in(self, fp_cost: Any, fn_cost: Any) -> dict[str, str | float]:
+        if not self.row_costs:
+            return super()._costs_in(fp_cost, fn_cost)
+        costs = dict(zip(COSTS, self.row_costs.named(fp_cost, fn_cost), strict=True))
+        for name, cost in costs.items():
+            if not isinstance(cost, str):
+                require_between(f"{name}, unless it names a column,", cost, 0, MAX_AMOUNT)
+        return costs
+
+    @property
+    def _reviews(self) -> bool:
+        return self.review is not None or self.review_threshold is not None
 
     @property
     def rule(self) -> str:
-        return f"flag when the model's score {'<=' if self.reverse else '>='} {self.threshold}"
+        if costs := self.row_costs:
+            fp_cost, fn_cost = (
+                costs.columns.get(name, name)
+                if (own := getattr(costs, name)) is None
+                else f"{own:g}"
+                for name in COSTS
+            )
+            said = f"flag when p × {fn_cost} >= (1 - p) × {fp_cost}, for each row's probability p"
+            if self._worth_review < math.inf:
+                said += f"; but review when both sides are at least {self._worth_review:.6g}"
+            return said
+        side = "<=" if self.reverse else ">="
+        said = f"flag when the model's score {side} {self.threshold}"
+        if self.review_threshold is not None:
+            return f"{said}, and otherwise review when it is {side} {self.review_threshold}"
+        return f"{said}; no score is worth a review" if self.review else said
 
     @property
     def _column_classes(self) -> tuple[int, int]:
         return self.intake.outcomes
 
-    def _scored(self, scores: Floats, name: str, where: Locator) -> AddedColumns:
+    def _scored(
+        self, scores: Floats, costs: Mapping[str, Any], name: str, where: Locator
+    ) -> AddedColumns:
         self.intake.read(scores, self.scale, name, where)
-        return {"probability": self.map(scores), "decision": self.decide(scores).astype("int8")}
+        actions = self._actions(scores, costs.get("fp_cost"), costs.get("fn_cost"), where)
+        added = {"probability": self.map(scores), "decision": (actions == FLAG).astype("int8")}
+        if self._reviews:
+            added["action"] = _named(ACTIONS, actions)
+        return added | ({"grade": self.grade(scores)} if self.grades else {})
 
     def _rules(self) -> Document:
-        return {"threshold": self.threshold, "threshold_scale": self.scale, "map": self.map}
+        parts = {key: part for key in _PARTS if (part := getattr(self, key)) is not None}
+        return {
+            "threshold": self.threshold,
+            "threshold_scale": self.scale,
+            "map": self.map,
+            **parts,
+        }
 
     def _notes(self) -> Document:
         return {"objective": dict(self.objective)} | super()._notes()
@@ -134,6 +304,7 @@ class Policy(StoredPolicy):
                     dict(stored["objective"]),
                     dict(stored["provenance"]),
                     stored["format_version"],
+                    **{key: read(stored[key]) for key, read in _PARTS.items() if key in stored},
                 )
             is_intact = stored["checksum"] == policy.checksum
             is_intact &= "classes" in stored or stored["threshold_scale"] == policy.scale
@@ -155,6 +326,14 @@ if TYPE_CHECKING:
     AnyPolicy: TypeAlias = Policy | Any
 else:
     AnyPolicy = Policy | MulticlassPolicy
+
+
+def _is_a_cost(value: object) -> bool:
+    return isinstance(value, _NUMBERS) and 0 <= value <= MAX_AMOUNT
+
+
+def _named(names: Sequence[str], places: Any) -> Any:
+    return np.array(names)[places] if getattr(places, "ndim", 0) else names[places]
 
 
 def checked_threshold(threshold: Any, scale: Scale) -> float:

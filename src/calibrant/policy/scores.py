@@ -15,6 +15,7 @@ Numbers = NDArray[np.floating[Any]]  # in the precision that they came in
 
 MAX_MAGNITUDE = 1e100
 MAX_CLASSES = 2000
+MAX_AMOUNT = 1e15
 SPARK_VECTOR = frozenset(["size", "indices", "values"])
 # A few float32 steps: how far arithmetic carries a probability outside [0, 1].
 ROUNDING_SLACK = 1e-6
@@ -157,6 +158,15 @@ def count_rounded_rows(scores: Numbers, name: str, where: Locator) -> int:
         )
     refuse_rows(bad, f"{problem} add up to 1", where, advice)
     return int(np.count_nonzero(np.abs(excess) > _EXACT_SUM))
+
+
+def checked_amounts(amounts: Floats, name: str, where: Locator) -> Floats:
+    """Weights, counts or costs."""
+    if amounts.size and not (amounts.min() >= 0 and amounts.max() <= MAX_AMOUNT):
+        refuse_rows(np.isnan(amounts), f"{name} is missing (NaN)", where)
+        refuse_rows(amounts < 0, f"{name} is negative", where)
+        refuse_rows(amounts > MAX_AMOUNT, f"{name} is above {MAX_AMOUNT:g}", where)
+    return amounts
 
 
 def score_range(scale: Scale) -> tuple[float, float]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from calibrant import __version__, documents
 from calibrant.documents import Document, FilePath
+from calibrant.errors import refuse_unused
+from calibrant.policy.costs import Review
 from calibrant.policy.intake import Intake
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import Locator
@@ -23,6 +26,20 @@ class StoredPolicy(ABC):
 
     provenance: Mapping[str, Any]
     format_version: int
+    review: Review | None
+
+    @property
+    def _worth_review(self) -> float:
+        return self.review.bar if self.review else math.inf
+
+    @property
+    def _review_cost(self) -> float:
+        return (self.review and self.review.cost) or 0.0
+
+    def _costs_in(self, fp_cost: Any, fn_cost: Any) -> dict[str, str | float]:
+        """The costs that it needs of a table, each as a number or the name of a column."""
+        refuse_unused("to a policy that takes no costs by row", fp_cost=fp_cost, fn_cost=fn_cost)
+        return {}
 
     @property
     @abstractmethod
@@ -44,7 +61,9 @@ class StoredPolicy(ABC):
         return 1
 
     @abstractmethod
-    def _scored(self, scores: Floats, name: str, where: Locator) -> AddedColumns:
+    def _scored(
+        self, scores: Floats, costs: Mapping[str, Any], name: str, where: Locator
+    ) -> AddedColumns:
         """The columns that `calibrant apply` adds. A bad score is placed by `name` and `where`."""
 
     @abstractmethod

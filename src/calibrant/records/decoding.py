@@ -60,7 +60,7 @@ def _record(kind: type[Record], stored: Any, place: str) -> Record:
     values = {}
     for item in fields(kind):
         key, hint = key_of(item), _hints(kind)[item.name]
-        if key in _checked(stored, dict):
+        if item.repr and key in _checked(stored, dict):
             values[item.name] = decoded(hint, stored[key], f"{place}.{key}")
         elif item.default is MISSING and item.default_factory is MISSING:
             if NoneType not in get_args(hint):

@@ -21,6 +21,11 @@ def sparse(key: str | None = None) -> Any:
     return field(default=None, metadata={"sparse": True, "key": key})
 
 
+def unstored() -> Any:
+    """A field that is never written, such as a function."""
+    return field(default=None, repr=False)
+
+
 def key_of(item: Field[Any]) -> str:
     return item.metadata.get("key") or item.name
 
@@ -49,6 +54,7 @@ class Record:
         return {
             key_of(item): plain(value)
             for item in fields(self)
+            if item.repr
             if (value := getattr(self, item.name)) is not None or "sparse" not in item.metadata
         }
 

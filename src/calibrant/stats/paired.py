@@ -1,24 +1,23 @@
 """Paired differences between models, from each row's influence on each model's metrics."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import scipy
 
-from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.counting import sorting_order
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import Evidence, Resampling
-from calibrant.evidence.rowwise import covariance, influence_sums
+from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import as_probabilities
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
 from calibrant.stats.decisions.objectives import Cost
+from calibrant.stats.means import Means
 from calibrant.stats.reliability.bins import Binning, Bins
 from calibrant.stats.reliability.calibration_error import perfect_model_ece
 from calibrant.stats.reliability.significance import SMALLEST_P
@@ -66,25 +65,9 @@ def signed_gaps(cuts: Floats, residuals: Floats, rows: Sample) -> Floats:
     return signs * (rows.events - as_probabilities(rows.scores, rows.scale))
 
 
-def line_sums(
-    lines: Sequence[Floats], rows: Sample, roster: ClusterRoster | None, resampling: Resampling
-) -> tuple[Floats, Floats]:
-    """Totals of each line, and their products. The last line counts the rows, to centre by."""
-    table = np.array([*lines, np.ones(len(rows))])
-    totals = table.sum(axis=1) if rows.mass is None else table @ rows.mass
-    table[~np.isfinite(totals)] = 0
-    return totals, influence_sums(table, rows, roster, resampling.random_state)
-
-
-def _sums(
-    entrants: Sequence[_Entrant],
-    roster: ClusterRoster | None,
-    resampling: Resampling,
-    chunk: Sample,
-) -> tuple[Floats, Floats]:
+def _lines(entrants: Sequence[_Entrant], chunk: Sample) -> list[Floats]:
     models = zip(entrants, by_model(chunk).values(), strict=True)
-    lines = [values for entrant, rows in models for _, values in entrant.row_values(rows)]
-    return line_sums(lines, chunk, roster, resampling)
+    return [values for entrant, rows in models for _, values in entrant.row_values(rows)]
 
 
 class Difference(Estimate):
@@ -101,38 +84,30 @@ class Difference(Estimate):
 class Pairing:
     """The metrics of models scored on the same rows, and their joint covariance.
 
-    `chunks` has the sums of a line for each model and measure. The AUC is no mean, so it comes as
-    `areas`. `dearest` has, for a measure of decisions, the most that one row can change it by.
+    `means` has one for each model and measure. The AUC is no mean, so it comes as `areas`.
+    `dearest` has, for a measure of decisions, the most that one row can change it by.
     """
 
     def __init__(
         self,
-        evidence: Evidence,
+        means: Means,
         measures: list[str],
-        chunks: Iterable[tuple[Floats, Floats]],
         areas: Sequence[float],
         bins: Sequence[Bins | None],
         dearest: Mapping[str, float],
     ) -> None:
-        self.evidence, self.measures = evidence, measures
-        totals, sums = (np.sum(parts, axis=0) for parts in zip(*chunks, strict=True))
-        means = totals[:-1] / totals[-1]
-        centring = np.column_stack([np.eye(len(means)), -np.nan_to_num(means, posinf=0)])
-        self._covariance = centring @ covariance(evidence, sums) @ centring.T / totals[-1] ** 2
-        self._values = means.reshape(len(areas), -1)
+        self.evidence, self.measures = means.evidence, measures
+        self._means, self._dearest = means, dearest
+        self._values = means.values.reshape(len(areas), -1).copy()
         self._values[:, measures.index("roc_auc")] = areas
         self._flattery = [0.0 if own is None else perfect_model_ece(own) for own in bins]
-        one_row = evidence.tally.row_unit / totals[-1]
-        self._unseen = {measure: most * one_row for measure, most in dearest.items()}
 
     def _contrast(self, measure: str, signs: dict[int, int]) -> tuple[float, float]:
         column = self.measures.index(measure)
         loadings = np.zeros_like(self._values)
         loadings[list(signs), column] = list(signs.values())
         value = sum(sign * float(self._values[model, column]) for model, sign in signs.items())
-        variance = max(float(loadings.ravel() @ self._covariance @ loadings.ravel()), 0)
-        # Few rows may be decided differently, and none of them shows the rows not seen.
-        return value, math.hypot(math.sqrt(variance), self._unseen.get(measure, 0))
+        return value, self._means.error(loadings.ravel(), self._dearest.get(measure, 0))
 
     def cost(self, model: int) -> Estimate:
         estimate = self.evidence.around(*self._contrast("cost", {model: 1}))
@@ -183,9 +158,8 @@ def pair_scores(
         for model, own, threshold in zip(models, bins, thresholds, strict=True)
     ]
     return Pairing(
-        first,
+        Means.of(source, first, partial(_lines, entrants)),
         [name for name, _ in entrants[0].row_values(source.first_chunk().take([]))],
-        source.map_chunks(partial(_sums, entrants, first.roster, first.resampling)),
         areas=[scores.roc_auc(model.tally) for model in models],
         bins=bins,
         dearest={"cost": math.hypot(costs.fp_cost, costs.fn_cost)},

@@ -1,96 +1,98 @@
-"""The SQL of a policy with one threshold."""
+"""The SQL of a policy for two classes: its probability, its action and its grade."""
 
 import math
-import sys
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from calibrant.errors import InputError, listed
-from calibrant.policy.forms import ScoreForm
-from calibrant.policy.maps import CalibrationMap
-from calibrant.policy.names import ColumnNames, in_order
+from calibrant.policy.costs import ACTIONS
+from calibrant.policy.grading import Grading
+from calibrant.policy.names import ColumnNames
+from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Floats
-from calibrant.policy.scores import score_range
-from calibrant.policy.sql.columns import Column, accepted_range, adds_up_to_one, between, only_if
-from calibrant.policy.sql.dialects import Dialect
+from calibrant.policy.scores import MAX_AMOUNT, score_range
+from calibrant.policy.sql.columns import Column, accepted_range, only_if
+from calibrant.policy.sql.dialects import dialect_named
 from calibrant.policy.sql.formulas import probability_pieces
-from calibrant.policy.sql.pieces import as_case, held
+from calibrant.policy.sql.pieces import as_case, held, search
+from calibrant.policy.sql.score import score_in
+
+# PostgreSQL raises an error where a product underflows, so smaller factors are taken as 0.
+_LEAST_FACTOR = 1e-150
 
 
-@dataclass(frozen=True)
-class _Score:
-    """One score a row. Each of its `checks` is safe to evaluate once those before it have held."""
+class Items:
+    """Each is one expression, which is NULL for a row that Python would refuse."""
 
-    value: str
-    checks: tuple[str, ...]
-    is_float32: str | None
+    def __init__(self, policy: Policy, columns: ColumnNames, dialect: str | None) -> None:
+        self._policy, self._dialect = policy, dialect_named(dialect)
+        self._score = score_in(policy.map, columns, self._dialect)
 
-    def if_valid(self, result: str) -> str:
-        for check in reversed(self.checks):
-            result = only_if(check, result)
-        return result
+    def probability(self) -> str:
+        case = self._probability_of(self._score.rising)
+        return self._dialect.result.format(self._score.if_valid(case))
 
+    def _probability_of(self, rising: str) -> str:
+        calibration, dialect, scale = self._policy.map, self._dialect, self._policy.scale
+        low, high = score_range(scale)
 
-def probability_sql(calibration: CalibrationMap, columns: ColumnNames, dialect: Dialect) -> str:
-    score, scale = _score(calibration, columns, dialect), calibration.scale
-    pivot = ScoreForm.of(scale, calibration.intake.reverse).pivot
-    rising = score.value if pivot is None else f"({pivot:.0f} - {score.value})"
-    low, high = score_range(scale)
+        def probabilities(scores: Floats) -> Floats:
+            return calibration.evaluate(scores.clip(low, high))
 
-    def probabilities(scores: Floats) -> Floats:
-        return calibration.evaluate(scores.clip(low, high))
+        pieces = probability_pieces(calibration, dialect)
+        if scale == "probability":
+            pieces = held(pieces, low, high)
+        return as_case(pieces, probabilities, accepted_range(scale), rising, dialect)
 
-    pieces = probability_pieces(calibration, dialect)
-    if scale == "probability":
-        pieces = held(pieces, low, high)
-    probability = as_case(pieces, probabilities, accepted_range(scale), rising, dialect)
-    return dialect.result.format(score.if_valid(probability))
+    def action(self, costs: Mapping[str, str | float], as_words: bool) -> str:
+        """The action's name, or else 1 where it is to flag and 0 where not."""
+        results = list(map(self._dialect.text, ACTIONS)) if as_words else ["0", "0", "1"]
+        if costs:
+            return self._by_costs(costs, results, "VARCHAR" if as_words else "BIGINT")
+        (accepted, reviewed, flagged), policy = results, self._policy
+        cases = self._score.cases(policy.threshold, flagged)
+        if as_words and policy.review_threshold is not None:
+            cases += "\n  " + self._score.cases(policy.review_threshold, reviewed)
+        return self._score.if_valid(f"CASE {cases} ELSE {accepted} END")
 
+    def _by_costs(self, costs: Mapping[str, str | float], results: Sequence[str], kind: str) -> str:
+        """As `cheapest_action` decides. A NULL in any factor fails every comparison."""
+        dialect, (accepted, reviewed, flagged) = self._dialect, results
+        score, earlier = self._score, dialect.staging.reference
+        # The score has a stage of its own, which keeps the map's CASE shallow enough for SQLite.
+        given = [score.if_valid(score.rising), *map(self._cost, costs.values())]
+        mapped = [
+            dialect.result.format(self._probability_of(earlier(0, 0))),
+            f"{earlier(0, 1)} + 0 * {earlier(0, 0)}",  # NULL where the score is
+            earlier(0, 2),
+        ]
+        least = dialect.number(_LEAST_FACTOR)
+        p, fp_cost, fn_cost = (
+            f"CASE WHEN {earlier(1, at)} < {least} THEN 0 ELSE {earlier(1, at)} END"
+            for at in range(len(mapped))
+        )
+        expected = [f"{p} * {fn_cost}", f"(1 - {p}) * {fp_cost}"]
+        to_accept, to_flag = earlier(2, 0), earlier(2, 1)
+        cases = [
+            f"WHEN {to_accept} >= {to_flag} THEN {flagged}",
+            f"WHEN {to_accept} < {to_flag} THEN {accepted}",
+        ]
+        if self._policy._worth_review < math.inf:
+            bar = dialect.exact_number(self._policy._worth_review)
+            cases.insert(0, f"WHEN {to_accept} >= {bar} AND {to_flag} >= {bar} THEN {reviewed}")
+        stages = [given, mapped, expected]
+        return dialect.staging.expression(stages, f"CASE {' '.join(cases)} END", kind)
 
-def decision_sql(
-    calibration: CalibrationMap, threshold: float, columns: ColumnNames, dialect: Dialect
-) -> str:
-    score, reverse = _score(calibration, columns, dialect), calibration.intake.reverse
-    ends = np.array(score_range(calibration.scale))
+    def _cost(self, cost: str | float) -> str:
+        if not isinstance(cost, str):
+            return self._dialect.result.format(self._dialect.exact_number(cost))
+        column = Column(cost, self._dialect)
+        return only_if(column.is_between(0, MAX_AMOUNT), column.value)
 
-    def reaches(cut: float) -> str:
-        # This also covers infinite cuts, and scores that are clipped onto the cut.
-        flagged_ends = ends <= cut if reverse else ends >= cut
-        if flagged_ends[0] == flagged_ends[1]:
-            return f"1 = {int(flagged_ends[0])}"
-        edge = -dialect.rounded_up(-cut) if reverse else dialect.rounded_up(cut)
-        literal = dialect.exact_number(edge)
-        remark = "" if literal == dialect.number(edge) else f" /* {edge!r} */"
-        return f"{score.value} {'<=' if reverse else '>='} {literal}{remark}"
-
-    cases = f"WHEN {reaches(threshold)} THEN 1"
-    # No float32 lies between the two cuts, so only a rounding that flags more rows matters.
-    narrow = float(ScoreForm(precision=np.float32).rounded(threshold))
-    if score.is_float32 and (narrow > threshold if reverse else narrow < threshold):
-        cases += f"\n  WHEN {reaches(narrow)}\n  AND {score.is_float32} THEN 1"
-    return score.if_valid(f"CASE {cases} ELSE 0 END")
-
-
-def _score(calibration: CalibrationMap, columns: ColumnNames, dialect: Dialect) -> _Score:
-    """As `Intake.read` reads it."""
-    intake, accepted = calibration.intake, accepted_range(calibration.scale)
-    names = in_order(columns, intake.columns, intake.outcomes)
-    if len(names) == 1:
-        only = Column(names[0], dialect)
-        return _Score(only.value, (only.is_between(*accepted),), only.is_float32)
-    if intake.reverse or len(names) != 2:
-        wanted = "one reversed score column" if intake.reverse else "one score column, or two"
-        raise InputError(f"The policy takes {wanted}; got {listed(names, 6) or 'none'}.")
-    place = intake.event_place()
-    other, event = Column(names[1 - place], dialect), Column(names[place], dialect)
-    # Within this, their sum or difference cannot overflow.
-    limit = math.ldexp(1, sys.float_info.max_exp - 2)
-    are_numbers = "\n  AND ".join(each.is_between(-limit, limit) for each in (other, event))
-    if calibration.scale != "probability":
-        margin = f"({event.value} - {other.value})"
-        return _Score(margin, (are_numbers, between(margin, *accepted, dialect)), None)
-    in_range = between(event.value, *accepted, dialect)
-    adds_up = adds_up_to_one([other.value, event.value], dialect)
-    are_float32 = event.is_float32 and f"{event.is_float32} AND {other.is_float32}"
-    return _Score(event.value, (are_numbers, f"{in_range}\n  AND {adds_up}"), are_float32)
+    def grade(self, grading: Grading) -> str:
+        dialect, starts = self._dialect, (-math.inf, *grading.cuts)
+        # Of grades that start together, only the last can hold a row.
+        names = {
+            dialect.rounded_up(start): dialect.text(name)
+            for start, name in zip(starts, grading.names, strict=True)
+            if start < math.inf
+        }
+        return self._score.if_valid(search(list(names.items()), self._score.rising, dialect))

@@ -4,19 +4,17 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from calibrant.errors import InputError, listed
+from calibrant.policy.costs import ACTIONS, REVIEW
+from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, regrets
 from calibrant.policy.names import ColumnNames, in_order
 from calibrant.policy.scales import Floats
 from calibrant.policy.sql.columns import Column, accepted_range, adds_up_to_one, only_if
 from calibrant.policy.sql.dialects import Dialect
 from calibrant.policy.sql.stages import Stage
-
-if TYPE_CHECKING:
-    from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap
 
 # PostgreSQL raises an error where EXP underflows to zero.
 _LEAST_EXPONENT = -708.0
@@ -70,7 +68,7 @@ class _Calculation:
 
 
 def select_items(
-    policy: "MulticlassPolicy", columns: ColumnNames | None, tie: float, dialect: Dialect
+    policy: MulticlassPolicy, columns: ColumnNames | None, tie: float, dialect: Dialect
 ) -> str:
     if len(policy.classes) > dialect.most_classes:
         raise InputError(
@@ -85,20 +83,41 @@ def select_items(
         for label, probability in zip(policy.classes, probabilities, strict=True)
     ]
 
-    merits = steps.name(probabilities)
-    if policy.cost_matrix is not None:
-        merits = steps.name([steps.weighted_sum(merits, -costs) for costs in policy.cost_matrix.T])
-    merits, best = steps.with_greatest(merits)
+    named, costs = steps.name(probabilities), policy.cost_matrix
     labels, label_type = _labels(policy.classes, dialect)
-    cases = (
+    items.append(f"{_choice(steps, named, costs, tie, labels, label_type)} AS decision")
+    if policy.review:
+        labels = [dialect.text(str(label)) for label in policy.classes]
+        costs, bar = None if costs is None else regrets(costs), policy.review.bar
+        items.append(f"{_choice(steps, named, costs, tie, labels, 'VARCHAR', bar)} AS action")
+    return ",\n".join(items)
+
+
+def _choice(
+    shared: _Calculation,
+    probabilities: Sequence[str],
+    costs: Floats | None,
+    tie: float,
+    labels: Sequence[str],
+    label_type: str,
+    worth_review: float = math.inf,
+) -> str:
+    dialect, merits = shared.dialect, probabilities
+    steps = _Calculation(dialect, list(shared.stages))
+    if costs is not None:
+        merits = steps.name([steps.weighted_sum(merits, -each) for each in costs.T])
+    merits, best = steps.with_greatest(merits)
+    cases = [
         f"WHEN {merit} >= {best} - {dialect.number(tie)} THEN {label}"
         for merit, label in zip(merits, labels, strict=True)
-    )
-    decision = steps.result(f"CASE {' '.join(cases)} END", label_type)
-    return ",\n".join([*items, f"{decision} AS decision"])
+    ]
+    if worth_review < math.inf:
+        saving, bar = f"{int(costs is None)} - {best}", dialect.exact_number(worth_review)
+        cases.insert(0, f"WHEN {saving} >= {bar} THEN {dialect.text(ACTIONS[REVIEW])}")
+    return steps.result(f"CASE {' '.join(cases)} END", label_type)
 
 
-def _column_names(policy: "MulticlassPolicy", columns: ColumnNames | None) -> list[str]:
+def _column_names(policy: MulticlassPolicy, columns: ColumnNames | None) -> list[str]:
     classes = policy.classes
     if columns is None:
         names = policy.score_columns or list(map(str, classes))
@@ -113,7 +132,7 @@ def _column_names(policy: "MulticlassPolicy", columns: ColumnNames | None) -> li
 
 
 def _calibrated(
-    calibration: "SoftmaxMap", columns: Sequence[Column], steps: _Calculation
+    calibration: SoftmaxMap, columns: Sequence[Column], steps: _Calculation
 ) -> list[str]:
     """The log-probabilities. One NULL along the way makes them all NULL."""
     dialect, accepted = steps.dialect, accepted_range(calibration.scale)

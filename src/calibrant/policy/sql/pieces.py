@@ -72,7 +72,7 @@ def as_case(pieces: Pieces, values: Rising, domain: Range, value: str, dialect: 
         for (start, formula), first, last in zip(pieces, values(starts), values(ends), strict=True)
     ]
     distinct = [next(alike) for _, alike in groupby(branches, key=lambda branch: branch[1])]
-    return _search(distinct, value, dialect)
+    return search(distinct, value, dialect)
 
 
 def _without_empty(pieces: Iterable[Piece]) -> Pieces:
@@ -80,14 +80,14 @@ def _without_empty(pieces: Iterable[Piece]) -> Pieces:
     return list({piece.start: piece for piece in pieces}.values())
 
 
-def _search(branches: Sequence[tuple[float, str]], value: str, dialect: Dialect) -> str:
+def search(branches: Sequence[tuple[float, str]], value: str, dialect: Dialect) -> str:
     if len(branches) == 1:
         return branches[0][1]
     size = math.ceil(len(branches) / _MOST_BRANCHES)
     *earlier, last = (branches[at : at + size] for at in range(0, len(branches), size))
     cases = "".join(
         f"\n  WHEN {value} < {dialect.exact_number(following[0][0])} "
-        f"THEN {_search(group, value, dialect)}"
+        f"THEN {search(group, value, dialect)}"
         for group, following in zip(earlier, [*earlier[1:], last], strict=True)
     )
-    return f"CASE{cases}\n  ELSE {_search(last, value, dialect)} END"
+    return f"CASE{cases}\n  ELSE {search(last, value, dialect)} END"

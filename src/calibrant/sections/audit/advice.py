@@ -206,6 +206,11 @@ def _for_all_rows(audit: "cb.Audit") -> _Step:
         if has_map and not verdict.stretch.falls:
             return _Step("recalibrate", f"{said}. Failing that, recalibrate {_HOW}.")
         return _Step("mend_model", f"{said}, and mend it in the model.")
+    if audit.policy_effect and audit.policy_effect.target_rate and verdict.leading_check == "level":
+        said = (
+            "Check the target rate: a policy that is moved to one is meant to differ from its rows."
+        )
+        return _Step("decide", said)
     if has_map:
         verb = "Replace the map in use: fit it again" if audit.map_in_use else "Recalibrate"
         return _Step("recalibrate", f"{verb} {_HOW}.")

@@ -20,6 +20,7 @@ from calibrant.sections.audit.parts.periods import Periods, find_periods
 from calibrant.sections.audit.parts.pooled import Pooled, find_pooled
 from calibrant.sections.audit.parts.segments import Segments, find_segments
 from calibrant.sections.audit.plan import Settings
+from calibrant.sections.audit.policy_effect import PolicyEffect, find_abstention, find_policy_effect
 from calibrant.sections.audit.ranking import Ranking, find_ranking
 from calibrant.sections.audit.recalibration.binary import find_recalibration
 from calibrant.sections.audit.recalibration.classes import find_rescaling
@@ -68,6 +69,7 @@ class Audit(Report, kw_only=True):
     tests: Tests = found_by(find_tests, otherwise=Tests({}))
     map_in_use: MapInUse | Absent = found_by(find_map_in_use, key="reading")
     recalibration: Recalibration | Absent = found_by(find_recalibration, find_rescaling)
+    policy_effect: PolicyEffect | Absent = found_by(find_policy_effect, find_abstention)
     threshold: Threshold | Absent = found_by(find_threshold)
     best_threshold: BestThreshold | Absent = found_by(find_best_threshold)
     operating_points: OperatingPoints | Absent = found_by(find_points)

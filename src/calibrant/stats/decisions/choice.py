@@ -1,7 +1,8 @@
 """A chosen threshold with all that can be said of it, each part computed when first asked for."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from operator import add
 from typing import Any
@@ -34,6 +35,7 @@ class Choice(Record):
     constrained_rate: Estimate | Absent = None
     cost_ratio: Estimate = Estimate(math.nan)
     confusion: ConfusionMatrix | Absent = None
+    limited_rates: Mapping[str, Estimate] = field(default_factory=dict)
 
 
 _PARTS = tuple(item.name for item in fields(Choice))[1:]
@@ -71,8 +73,12 @@ class ThresholdChoice:
     @cached_property
     def value(self) -> float:
         """The threshold alone; NaN if none keeps a constraint."""
-        found = self.rule.choose(self.split.training.tally)
-        return self._form.reaching(found) if self.rule.cuts_at_a_row else self._stated(found)
+        rule, tally = self.rule, self.split.training.tally
+        found = rule.choose(tally)
+        is_held_at_a_row = rule.checks and rule.grid is None and found in tally.cuts
+        if rule.cuts_at_a_row or is_held_at_a_row:
+            return self._form.reaching(found)
+        return self._stated(found)
 
     @property
     def _cut(self) -> float:
@@ -101,7 +107,7 @@ class ThresholdChoice:
     def median(self) -> float:
         """The median of the empirical optimum over resamples; NaN for other rules."""
         is_argmax = self.rule.method == "empirical" and isinstance(self.rule.objective, Tradeoff)
-        if not is_argmax or self.split.training.shortage:
+        if not is_argmax or self.rule.checks or self.split.training.shortage:
             return math.nan
         return self._stated(np.nanquantile(self._optima, 0.5, method="inverted_cdf"))
 
@@ -147,9 +153,13 @@ class ThresholdChoice:
     def constrained_rate(self) -> Estimate | Absent:
         """Under a constraint, the rate that it limits, out of sample."""
         objective = self.rule.objective
-        if not isinstance(objective, Constraint) or self.split.obstacle:
-            return None
-        return rate_estimate(self.split.evidence, objective.rate, *self._held_out)
+        return self.limited_rates.get(objective.rate) if isinstance(objective, Constraint) else None
+
+    @cached_property
+    def limited_rates(self) -> Mapping[str, Estimate]:
+        """The same for each of the limits, by the name of its rate."""
+        rates = () if self.split.obstacle else (limit.rate for limit in self.rule.objective.limits)
+        return {rate: rate_estimate(self.split.evidence, rate, *self._held_out) for rate in rates}
 
     @cached_property
     def _held_out(self) -> tuple[Confusion, Confusion]:
@@ -194,10 +204,9 @@ class ThresholdChoice:
         )
 
     def _keeps_limit(self, threshold: float) -> bool | None:
-        objective, tally = self.rule.objective, self.rows.tally
-        if not isinstance(objective, Constraint):
+        if not self.rule.checks:
             return None
-        return bool(self.rule.holds(objective, tally, np.array([threshold]))[0])
+        return bool(self.rule.holds(self.rows.tally, np.array([threshold]))[0])
 
     def _gain_from_moving(self, current: float) -> Estimate:
         evidence, merit = self.split.evidence, self.rule.objective.merit
@@ -233,11 +242,14 @@ class ThresholdChoice:
             "interval": self.threshold,
             "near-optimal": f"{low:.6g} to {high:.6g}",
             "out of sample": f"{objective.title} {self.out_of_sample}",
-            "limited rate": self.constrained_rate,
+            **{rate.replace("_", " "): each for rate, each in self.limited_rates.items()},
             "cost ratio": self.cost_ratio,
             "gain by moving": self.regret and self.regret.measured,
         }
         side = ", flagging at or below it" if self._form.reverse else ""
-        goal = objective.name + " (the default: give costs to choose by them)" * self.is_default
+        goal = (
+            objective.named_in_full
+            + " (the default: give costs to choose by them)" * self.is_default
+        )
         heading = f"Threshold {self.value!r} for {goal}, {self.rule.method}{side}"
         return "\n".join([heading, *(f"  {key:<16}{text}" for key, text in lines.items() if text)])

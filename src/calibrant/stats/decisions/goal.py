@@ -3,12 +3,11 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from calibrant.columns.numbers import MAX_AMOUNT
 from calibrant.errors import InputError, require_between, require_choice
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.resampling import Evidence
@@ -18,28 +17,41 @@ from calibrant.evidence.tally import ratio
 from calibrant.policy.forms import PLAIN, ScoreForm
 from calibrant.policy.policy import checked_threshold
 from calibrant.policy.scales import Floats, Scale
-from calibrant.policy.scores import as_floats
+from calibrant.policy.scores import MAX_AMOUNT, as_floats
 from calibrant.stats.decisions.choice import ThresholdChoice
-from calibrant.stats.decisions.objectives import Constraint, Cost, FBeta, Objective, Youden
+from calibrant.stats.decisions.limits import checks_of
+from calibrant.stats.decisions.objectives import Constraint, Cost, FBeta, Objective, Own, Youden
+from calibrant.stats.decisions.own import of_counts
 from calibrant.stats.decisions.thresholds import Rule
 from calibrant.stats.held_out import HoldOut, cross_fitting
 
+Aim = TypeVar("Aim", bound=Objective)
 OBJECTIVES = ("f1", "fbeta", "youden", "cost")
 MAX_GRID = 2000
+# The rate that each option limits. Of several without an objective, the first is met most closely.
+_LIMITS = {
+    "min_recall": "recall",
+    "min_precision": "precision",
+    "min_specificity": "specificity",
+    "max_alerts": "alert_rate",
+}
 # Quantiles of each outcome at which an empirical optimum is sought in resamples.
 SEARCH_RESOLUTION = 96
 
 
 class GoalOptions(NamedTuple):
-    """What a threshold is for, as the user says it: an objective, costs or one constraint."""
+    """What a threshold is for, as the user says it: an objective or costs, and any limits."""
 
-    objective: str | None = None
+    objective: str | Callable[..., float] | None = None
     beta: float | None = None
     fp_cost: ArrayLike | None = None
     fn_cost: ArrayLike | None = None
+    tp_cost: float | None = None
+    tn_cost: float | None = None
     cost_ratio: float | None = None
     min_recall: float | None = None
     min_precision: float | None = None
+    min_specificity: float | None = None
     max_alerts: float | None = None
     assurance: float | None = None
     grid: ArrayLike | None = None
@@ -68,7 +80,7 @@ class Goal:
 
     def rule(self, method: str) -> Rule:
         cuts = None if self.grid is None else np.unique(self.form.mirrored(self.grid))
-        return Rule(self.objective, method, cuts)
+        return Rule(self.objective, method, cuts, checks_of(self.objective))
 
 
 def varies_by_row(cost: object) -> bool:
@@ -81,46 +93,91 @@ def read_goal(options: GoalOptions, current: float | None, scale: Scale, reverse
     given = {name: value for name, value in options._asdict().items() if value is not None}
     by_row = [given.pop(key) for key in ("fp_cost", "fn_cost") if varies_by_row(given.get(key))]
     named, grid, assurance = (given.pop(key, None) for key in ("objective", "grid", "assurance"))
-    kinds = {"cost" if "cost" in name else "fbeta" if name == "beta" else name for name in given}
-    if named is not None:
+    limits = _limits({name: given.pop(name) for name in _LIMITS if name in given}, assurance)
+    kinds = {"fbeta" if name == "beta" else "cost" for name in given} | (
+        {"cost"} if by_row else set()
+    )
+    if callable(named):
+        kinds.add("a function")
+    elif named is not None:
         require_choice("objective", named, OBJECTIVES)
-    kinds |= {kind for kind in (named, "cost" * bool(by_row)) if kind}
+        kinds.add(named)
     if len(kinds) > 1:
         raise InputError(f"A threshold has one goal; got {' and '.join(sorted(kinds))}.")
-    objective = _objective(min(kinds, default="f1"), given, bool(by_row))
-    if assurance is not None:
-        require_between("assurance", assurance, 0.5, 0.9999)
-        if not isinstance(objective, Constraint):
-            raise InputError("assurance goes with min_recall, min_precision or max_alerts.")
-        objective = replace(objective, assurance=float(assurance))
+    if by_row and limits:
+        raise InputError(
+            f"{limits[0].name} limits one cut for all rows, so it cannot go with costs by row. "
+            "Give each cost as one number."
+        )
+    objective: Objective
+    if callable(named):
+        called = getattr(named, "__name__", "<lambda>").replace("<lambda>", "your function")
+        objective = Own(called, of_counts(named))
+    elif limits and not kinds:
+        objective = limits.pop(0)
+    else:
+        objective = _objective(min(kinds, default="f1"), given, bool(by_row))
+    objective = replace(objective, within=tuple(limits) or None)
     return Goal(
         objective,
         None if grid is None else _read_grid(grid, scale),
         None if current is None else checked_threshold(current, scale),
         ScoreForm.of(scale, reverse),
-        is_default=not kinds,
+        is_default=not (kinds or objective.limits),
     )
 
 
-def _objective(kind: str, given: Mapping[str, float], has_row_costs: bool) -> Objective:
+def _limits(given: Mapping[str, float], assurance: float | None) -> list[Constraint]:
     for name, value in given.items():
         require_between(name, value, 1e-15, 1 if name.startswith("min_") else MAX_AMOUNT)
+    if assurance is not None:
+        require_between("assurance", assurance, 0.5, 0.9999)
+        if not given:
+            raise InputError(f"assurance goes with a limit: {', '.join(_LIMITS)}.")
+    level = None if assurance is None else float(assurance)
+    return [Constraint(_LIMITS[name], float(value), level) for name, value in given.items()]
+
+
+def _objective(kind: str, given: Mapping[str, float], has_row_costs: bool) -> Objective:
     if kind == "cost":
-        if not (given or has_row_costs):
-            raise InputError("The cost objective needs fp_cost and fn_cost, or cost_ratio.")
-        if "cost_ratio" in given and (len(given) > 1 or has_row_costs):
-            raise InputError("Give cost_ratio, or fp_cost and fn_cost, but not both.")
-        miss = given.get("cost_ratio", given.get("fn_cost", 1))
-        return Cost(float(given.get("fp_cost", 1)), float(miss), has_row_costs)
+        return _cost(given, has_row_costs)
     if kind == "youden":
         return Youden()
-    if kind in ("f1", "fbeta"):
-        if kind == "fbeta" and not given:
+    if kind == "fbeta" and not given:
+        raise InputError(
+            "The fbeta objective needs beta: how many times recall outweighs precision."
+        )
+    require_between("beta", given.get("beta", 1), 1e-15, MAX_AMOUNT)
+    return FBeta(float(given.get("beta", 1)))
+
+
+def _cost(given: Mapping[str, float], has_row_costs: bool) -> Cost:
+    of_right = {name: given[name] for name in ("tp_cost", "tn_cost") if name in given}
+    if of_right and (has_row_costs or any(map(varies_by_row, of_right.values()))):
+        raise InputError(
+            "With costs by row, only the mistakes have costs. Give as fp_cost and fn_cost what "
+            "each costs beyond the right decision, a gain forgone included."
+        )
+    for name, value in given.items():
+        least = -MAX_AMOUNT if name in of_right else 0 if of_right else 1e-15
+        require_between(name, value, least, MAX_AMOUNT)
+    if not (given or has_row_costs):
+        raise InputError("The cost objective needs fp_cost and fn_cost, or cost_ratio.")
+    if "cost_ratio" in given and (len(given) > 1 or has_row_costs):
+        raise InputError("Give cost_ratio, or fp_cost and fn_cost, but not both.")
+    miss = given.get("cost_ratio", given.get("fn_cost", 1))
+    others = {name: float(value) for name, value in of_right.items()}
+    cost = Cost(float(given.get("fp_cost", 1)), float(miss), has_row_costs, **others)
+    for net, wrong, right in zip(
+        cost.net, ("fp_cost", "fn_cost"), ("tn_cost", "tp_cost"), strict=True
+    ):
+        if net <= 0:
             raise InputError(
-                "The fbeta objective needs beta: how many times recall outweighs precision."
+                f"{wrong} ({getattr(cost, wrong):g}) must exceed {right} "
+                f"({getattr(cost, right) or 0:g}), "
+                "or one decision is never the worse. A gain is a negative cost."
             )
-        return FBeta(float(given.get("beta", 1)))
-    return Constraint("alert_rate" if kind == "max_alerts" else kind[4:], float(given[kind]))
+    return cost
 
 
 def _read_grid(values: ArrayLike, scale: Scale) -> Floats:
@@ -156,22 +213,33 @@ def chooser(
 def settled(objective: Objective, source: Source, rows: Evidence, training: Evidence) -> Objective:
     """With a number of alerts as a share of the training rows, and costs by row as their means."""
     if isinstance(objective, Cost) and objective.by_row:
-        return _mean_costs(source, rows, objective)
+        means = with_mean_costs(objective, source, rows)
+        if not (means.fp_cost and means.fn_cost):
+            raise InputError(
+                "Every false alarm, or every miss, costs nothing: there is no trade-off."
+            )
+        return means
+    count = training.tally.rows.sum()
+    within = objective.within and tuple(_as_share(limit, count) for limit in objective.within)
+    return replace(_as_share(objective, count), within=within)
+
+
+def _as_share(objective: Aim, rows: float) -> Aim:
     if (
         isinstance(objective, Constraint)
-        and objective.name == "max_alerts"
+        and objective.rate == "alert_rate"
         and objective.limit >= 1
     ):
-        return replace(objective, limit=float(min(objective.limit / training.tally.rows.sum(), 1)))
+        return replace(objective, limit=float(min(objective.limit / rows, 1)))
     return objective
 
 
-def _mean_costs(source: Source, rows: Evidence, constants: Cost) -> Cost:
+def with_mean_costs(costs: Cost, source: Source, rows: Evidence) -> Cost:
+    if not costs.by_row:
+        return costs
     totals = np.sum(list(source.map_chunks(_cost_totals)), axis=0)
     means = ratio(totals, (rows.tally.total_non_events, rows.tally.total_events))
-    if (means == 0).any():
-        raise InputError("Every false alarm, or every miss, costs nothing: there is no trade-off.")
-    fp_cost, fn_cost = np.where(np.isnan(means), (constants.fp_cost, constants.fn_cost), means)
+    fp_cost, fn_cost = np.where(np.isnan(means), (costs.fp_cost, costs.fn_cost), means)
     return Cost(float(fp_cost), float(fn_cost), by_row=True)
 
 
@@ -183,9 +251,13 @@ def _cost_totals(sample: Sample) -> Floats:
 
 def goal_of_policy(stored: Mapping[str, Any]) -> GoalOptions:
     """The options that a policy's recorded objective stands for."""
-    name = stored.get("name")
+    name, within = stored.get("name"), stored.get("within")
+    limits = [stored, *(within if isinstance(within, list) else ())]
+    limits = [
+        each for each in limits if isinstance(each, Mapping) and each.get("name") in list(_LIMITS)
+    ]
+    options: dict[str, Any] = {each["name"]: each.get("limit") for each in limits}
+    options["assurance"] = limits[0].get("assurance") if limits else None
     if name == "cost":
-        return GoalOptions(fp_cost=stored.get("fp_cost"), fn_cost=stored.get("fn_cost"))
-    if name in ("min_recall", "min_precision", "max_alerts"):
-        return GoalOptions(assurance=stored.get("assurance"), **{name: stored.get("limit")})
-    return GoalOptions("youden") if name == "youden" else GoalOptions(beta=stored.get("beta"))
+        options |= {key: stored.get(key) for key in ("fp_cost", "fn_cost", "tp_cost", "tn_cost")}
+    return GoalOptions("youden" if name == "youden" else None, stored.get("beta"), **options)

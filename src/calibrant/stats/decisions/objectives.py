@@ -1,7 +1,8 @@
 """What a threshold can be chosen for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,16 +10,31 @@ import scipy
 
 from calibrant.documents import Document
 from calibrant.evidence.resampling import Transform
-from calibrant.records import Record
+from calibrant.records import Absent, Record, sparse, unstored
 from calibrant.stats.decisions.confusion import Confusion
 from calibrant.stats.rates import wilson
 
 
-class Objective(Record, ABC):
-    """`value` is in the user's own units, and `sign * value` is to be made large."""
+class Objective(Record, ABC, kw_only=True):
+    """`value` is in the user's own units, and `sign * value` is to be made large.
+
+    It is sought `within` any further limits.
+    """
 
     sign: ClassVar[int] = 1
-    transform: ClassVar[Transform] = "logit"
+    within: "tuple[Constraint, ...] | Absent" = sparse()
+
+    @property
+    def transform(self) -> Transform:
+        return "logit"
+
+    @property
+    def limits(self) -> tuple["Constraint", ...]:
+        return self.within or ()
+
+    @property
+    def named_in_full(self) -> str:
+        return " and ".join([self.name, *(each.name for each in self.within or ())])
 
     @property
     @abstractmethod
@@ -49,6 +65,7 @@ class Objective(Record, ABC):
             "youden": Youden,
             "f1": FBeta,
             "fbeta": FBeta,
+            "own": Own,
         }
         return kinds.get(stored["name"], Constraint)
 
@@ -62,21 +79,33 @@ class Tradeoff(Objective):
 
 
 class Cost(Tradeoff):
-    """The mean cost a row. With costs by row, these are their means."""
+    """The mean cost a row. With costs by row, these are their means. A gain is a negative cost."""
 
-    sign, transform = -1, "log"
+    sign = -1
     name = "cost"
     title = "cost per row"
     fp_cost: float
     fn_cost: float
     by_row: bool = False
+    tp_cost: float | Absent = sparse()
+    tn_cost: float | Absent = sparse()
+
+    @property
+    def transform(self) -> Transform:
+        return "linear" if self.tp_cost or self.tn_cost else "log"
 
     def value(self, counts: Confusion) -> Any:
-        return (self.fp_cost * counts.fp + self.fn_cost * counts.fn) / counts.total
+        right = (self.tp_cost or 0) * counts.tp + (self.tn_cost or 0) * counts.tn
+        return (self.fp_cost * counts.fp + self.fn_cost * counts.fn + right) / counts.total
+
+    @property
+    def net(self) -> tuple[float, float]:
+        """What a false alarm and a miss cost beyond the right decision."""
+        return self.fp_cost - (self.tn_cost or 0), self.fn_cost - (self.tp_cost or 0)
 
     @property
     def break_even_risk(self) -> float:
-        return self.fp_cost / (self.fp_cost + self.fn_cost)
+        return self.net[0] / sum(self.net)
 
     def break_even(self, best: Confusion) -> float:
         return self.break_even_risk
@@ -113,6 +142,25 @@ class Youden(Tradeoff):
         return float((best.tp + best.fn) / best.total)
 
 
+class Own(Objective):
+    """A user's own function, which is to be made large. Only what it is `called` is ever stored."""
+
+    transform = "linear"
+    name = "own"
+    called: str
+    function: Callable[[Confusion], Any] | Absent = unstored()
+
+    @property
+    def title(self) -> str:
+        return self.called
+
+    def value(self, counts: Confusion) -> Any:
+        return self.function(counts)
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"function": None}
+
+
 class Constraint(Objective):
     """Keep `rate` on the right side of `limit`, and give up no more than that takes.
 
@@ -128,10 +176,19 @@ class Constraint(Objective):
         return "max_alerts" if self.rate == "alert_rate" else f"min_{self.rate}"
 
     @property
+    def limits(self) -> tuple["Constraint", ...]:
+        return (replace(self, within=None), *super().limits)
+
+    @property
     def maximised_rate(self) -> str:
         return "specificity" if self.rate == "recall" else "recall"
 
     title = maximised_rate
+
+    @property
+    def phrase(self) -> str:
+        side = "at most" if self.rate == "alert_rate" else "at least"
+        return f"{self.rate_title} of {side} {self.limit:.3g}"
 
     @property
     def rate_title(self) -> str:

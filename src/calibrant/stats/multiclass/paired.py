@@ -7,8 +7,9 @@ import numpy as np
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
+from calibrant.stats.means import Means
 from calibrant.stats.multiclass import losses
-from calibrant.stats.paired import Pairing, line_sums, signed_gaps
+from calibrant.stats.paired import Pairing, signed_gaps
 from calibrant.stats.ranking import mean_auc
 from calibrant.stats.reliability.bins import Binning, Bins
 
@@ -23,11 +24,9 @@ def pair_classes(
     bins = [Bins(model, binning.edges(model.tally)) for model in models]
     lines = [dict(_lines(*each, costs)) for each in zip(samples, bins, strict=True)]
     every = [values for model in lines for values in model.values()]
-    sums = line_sums(every, samples[0].top_label(), models[0].roster, models[0].resampling)
     return Pairing(
-        models[0],
+        Means.of(samples[0].top_label(), models[0], lambda _: every),
         list(lines[0]),
-        [sums],
         areas=[mean_auc(each)[0] for each in samples],
         bins=bins,
         dearest={"error_rate": 1.0, "cost": 0.0 if costs is None else float(np.ptp(costs))},

@@ -119,6 +119,8 @@ class Recalibration(Tabulated[MapRow], Section):
             return replace(self, sentence=f"{self.sentence} {_FITS_THE_ECONOMY}")
         if verdict.leading_check == "stretch" and verdict.stretch.falls:
             said = "No map can mend a risk that falls. As a stopgap there is"
+        elif audit.policy_effect and audit.policy_effect.target_rate:
+            said = "It would undo the target rate. On these rows there is a gain from"
         elif verdict == "miscalibrated" or not audit.curves:
             return self
         elif verdict.one_sided:

@@ -1,13 +1,15 @@
 """The best threshold for the goal, and whether moving there is more than noise."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Literal, Self
 
 import numpy as np
 
 import calibrant as cb
+from calibrant.evidence.memo import once
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Curve, Record
 from calibrant.report.blocks import Answer, Blocks, Method, Shown
@@ -16,7 +18,13 @@ from calibrant.report.drawing.chart import Chart
 from calibrant.report.drawing.panel import HEIGHT, Line, Panel, Panels, Point, Shade, Whisker
 from calibrant.report.drawing.styles import MAIN, OBSERVED, SECOND
 from calibrant.report.numbers import capitalized, number, span, with_span
-from calibrant.report.wording import figure, flagging, interval_note, spelled_out, with_interval
+from calibrant.report.wording import (
+    flagging,
+    interval_note,
+    some_of,
+    spelled_out,
+    with_interval,
+)
 from calibrant.sections.audit.axes import score_axis
 from calibrant.sections.audit.cautions import NO_ADVICE
 from calibrant.sections.audit.study import BinaryStudy
@@ -55,11 +63,18 @@ class BestThreshold(Record, Section):
     is_default: bool = False
 
     def concluded(self, audit: "cb.Audit", /) -> Self:
-        return replace(self, sentence=NO_ADVICE) if audit.cautions.has("wrong_direction") else self
+        if audit.cautions.has("wrong_direction"):
+            return replace(self, sentence=NO_ADVICE)
+        if audit.policy_effect and audit.policy_effect.target_rate:
+            said = "That is at the event rate of these rows, and not at the target rate."
+            return replace(self, sentence=f"{self.sentence} {said}")
+        return self
 
     def view(self, audit: "cb.Audit", /) -> Blocks:
         goal, is_validated = self.objective, self.chosen_on == "validation"
         asked, shown = "Move it?" if audit.threshold else "Threshold", Shown.ALWAYS
+        if audit.policy_effect and audit.policy_effect.gain and not audit.threshold:
+            asked = "One cut"
         if self.is_default:
             asked, shown = "For F1", Shown.FULL
         yield Answer(asked, self.sentence, shown=shown)
@@ -69,9 +84,8 @@ class BestThreshold(Record, Section):
             "best threshold; any in the near-optimal range gives up at most 1% of the objective."
         )
         caption += " No goal was given, so this is no advice." * self.is_default
-        if isinstance(goal, Constraint):
-            limit = f"the limit of {goal.limit:.3g} on {goal.rate_title}"
-            caption += f" Only thresholds that keep {limit} are candidates."
+        if limits := [limit.phrase for limit in goal.limits]:
+            caption += f" Only thresholds with {some_of(limits)} are candidates."
         title = f"{capitalized(goal.title)} against the threshold"
         yield Chart("objective", THRESHOLDS, title, caption, partial(self._draw, audit), True)
         found = [c for c in (self.smooth, self.empirical) if not math.isnan(c.threshold.value)]
@@ -86,15 +100,16 @@ class BestThreshold(Record, Section):
             "noisier. Where the event's probability is p, a threshold implies that a miss costs "
             "(1 − p) / p false alarms.",
         )
-        yield Method("Objective", spelled_out(goal.to_dict()))
+        yield Method("Objective", spelled_out(goal.to_dict() | {"within": limits or None}))
 
     def _note(self, choice: Choice) -> str:
         goal, digits = self.objective, 6 if abs(choice.in_sample) < 1 else 3
         facts = [f"{goal.title} {number(choice.in_sample, digits)} where chosen"]
         if not math.isnan(choice.out_of_sample.value):
             facts.append(f"{with_span(choice.out_of_sample, 3)} out of sample")
-        if choice.constrained_rate and isinstance(goal, Constraint):
-            facts.append(f"{goal.rate_title} {with_span(choice.constrained_rate, 3)}")
+        for limit in goal.limits:
+            if rate := choice.limited_rates.get(limit.rate, choice.constrained_rate):
+                facts.append(f"{limit.rate_title} {with_span(rate, 3)}")
         if not math.isnan(choice.median):
             facts.append(f"median {number(choice.median, 3)}")
         if choice is self.empirical and not math.isnan(self.half_best_f1):
@@ -132,11 +147,16 @@ def _row(choice: Choice) -> list[str]:
     return [choice.method, str(best.value), *ranges, *effects(choice)]
 
 
+@once
+def choice_by(study: BinaryStudy) -> Callable[[str], ThresholdChoice]:
+    request = study.plan.request(study.data.scale)
+    return cache(chooser(study.plan.goal, study.split, request, study.scores, study.validation))
+
+
 def find_best_threshold(study: BinaryStudy) -> BestThreshold | None:
     if not study.has_both_outcomes:
         return None
-    goal, request = study.plan.goal, study.plan.request(study.data.scale)
-    choose = chooser(goal, study.split, request, study.scores, study.validation)
+    goal, choose = study.plan.goal, choice_by(study)
     smooth, empirical = choose("smooth"), choose("empirical")
     objective, training = smooth.rule.objective, smooth.split.training
     grid = study.grid if goal.grid is None else goal.grid
@@ -158,12 +178,11 @@ def find_best_threshold(study: BinaryStudy) -> BestThreshold | None:
 
 def _sentence(choice: ThresholdChoice) -> str:
     objective, threshold, regret = choice.rule.objective, choice.threshold, choice.regret
-    if isinstance(objective, Constraint):
-        side = "at most" if objective.rate == "alert_rate" else "at least"
-        aim = f"{objective.rate_title} of {side} {figure(objective.limit)}"
-        aim += f" with {objective.assurance * 100:g}% assurance" if objective.assurance else ""
-    else:
-        aim = objective.title
+    aim = objective.title
+    if limits := objective.limits:
+        kept = some_of([limit.phrase for limit in limits])
+        kept += f" with {limits[0].assurance * 100:g}% assurance" if limits[0].assurance else ""
+        aim = kept if isinstance(objective, Constraint) else f"{aim} with {kept}"
     if math.isnan(threshold.value):
         return f"No threshold gives {aim}."
     sentence = f"The best threshold for {aim} is {threshold.value!r} {interval_note(threshold)}"
@@ -172,8 +191,11 @@ def _sentence(choice: ThresholdChoice) -> str:
         sentence = f"For {aim} it is best to flag {'no' if flags_none else 'every'} row"
     if regret is None or math.isnan(regret.measured.value):
         return sentence + "."
+    if regret.current == threshold.value:
+        return f"{sentence}, which is the one in use."
     if regret.keeps_limit is False:
-        return f"{sentence}; {regret.current!r} does not keep that limit."
+        which = "them all" if len(limits) > 1 else "that limit"
+        return f"{sentence}; {regret.current!r} does not keep {which}."
     judged = "more than noise" if regret.distinguishable else "no clear gain"
     return (
         f"{sentence}; moving there from {regret.current!r} is {judged}: out of sample it gains "

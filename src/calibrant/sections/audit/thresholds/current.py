@@ -17,7 +17,7 @@ from calibrant.sections.audit.words import THRESHOLDS
 from calibrant.sections.section import Section
 from calibrant.stats.decisions.choice import Choice
 from calibrant.stats.decisions.confusion import RATES, ConfusionMatrix, confusion
-from calibrant.stats.decisions.thresholds import unbeaten_cost_ratios
+from calibrant.stats.decisions.unbeaten import unbeaten_cost_ratios
 from calibrant.stats.decisions.worth import rate_estimate, resampled_confusion
 from calibrant.stats.recalibration.calibrators import face_value
 from calibrant.stats.reliability import curve

@@ -71,7 +71,7 @@ class OperatingPoints(Curve, Section):
 def _opening_price(audit: "cb.Audit") -> float:
     """Without stated costs, the explorer opens near the ratio that the threshold implies."""
     if isinstance(goal := audit.best_threshold.objective, Cost):
-        return goal.fn_cost / goal.fp_cost
+        return goal.net[1] / goal.net[0]
     ratios = audit.cost_curve.ratios
     implied = (audit.threshold or audit.best_threshold.smooth).cost_ratio.value
     nearest = np.argmin(abs(ratios - implied)) if math.isfinite(implied) else len(ratios) // 2

@@ -1,0 +1,127 @@
+"""`compare_policies`: what a change from one policy to another would do."""
+
+from collections.abc import Hashable
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+from calibrant.api.arguments import Rivals
+from calibrant.api.call import Call
+from calibrant.api.deployed import cost_columns, loaded, require_known_event
+from calibrant.api.documenting import public
+from calibrant.api.inputs import open_rows
+from calibrant.api.options import PerRow, Seed
+from calibrant.api.repeating import repeat_of
+from calibrant.documents import FilePath
+from calibrant.errors import InputError, refuse_unused
+from calibrant.evidence.resampling import Resampling
+from calibrant.outcomes.policies import PolicyOptions
+from calibrant.policy.policy import Policy
+from calibrant.policy.stored import StoredPolicy
+from calibrant.sections.change.result import Policies, PolicyChange, run_change
+from calibrant.stats.decisions.goal import GoalOptions, goal_of_policy, read_goal
+from calibrant.stats.decisions.objectives import Cost
+
+
+@public
+def compare_policies(
+    y_true: PerRow,
+    y_score: PerRow,
+    old: StoredPolicy | FilePath,
+    new: StoredPolicy | FilePath,
+    *,
+    new_score: PerRow = None,
+    fp_cost: float | PerRow = None,
+    fn_cost: float | PerRow = None,
+    tp_cost: float | None = None,
+    tn_cost: float | None = None,
+    cost_ratio: float | None = None,
+    review_cost: float | None = None,
+    pos_label: Hashable | None = None,
+    sample_weight: PerRow = None,
+    counts: PerRow = None,
+    rows: PerRow = None,
+    cluster: PerRow = None,
+    ignore_case: bool | None = None,
+    drop_missing: bool = False,
+    confidence: float = 0.95,
+    random_state: Seed = 0,
+    data: Any = None,
+    outcomes: Any = None,
+    on: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool | None = None,
+    executor: Executor | None = None,
+    rows_in_memory: int | None = None,
+    progress: bool = False,
+) -> PolicyChange:
+    """Who a change of policy would swap in and out, and the change in cost with its interval.
+
+    Both policies are charged the same costs: those given, or else those that they were fitted for.
+
+    old, new: the two policies, or their files.
+    new_score: the scores that the new policy takes, if it is for another model.
+    review_cost: what a review costs; by default, what each policy was told.
+    confidence, random_state: of the intervals. The same seed gives the same result.
+
+    >>> from calibrant import compare_policies, fit_policy, simulated_portfolio
+    >>> loans = simulated_portfolio()
+    >>> old = fit_policy("default", "pd", data=loans, threshold=0.4)
+    >>> new = fit_policy("default", "pd", data=loans, fn_cost=4)
+    >>> compare_policies("default", "pd", old, new, data=loans).cost_change.high < 0
+    True
+    """
+    call = Call(locals())
+    resampling = Resampling(confidence=confidence, random_state=random_state)
+    policies = [_of_two_classes(each, name) for name, each in (("old", old), ("new", new))]
+    PolicyOptions(review_cost).checked()
+    if not any(each.review for each in policies):
+        refuse_unused("where neither policy reviews any row", review_cost=review_cost)
+    given, scales = call.given, {each.scale for each in policies}
+    for policy in policies:
+        require_known_event(policy, call.conventions)
+    of_old, of_new = (cost_columns(each, given, data is not None) for each in policies)
+    if differing := [role for role in of_old if of_new.get(role, of_old[role]) != of_old[role]]:
+        raise InputError(f"The policies take {differing[0]} from different columns; name the one.")
+    given = given._replace(**of_old | of_new)
+    if new_score is not None:
+        given = given._replace(y_score=Rivals(old=y_score, new=new_score))
+    elif len(scales) > 1 or policies[0].reverse != policies[1].reverse:
+        raise InputError(
+            "The policies take different kinds of score, so give new_score (--new-score)."
+        )
+    aim = call.aim._replace(fp_cost=given.fp_cost, fn_cost=given.fn_cost)
+    conventions = call.conventions._replace(scale=scales.pop() if len(scales) == 1 else "raw")
+    if new_score is None:
+        conventions = conventions._replace(intake=policies[0].intake)
+    pair = Policies(policies[0], policies[1], _costs(aim, policies), review_cost)
+    with open_rows(given, conventions, call.origin) as found:
+        stated = call.stated(compare_policies) | {"random_state": resampling.random_state}
+        about = replace(found.about, repeat=repeat_of("compare_policies", stated, "change"))
+        return run_change(found.outcomes.binary, pair, resampling, about)
+
+
+def _of_two_classes(policy: StoredPolicy | FilePath, name: str) -> Policy:
+    if not isinstance(found := loaded(policy, name), Policy):
+        raise InputError(f"The {name} policy is for many classes, which no row is swapped out of.")
+    return found
+
+
+def _costs(aim: GoalOptions, policies: list[Policy]) -> Cost | None:
+    """A cost that is not given is the policies' own, if they agree on it."""
+    fitted = [goal_of_policy(each.objective) for each in policies]
+    known: dict[str, Any] = {}
+    for name in ("fp_cost", "fn_cost", "tp_cost", "tn_cost") if aim.cost_ratio is None else ():
+        values = {getattr(each, name) for each in fitted if each.fn_cost is not None}
+        if getattr(aim, name) is None and len(values) > 1:
+            raise InputError(
+                f"The policies were fitted for different costs, so say which to charge both: give "
+                f"{name} (--{name.replace('_', '-')})."
+            )
+        if getattr(aim, name) is None and values:
+            known[name] = values.pop()
+    objective = read_goal(aim._replace(**known), None, "raw", False).objective
+    return objective if isinstance(objective, Cost) else None

@@ -1,0 +1,1 @@
+"""What a change from one policy to another would do."""
