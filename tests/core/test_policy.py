@@ -93,7 +93,11 @@ def test_stored_policies_still_open_and_decide_alike(path):
     assert np.ravel(policy.probability(expected["scores"])) == approx(
         np.ravel(expected["probability"]), abs=1e-12
     )
-    assert policy.decide(expected["scores"]).tolist() == expected["decision"]
+    scores, costs = expected["scores"], expected.get("costs", {})
+    assert policy.decide(scores, **costs).tolist() == expected["decision"]
+    if "action" in expected:
+        assert policy.action(scores, **costs).tolist() == expected["action"]
+        assert policy.grade(scores).tolist() == expected["grade"]
     assert policy.to_dict() | {"calibrant_version": ""} == json.loads(path.read_text()) | {
         "calibrant_version": ""
     }

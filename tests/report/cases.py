@@ -92,6 +92,16 @@ def _drifted(label="default"):
     return cb.audit(label, "pd", data=loans, reference=development, **grades)
 
 
+def _by_exposure(judge):
+    loans = cb.simulated_portfolio()
+    early, late = ({name: column[half::2] for name, column in loans.items()} for half in range(2))
+    costs = {"fn_cost": "exposure", "fp_cost": 2000, "review_cost": 1500}
+    policy = cb.fit_policy("default", "pd", data=early, grades=5, **costs)
+    if judge is cb.audit:
+        return cb.audit("default", "pd", data=late, policy=policy, **QUICK)
+    return judge("default", "pd", cb.Policy(policy.map, 0.3), policy, data=late)
+
+
 CASES = {
     "calibrated": lambda: _loans(40_000, "challenger_pd", threshold=0.2),
     "miscalibrated": lambda: _loans(20_000, "pd", threshold=0.2),
@@ -115,6 +125,8 @@ CASES = {
     "class_comparison": _class_comparison,
     "drifted": _drifted,
     "no_outcomes": lambda: _drifted(None),
+    "by_exposure": lambda: _by_exposure(cb.audit),
+    "change": lambda: _by_exposure(cb.compare_policies),
     "hostile": _hostile,
     "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),
     "refuted_loss": lambda: cb.analyze_loss("(1 + u)**2"),

@@ -42,6 +42,10 @@ class Estimate(Record):
         return f"{self.value:.6g} ({self.confidence * 100:g}%: {self.low:.6g} to {self.high:.6g})"
 
     @property
+    def lacks_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+    @property
     def has_interval(self) -> bool:
         return not math.isnan(self.low)
 

@@ -76,10 +76,6 @@ class Difference(Estimate):
     z: float = math.nan
     p_value: float = math.nan
 
-    @property
-    def lacks_zero(self) -> bool:
-        return self.low > 0 or self.high < 0
-
 
 class Pairing:
     """The metrics of models scored on the same rows, and their joint covariance.

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -21,9 +22,11 @@ from calibrant.policy.scales import Floats
 from calibrant.policy.scores import checked_scores
 from calibrant.records import Absent, Record, Table
 from calibrant.report.blocks import Answer, Blocks, Method, Provenance, TextTable, Tone
+from calibrant.report.drawing.chart import Chart
 from calibrant.report.numbers import count, exact_percent, number, percent, with_span
 from calibrant.report.wording import figure, rate_percent, with_interval
 from calibrant.sections.audit.description import About, Description, describe
+from calibrant.sections.gaps import draw_gaps
 from calibrant.sections.section import Report, Section
 from calibrant.stats.decisions.actions import actions_of, dear_mistake, paid
 from calibrant.stats.decisions.goal import with_mean_costs
@@ -79,6 +82,9 @@ class Effects(Table[Effect], Section):
             [_MEASURES[e.name], number(e.old), number(e.new), with_span(e.change)] for e in self
         ]
         title = f"Changes, with paired {exact_percent(self[0].change.confidence)} intervals"
+        gaps = {_MEASURES[each.name]: {"change": each.change} for each in self}
+        caption = "The new policy less the old, with a paired interval. Below zero is better."
+        yield Chart("changes", _TOPIC, "What changes", caption, partial(draw_gaps, gaps), True)
         yield TextTable(_TOPIC, title, [["", "old", "new", "change"], *rows])
         yield Method("Change", "Both decide the same rows. A review ends in the right decision.")
 

@@ -7,12 +7,11 @@ from itertools import combinations
 import calibrant as cb
 from calibrant.records import Record, Table
 from calibrant.report.blocks import EVIDENCE, Blocks, Method, TextTable
-from calibrant.report.drawing.axes import slots, spanning
 from calibrant.report.drawing.chart import Chart
-from calibrant.report.drawing.panel import ROW_HEIGHT, Panel, Panels, Point, Whisker, in_rows
-from calibrant.report.drawing.styles import MAIN, REFERENCE
-from calibrant.report.numbers import capitalized, number, p_value, span, with_span
+from calibrant.report.drawing.panel import Panels
+from calibrant.report.numbers import capitalized, number, p_value, span
 from calibrant.sections.comparison.study import WHICH, ComparisonStudy
+from calibrant.sections.gaps import draw_gaps
 from calibrant.sections.section import Section
 from calibrant.stats.paired import Difference
 
@@ -50,23 +49,13 @@ class Differences(Table[Pair], Section):
 
     def _draw(self, titles: Mapping[str, str], width: float) -> Panels:
         pairs = [pair for pair in self if pair.against == self[0].against]
-        columns, panels = 2 if width > 600 else 1, []
-        for key, title in titles.items():
-            gaps = [pair.metrics[key] for pair in pairs]
-            reach = spanning("", [abs(end) for g in gaps for end in (g.value, g.low, g.high)]).high
-            title = f"{capitalized(title)} ({'higher' if key == 'roc_auc' else 'lower'} is better)"
-            y = slots([pair.model for pair in pairs], title, downward=True)
-            x = spanning("", [-reach, reach])
-            panel = Panel(x, y, width / columns, ROW_HEIGHT * len(pairs))
-            panel.bottom += 14
-            panel.upright(0, REFERENCE)
-            for place, gap in enumerate(gaps):
-                label = "clear of zero" if gap.lacks_zero else "could be noise"
-                style = MAIN._replace(hollow=not gap.lacks_zero)
-                panel.add(Whisker([gap.low, gap.high], [place, place], MAIN))
-                panel.add(Point(gap.value, place, style, label, 4.5, with_span(gap, 5)))
-            panels.append(panel)
-        return in_rows(panels, columns)
+        by_title = {
+            f"{capitalized(title)} ({'higher' if key == 'roc_auc' else 'lower'} is better)": {
+                pair.model: pair.metrics[key] for pair in pairs
+            }
+            for key, title in titles.items()
+        }
+        return draw_gaps(by_title, width)
 
 
 def find_differences(study: ComparisonStudy) -> Differences:
