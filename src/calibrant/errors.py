@@ -33,7 +33,8 @@ def require_between(name: str, value: object, low: float, high: float, whole: bo
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
     if not (is_number and low <= value <= high):  # type: ignore[operator]
         kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {kind} from {low:g} to {high:g}; got {value!r}.")
+        got = f"a {type(value).__name__}" if getattr(value, "ndim", 0) else repr(value)
+        raise InputError(f"{name} must be {kind} from {low:g} to {high:g}; got {got}.")
 
 
 def refuse_unused(reason: str, /, **options: object) -> None:

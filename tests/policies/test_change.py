@@ -46,7 +46,8 @@ def test_weights_and_clusters_count_and_without_costs_it_is_not_priced():
     weighted = cb.compare_policies(Y, LOANS.pd, OLD, other, sample_weight=LOANS.exposure)
     moved = LOANS.pd.between(0.2, 0.3, inclusive="left")
     assert weighted.swapped_out.share == approx(np.average(moved, weights=LOANS.exposure))
-    assert (weighted.cost_change, weighted.sentence[:10]) == (None, "Not priced")
+    assert weighted.cost_change is None
+    assert "not priced" in weighted.sentence
     once = cb.compare_policies(Y, LOANS.pd, OLD, other, fn_cost=4).cost_change
     rows = np.tile(np.arange(6000), 4)
     copied = cb.compare_policies(Y[rows], LOANS.pd[rows], OLD, other, fn_cost=4, cluster=rows)

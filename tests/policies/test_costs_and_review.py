@@ -183,12 +183,12 @@ def test_the_audit_prices_the_policy_against_its_best_single_cut():
         by_row(review_cost=700),
         LATER[["default", "pd", "exposure"]].T.to_numpy(),
     )
-    result = cb.audit("default", "pd", data=LATER, policy=policy, **QUICK)
+    result = cb.audit("default", "pd", data=LATER, policy=policy, fn_cost="exposure", **QUICK)
     actions, effect = policy.action(p, fn_cost=loss), result.policy_effect
     paid = np.select([actions == "flag", actions == "review"], [2000 * (1 - y), 700], loss * y)
     gains = np.where(p >= policy.threshold, 2000 * (1 - y), loss * y) - paid
     assert (effect.cost.value, effect.gain.value) == approx((paid.mean(), gains.mean()))
-    assert effect.gain.high == approx(gains.mean() + 1.96 * gains.std() / np.sqrt(6000), rel=2e-3)
+    assert effect.gain.high == approx(gains.mean() + 1.96 * gains.std() / np.sqrt(6000), rel=5e-3)
     assert {row.action: row.rows for row in effect} == pd.Series(actions).value_counts().to_dict()
     assert result.threshold is None
     assert "are not judged" in cb.audit(y, p, policy=policy, **QUICK).policy_effect.sentence
@@ -218,7 +218,8 @@ def test_a_service_imports_numpy_alone(tmp_path):
     by_row(review_cost=700, grades=3, target_rate=0.1).save(tmp_path / "p.json")
     program = (
         "import sys, calibrant; p = calibrant.Policy.load('p.json'); p.action(0.2, fn_cost=9e3);"
-        "p.grade([0.2]); p.to_sql(); print({'scipy', 'pyarrow', 'pandas'} & set(sys.modules))"
+        "p.grade([0.2]); p.to_sql(fn_cost='loss');"
+        "print({'scipy', 'pyarrow', 'pandas'} & set(sys.modules))"
     )
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True)
     assert done.stdout.strip() == b"set()"

@@ -416,14 +416,17 @@ def test_costs_by_row_review_and_grades_give_pythons_answers(target, name, rever
 
 
 @pytest.mark.parametrize("reverse", [False, True])
-def test_both_cuts_of_a_band_arrive_bit_for_bit(target, reverse):
+def test_the_cuts_of_a_band_and_of_grades_arrive_bit_for_bit(target, reverse):
     lower, upper = (0.7, 0.1) if reverse else (0.1, 0.7)
     policy = replace(with_intake(cut_at(upper), reverse=reverse), review_threshold=lower)
+    grades = Grading.of({"A": 0.1, "B": 0.3, "C": 0.7, "D": 0.9, "E": 1}, policy.map)
+    policy = replace(policy, grades=grades)
     for precision, kind in ((np.float64, None), (np.float32, target.single)):
         scores = neighbours([lower, upper, 0.5], precision if kind else np.float64)
         target.load({"score": scores}, kind)
         found = [row[1:] for row in target.select(policy.to_sql(dialect=target.dialect))]
-        assert found == list(zip(policy.decide(scores), policy.action(scores), strict=True))
+        expected = policy.decide(scores), policy.action(scores), policy.grade(scores)
+        assert found == list(zip(*expected, strict=True))
 
 
 @pytest.mark.parametrize("costs", [None, np.array([[1.0, 2, 5], [2, 0, 2], [30, 5, 0]])])

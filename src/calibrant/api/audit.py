@@ -10,18 +10,18 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from calibrant.api.call import Call
-from calibrant.api.deployed import cost_columns, loaded, under_policy
+from calibrant.api.deployed import loaded, under_policy
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
 from calibrant.api.inputs import open_rows
 from calibrant.api.options import TO_RAW_SCORES, Classes, PerRow, Seed
 from calibrant.api.other_rows import OtherRows
+from calibrant.api.pricing import PRICES, charged, cost_columns, deciding_by, review_price
 from calibrant.api.repeating import repeat_of
 from calibrant.api.training import Loss
 from calibrant.documents import FilePath
 from calibrant.errors import refuse_unused
 from calibrant.evidence.resampling import Resampling
-from calibrant.policy.costs import COSTS
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Scale
@@ -76,6 +76,7 @@ def audit(
     fn_cost: float | PerRow = None,
     tp_cost: float | None = None,
     tn_cost: float | None = None,
+    review_cost: float | None = None,
     cost_ratio: float | None = None,
     min_recall: float | None = None,
     min_precision: float | None = None,
@@ -113,6 +114,7 @@ def audit(
         outcomes: `y_true` is then None.
     policy: a deployed policy, or its file, whose probabilities and threshold are audited. It
         brings its own scale and direction, its grades, and the columns of any costs by row.
+    review_cost: what a review by the policy is charged; by default, what it was fitted for.
     tolerance: the calibration error that is acceptable, as a share of the rarer outcome's rate.
         The limits on the slope and on any stretch of scores move with it.
     one_sided: judge only whether risk is understated. Scores that are too high then pass.
@@ -148,10 +150,12 @@ def audit(
     if deployed is not None:
         refuse_unused("under a policy, which says how to read the scores", **training._asdict())
         conventions = under_policy(conventions, scale, reverse, deployed)
-    in_use = training.map(conventions.scale)
+    in_use, checksum = training.map(conventions.scale), deployed and deployed.checksum
+    costs: Any = cost_matrix
     if isinstance(deployed, Policy):
         columns: Any = cost_columns(deployed, given, data is not None)
         given, optional = given._replace(**columns), list(columns)
+        deployed, costs = deciding_by(deployed, aim), aim
         goal, in_use = _goal_under(deployed, aim, threshold), deployed.map
         if deployed.row_costs and isinstance(goal.objective, Cost):
             goal = replace(goal, objective=replace(goal.objective, by_row=True))
@@ -176,6 +180,7 @@ def audit(
         cost_matrix=cost_matrix,
         is_top_label=predicted is not None,
         policy=deployed,
+        review_cost=review_price(review_cost, [deployed] if deployed else [], costs),
         class_policy=deployed if isinstance(deployed, MulticlassPolicy) else None,
     )
 
@@ -185,7 +190,7 @@ def audit(
         opening = open_rows(given, conventions, origin, has_more_files, optional)
         judged = files.enter_context(opening)
         repeat = repeat_of("audit", stated | {"random_state": plan.resampling.random_state})
-        about = replace(judged.about, policy=deployed and deployed.checksum, repeat=repeat)
+        about = replace(judged.about, policy=checksum, repeat=repeat)
         kind, other = judged.outcomes, None
         others = OtherRows(call.given, kind.matching(conventions), origin, files)
         if validation is not None:
@@ -214,13 +219,6 @@ def _goal_under(policy: Policy, aim: GoalOptions, threshold: float | None) -> Go
     if not (policy.row_costs or policy.review_threshold is not None):
         current = policy.threshold if threshold is None else threshold
         return read_goal(aim.or_else(fitted), current, policy.scale, policy.reverse)
-    if policy.row_costs:
-        constants = {name: getattr(aim, name) for name in ("cost_ratio", "tp_cost", "tn_cost")}
-        refuse_unused("to a policy with costs by row", **constants)
-    prices = dict.fromkeys((*COSTS, "tp_cost", "tn_cost"))
-    if aim._replace(**prices).or_else(fitted).fn_cost is not None:  # no other goal is stated
-        lacking: Any = {
-            name: getattr(fitted, name) for name in prices if getattr(aim, name) is None
-        }
-        aim = aim._replace(**lacking)
+    if aim._replace(**dict.fromkeys(PRICES)).or_else(fitted).fn_cost is not None:
+        aim = charged(aim, [policy])  # no other goal is stated
     return read_goal(aim, threshold, policy.scale, policy.reverse)

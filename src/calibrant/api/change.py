@@ -7,19 +7,19 @@ from typing import Any
 
 from calibrant.api.arguments import Rivals
 from calibrant.api.call import Call
-from calibrant.api.deployed import cost_columns, loaded, require_known_event
+from calibrant.api.deployed import loaded, require_known_event
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
 from calibrant.api.options import PerRow, Seed
+from calibrant.api.pricing import charged, cost_columns, deciding_by, review_price
 from calibrant.api.repeating import repeat_of
 from calibrant.documents import FilePath
-from calibrant.errors import InputError, refuse_unused
+from calibrant.errors import InputError
 from calibrant.evidence.resampling import Resampling
-from calibrant.outcomes.policies import PolicyOptions
 from calibrant.policy.policy import Policy
 from calibrant.policy.stored import StoredPolicy
 from calibrant.sections.change.result import Policies, PolicyChange, run_change
-from calibrant.stats.decisions.goal import GoalOptions, goal_of_policy, read_goal
+from calibrant.stats.decisions.goal import read_goal
 from calibrant.stats.decisions.objectives import Cost
 
 
@@ -64,7 +64,7 @@ def compare_policies(
 
     old, new: the two policies, or their files.
     new_score: the scores that the new policy takes, if it is for another model.
-    review_cost: what a review costs; by default, what each policy was told.
+    review_cost: what a review costs; by default, what the policies were fitted for.
     confidence, random_state: of the intervals. The same seed gives the same result.
 
     >>> from calibrant import compare_policies, fit_policy, simulated_portfolio
@@ -77,9 +77,6 @@ def compare_policies(
     call = Call(locals())
     resampling = Resampling(confidence=confidence, random_state=random_state)
     policies = [_of_two_classes(each, name) for name, each in (("old", old), ("new", new))]
-    PolicyOptions(review_cost).checked()
-    if not any(each.review for each in policies):
-        refuse_unused("where neither policy reviews any row", review_cost=review_cost)
     given, scales = call.given, {each.scale for each in policies}
     for policy in policies:
         require_known_event(policy, call.conventions)
@@ -97,31 +94,18 @@ def compare_policies(
     conventions = call.conventions._replace(scale=scales.pop() if len(scales) == 1 else "raw")
     if new_score is None:
         conventions = conventions._replace(intake=policies[0].intake)
-    pair = Policies(policies[0], policies[1], _costs(aim, policies), review_cost)
+    deciding, aim = tuple(deciding_by(each, aim) for each in policies), charged(aim, policies)
+    objective = read_goal(aim, None, "raw", False).objective
+    costs = objective if isinstance(objective, Cost) else None
+    pair = Policies(deciding[0], deciding[1], costs, review_price(review_cost, policies, aim))
     with open_rows(given, conventions, call.origin) as found:
         stated = call.stated(compare_policies) | {"random_state": resampling.random_state}
         about = replace(found.about, repeat=repeat_of("compare_policies", stated, "change"))
-        return run_change(found.outcomes.binary, pair, resampling, about)
+        names = policies[0].checksum, policies[1].checksum
+        return run_change(found.outcomes.binary, pair, names, resampling, about)
 
 
 def _of_two_classes(policy: StoredPolicy | FilePath, name: str) -> Policy:
     if not isinstance(found := loaded(policy, name), Policy):
         raise InputError(f"The {name} policy is for many classes, which no row is swapped out of.")
     return found
-
-
-def _costs(aim: GoalOptions, policies: list[Policy]) -> Cost | None:
-    """A cost that is not given is the policies' own, if they agree on it."""
-    fitted = [goal_of_policy(each.objective) for each in policies]
-    known: dict[str, Any] = {}
-    for name in ("fp_cost", "fn_cost", "tp_cost", "tn_cost") if aim.cost_ratio is None else ():
-        values = {getattr(each, name) for each in fitted if each.fn_cost is not None}
-        if getattr(aim, name) is None and len(values) > 1:
-            raise InputError(
-                f"The policies were fitted for different costs, so say which to charge both: give "
-                f"{name} (--{name.replace('_', '-')})."
-            )
-        if getattr(aim, name) is None and values:
-            known[name] = values.pop()
-    objective = read_goal(aim._replace(**known), None, "raw", False).objective
-    return objective if isinstance(objective, Cost) else None

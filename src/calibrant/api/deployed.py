@@ -1,7 +1,6 @@
 """A deployed policy as an argument: how it says to read the rows, and what it says they cost."""
 
 import os
-from typing import Any
 
 from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
@@ -53,10 +52,3 @@ def _with_classes_of(policy: MulticlassPolicy, conventions: Conventions) -> Conv
     if list(map(spell, conventions.classes or policy.classes)) != list(map(spell, policy.classes)):
         raise InputError(f"The policy's classes are, in order, {listed(policy.classes)}.")
     return conventions._replace(classes=policy.classes)
-
-
-def cost_columns(policy: AnyPolicy, given: Any, has_data: bool) -> dict[str, str]:
-    """The columns of the fit, for the costs by row that the call does not give itself."""
-    costs = getattr(policy, "row_costs", None)
-    columns = costs.columns.items() if costs and has_data else ()
-    return {role: name for role, name in columns if getattr(given, role) is None}

@@ -238,7 +238,7 @@ def fit_policy(
         risk of the costs, which are equal by default.
     fp_cost, fn_cost: what a false alarm and a miss cost; 1 if left out. If one varies by row, the
         policy decides by each row's expected costs, and needs them whenever it decides. With
-        `threshold`, `grid` or `threshold_method` it keeps one cut.
+        `threshold`, `grid` or the "empirical" method it keeps one cut.
     review_cost, max_review: what it costs to have a person decide a row, and the largest share of
         rows to send to one. Either gives a review band; see the policy's `action`.
     target_rate: move the probabilities so that their mean on these rows is this, such as a long-run
@@ -282,9 +282,7 @@ def fit_policy(
 
 
 def _cost_columns(call: Call) -> dict[str, str]:
-    """The names of the costs that vary by row, for `apply` and SQL to find them by."""
+    """The costs that were given by name. A Series keeps its name through arithmetic, so that of
+    `exposure * 0.45` would have `apply` and SQL decide by the exposure itself."""
     costs = {role: getattr(call.given, role) for role in COSTS}
-    names = {
-        role: getattr(each, "name", each) for role, each in costs.items() if varies_by_row(each)
-    }
-    return {role: name for role, name in names.items() if isinstance(name, str) and name}
+    return {role: name for role, name in costs.items() if isinstance(name, str)}

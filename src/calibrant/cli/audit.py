@@ -22,6 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "the development sample, to measure drift from; --label is then optional",
     )
     add("--policy FILE", "audit this policy's probabilities and threshold")
+    add("--review-cost X", "what a review by that policy is charged (default: as in its fit)")
     add("--one-sided", "judge only whether risk is understated")
     add = options.Adder(parser, "parts to judge one by one")
     add("--by COL", "segments; repeat it to cross columns", action="append")

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--new POLICY", "the one to replace it", required=True)
     add("--new-score COL", "the new policy's scores, if it is for another model", action="append")
     add = options.add_costs(parser, of_right_ones=True)
-    add("--review-cost X", "the cost of a review (default: what each policy was told)")
+    add("--review-cost X", "the cost of a review (default: as in the fits)")
     options.add_statistics(parser, judges=False, resamples=False)
     add_output(parser)
 

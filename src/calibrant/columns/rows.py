@@ -92,7 +92,7 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
     )
     if (grading := conventions.grading) and roles.grade is None:
         names = map(fold, grading.names) if conventions.merges_case("grade") else grading.names
-        grades = cross([Categories(grading.places(scores), tuple(names))])
+        grades = cross([Categories(grading.places(scores, sample.form), tuple(names))])
         sample = replace(sample, groupings={**sample.groupings, "grade": grades})
     if roles.rows is not None and sample.has_outcomes:
         sample = _unaggregated(sample, roles.y_true, roles.rows, conventions.decimal)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.policy import Policy
 from calibrant.policy.scores import MAX_AMOUNT
 from calibrant.sections.audit.plan import Told
-from calibrant.stats.decisions.actions import review_of, review_savings
+from calibrant.stats.decisions.actions import by_saving, review_of
 from calibrant.stats.decisions.goal import Goal
 from calibrant.stats.decisions.grading import NAMES, choose_scale
 from calibrant.stats.decisions.objectives import Cost, Objective
@@ -39,6 +39,8 @@ class PolicyOptions(NamedTuple):
 
     def checked(self) -> "PolicyOptions":
         ranges = {"review_cost": MAX_AMOUNT, "max_review": 1, "target_rate": 1 - 1e-9}
+        if isinstance(self.target_rate, Real) and self.target_rate in (0, 1):
+            raise InputError("target_rate must be above 0 and below 1.")
         numbers = {name: getattr(self, name) for name in ranges if getattr(self, name) is not None}
         for name, value in numbers.items():
             require_between(name, value, 1e-9, ranges[name])
@@ -122,7 +124,7 @@ def with_review(policy: Policy, goal: Goal, options: PolicyOptions, rows: Source
     """Where a mistake is too cheap for any review to pay, the policy keeps its one cut."""
     if not (options.reviews and isinstance(costs := goal.objective, Cost)):
         return policy
-    savings = None if rows is None else review_savings(policy.map, costs, rows)
+    savings = None if rows is None else by_saving(policy.map, costs, rows)
     review = review_of(options.review_cost, options.max_review, savings)
     policy, (fp_cost, fn_cost) = replace(policy, review=review), costs.net
     least, most = review.bar / fn_cost, 1 - review.bar / fp_cost

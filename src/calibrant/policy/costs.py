@@ -63,8 +63,9 @@ class RowCosts:
             lacking = [n for n, cost in zip(COSTS, (fp_cost, fn_cost), strict=True) if cost is None]
             names = " and ".join(f"{name} (--{name.replace('_', '-')})" for name in lacking)
             raise InputError(
-                f"This policy decides by the costs of each row, so it needs their {names}. For one "
-                "cut that needs no costs, fit it with threshold=policy.threshold (--threshold)."
+                f"This policy decides by the costs of each row, so it needs their {names}: the "
+                "values or, for a table, the name of a column. For one cut that needs no costs, "
+                "fit it with threshold=policy.threshold (--threshold)."
             )
         return fp_cost, fn_cost
 

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 
 from calibrant.documents import Document, plain
 from calibrant.errors import InputError, listed, quoted, require_between
+from calibrant.policy.forms import ScoreForm
 from calibrant.policy.labels import spell
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.scales import Floats
@@ -46,10 +47,18 @@ class Grading:
         """Each grade's upper bound."""
         return dict(zip(self.names, self.bounds, strict=True))
 
-    def places(self, rising: Any) -> Any:
+    def cuts_for(self, form: ScoreForm) -> Sequence[float]:
+        """A grade's last score still belongs to it when it is written in float32."""
+        if form.precision is np.float64:
+            return self.cuts
+        last = form.mirrored(form.rounded(form.mirrored(np.nextafter(self.cuts, -math.inf))))
+        cuts = np.where(last >= self.cuts, np.nextafter(last, math.inf), self.cuts)
+        return list(np.where(np.isfinite(self.cuts) & np.isfinite(cuts), cuts, self.cuts).tolist())
+
+    def places(self, rising: Any, form: ScoreForm) -> Any:
         if isinstance(rising, float):
-            return bisect_right(self.cuts, rising)
-        return np.searchsorted(self.cuts, rising, side="right")
+            return bisect_right(self.cuts_for(form), rising)
+        return np.searchsorted(self.cuts_for(form), rising, side="right")
 
     def to_dict(self) -> Document:
         document: Document = plain(vars(self))

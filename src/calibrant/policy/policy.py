@@ -115,10 +115,12 @@ class Policy(StoredPolicy):
     def grade(self, scores: Any) -> Any:
         """The name of the grade: a text for one score, an array of them for many."""
         grades = self._grading()
-        rising = (
-            self._form.mirrored(float(scores)) if self._is_one(scores) else self.map._rising(scores)
+        given, form = (
+            (float(scores), self._form)
+            if self._is_one(scores)
+            else self.intake.read(scores, self.scale)
         )
-        return _named(grades.names, grades.places(rising))
+        return _named(grades.names, grades.places(form.mirrored(given), form))
 
     def _grading(self) -> Grading:
         if self.grades is None:
@@ -256,7 +258,11 @@ class Policy(StoredPolicy):
         said = f"flag when the model's score {side} {self.threshold}"
         if self.review_threshold is not None:
             return f"{said}, and otherwise review when it is {side} {self.review_threshold}"
-        return f"{said}; no score is worth a review" if self.review else said
+        return (
+            f"{said}; no review would save what it costs, beside the costs of mistakes"
+            if self.review
+            else said
+        )
 
     @property
     def _column_classes(self) -> tuple[int, int]:

@@ -32,10 +32,6 @@ class StoredPolicy(ABC):
     def _worth_review(self) -> float:
         return self.review.bar if self.review else math.inf
 
-    @property
-    def _review_cost(self) -> float:
-        return (self.review and self.review.cost) or 0.0
-
     def _costs_in(self, fp_cost: Any, fn_cost: Any) -> dict[str, str | float]:
         """The costs that it needs of a table, each as a number or the name of a column."""
         refuse_unused("to a policy that takes no costs by row", fp_cost=fp_cost, fn_cost=fn_cost)

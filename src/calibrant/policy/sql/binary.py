@@ -3,7 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from calibrant.policy.costs import ACTIONS
+from calibrant.policy.forms import ScoreForm
 from calibrant.policy.grading import Grading
 from calibrant.policy.names import ColumnNames
 from calibrant.policy.policy import Policy
@@ -88,11 +91,20 @@ class Items:
         return only_if(column.is_between(0, MAX_AMOUNT), column.value)
 
     def grade(self, grading: Grading) -> str:
-        dialect, starts = self._dialect, (-math.inf, *grading.cuts)
+        score, policy = self._score, self._policy
+        named = self._named(grading, grading.cuts)
+        narrow = grading.cuts_for(ScoreForm.of(policy.scale, policy.reverse, np.float32))
+        if score.is_float32 and tuple(narrow) != grading.cuts:
+            named = (
+                f"CASE WHEN {score.is_float32} THEN {self._named(grading, narrow)} ELSE {named} END"
+            )
+        return score.if_valid(named)
+
+    def _named(self, grading: Grading, cuts: Sequence[float]) -> str:
         # Of grades that start together, only the last can hold a row.
         names = {
-            dialect.rounded_up(start): dialect.text(name)
-            for start, name in zip(starts, grading.names, strict=True)
+            self._dialect.rounded_up(start): self._dialect.text(name)
+            for start, name in zip((-math.inf, *cuts), grading.names, strict=True)
             if start < math.inf
         }
-        return self._score.if_valid(search(list(names.items()), self._score.rising, dialect))
+        return search(list(names.items()), self._score.rising, self._dialect)

@@ -93,6 +93,7 @@ class Plan:
     is_top_label: bool
     policy: StoredPolicy | None
     class_policy: MulticlassPolicy | None
+    review_cost: float | None = None
     segment_columns: tuple[str, ...] = ()
     reference: tuple[Population, Description] | None = None
 

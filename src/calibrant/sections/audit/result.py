@@ -20,7 +20,9 @@ from calibrant.sections.audit.parts.periods import Periods, find_periods
 from calibrant.sections.audit.parts.pooled import Pooled, find_pooled
 from calibrant.sections.audit.parts.segments import Segments, find_segments
 from calibrant.sections.audit.plan import Settings
-from calibrant.sections.audit.policy_effect import PolicyEffect, find_abstention, find_policy_effect
+from calibrant.sections.audit.policy_effect.binary import find_policy_effect
+from calibrant.sections.audit.policy_effect.classes import find_abstention
+from calibrant.sections.audit.policy_effect.section import PolicyEffect
 from calibrant.sections.audit.ranking import Ranking, find_ranking
 from calibrant.sections.audit.recalibration.binary import find_recalibration
 from calibrant.sections.audit.recalibration.classes import find_rescaling

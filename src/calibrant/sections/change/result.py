@@ -24,8 +24,9 @@ from calibrant.records import Absent, Record, Table
 from calibrant.report.blocks import Answer, Blocks, Method, Provenance, TextTable, Tone
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.numbers import count, exact_percent, number, percent, with_span
-from calibrant.report.wording import figure, rate_percent, with_interval
+from calibrant.report.wording import figure, rate_percent, some_of, with_interval
 from calibrant.sections.audit.description import About, Description, describe
+from calibrant.sections.audit.policy_effect.section import REVIEWS_UNPRICED
 from calibrant.sections.gaps import draw_gaps
 from calibrant.sections.section import Report, Section
 from calibrant.stats.decisions.actions import actions_of, dear_mistake, paid
@@ -104,6 +105,7 @@ class PolicyChange(Report, kw_only=True):
     swaps: Swaps
     effects: Effects
     costs: Cost | Absent
+    review_cost: float | Absent
     data: Description
 
     @property
@@ -114,12 +116,28 @@ class PolicyChange(Report, kw_only=True):
     def _blocks(self) -> Blocks:
         change = self.cost_change or Estimate(math.nan)
         tone: Tone = "good" if change.high < 0 else "bad" if change.low > 0 else "unsure"
-        yield self.data.heading("A change of policy", "Change")
+        yield self.data.heading("Policy change", "Policy change")
         yield Answer("Verdict", self.sentence, tone)
         yield Answer("Swapped in", _swapped(self.swapped_in, "new", "old"))
         yield Answer("Swapped out", _swapped(self.swapped_out, "old", "new"))
+        if self.costs:
+            yield Answer("Costs", _prices(self.costs, self.review_cost))
         yield Provenance("Policies", f"from {self.old} to {self.new}")
         yield from super()._blocks()
+
+
+def _prices(costs: Cost, review_cost: float | None) -> str:
+    prices = {
+        "a false alarm": costs.fp_cost,
+        "a miss": costs.fn_cost,
+        "a flagged event": costs.tp_cost,
+        "an accepted non-event": costs.tn_cost,
+        "a review": review_cost,
+    }
+    said = some_of([f"{cost:,.6g} for {what}" for what, cost in prices.items() if cost is not None])
+    if costs.by_row:
+        return f"Both are charged each row's own costs, which average {said}."
+    return f"Both are charged {said}, on every row alike."
 
 
 def _swapped(swap: Swap, accepting: str, other: str) -> str:
@@ -158,14 +176,17 @@ class Policies:
         """For each of the measures, the old policy's values and then the new one's."""
         both, lines = self._actions(rows), list[Floats]()
         if self.costs:
-            prices = (self.review_cost or each._review_cost for each in (self.old, self.new))
-            lines += (paid(a, rows, self.costs, p) for a, p in zip(both, prices, strict=True))
+            lines += (paid(each, rows, self.costs, self.review_cost) for each in both)
         lines += (1.0 * (rows.events & (actions == ACCEPT)) for actions in both)
         return lines + [1.0 * (~rows.events & (actions == FLAG)) for actions in both]
 
 
 def run_change(
-    source: Source, policies: Policies, resampling: Resampling, about: About
+    source: Source,
+    policies: Policies,
+    checksums: tuple[str, str],
+    resampling: Resampling,
+    about: About,
 ) -> PolicyChange:
     evidence, costs = gather(source, Request(resampling)), policies.costs
     counted = take_census(source, evidence, policies.classify).of(range(18))
@@ -191,16 +212,17 @@ def run_change(
         for old, (name, most) in zip(range(0, 6, 2), dearest.items(), strict=False)
     )
     sentence, pair = _sentence(swaps, effects), (policies.old, policies.new)
-    if costs and not policies.review_cost and any(p.review and not p.review.cost for p in pair):
-        sentence += " That leaves out the cost of reviews, which was not given."
+    if costs and policies.review_cost is None and any(each.review for each in pair):
+        sentence += REVIEWS_UNPRICED
     return PolicyChange(
         sentence=sentence,
-        old=policies.old.checksum,
-        new=policies.new.checksum,
+        old=checksums[0],
+        new=checksums[1],
         swapped_in=swap("not accept", "accept", (others, ACCEPT)),
         swapped_out=swap("accept", "not accept", (ACCEPT, others)),
         swaps=swaps,
         effects=effects,
+        review_cost=policies.review_cost,
         costs=costs and with_mean_costs(costs, source, evidence),
         data=describe(evidence, about),
     )
@@ -212,7 +234,7 @@ def _sentence(swaps: Swaps, effects: Effects) -> str:
     rows, share = sum(swap.rows for swap in moved), sum(swap.share for swap in moved)
     differ = f"it decides {rows:,} rows ({percent(share)}) otherwise"
     if "cost" not in effects:
-        return f"Not priced: {differ}. Give costs to tell whether the new policy is the cheaper."
+        return f"The new policy is not priced: {differ}. Give costs to tell whether it is cheaper."
     cost = effects["cost"]
     change = cost.change
     lead = "is cheaper" if change.high < 0 else "is dearer" if change.low > 0 else None

@@ -48,16 +48,16 @@ def dear_mistake(costs: Cost, rows: Sample) -> float:
     )
 
 
-def paid(actions: Indices, rows: Sample, costs: Cost, review_cost: float = 0.0) -> Floats:
+def paid(actions: Indices, rows: Sample, costs: Cost, review_cost: float | None = None) -> Floats:
     """A review ends in the right decision."""
     fp_cost, fn_cost = mistakes(costs, rows)
     wrong = np.where(rows.events, fn_cost * (actions == ACCEPT), fp_cost * (actions == FLAG))
     right = np.where(rows.events, costs.tp_cost or 0.0, costs.tn_cost or 0.0)
-    total: Floats = wrong + right + review_cost * (actions == REVIEW)
+    total: Floats = wrong + right + (review_cost or 0.0) * (actions == REVIEW)
     return total
 
 
-def review_savings(calibration: CalibrationMap, costs: Cost, source: Source) -> Source:
+def by_saving(calibration: CalibrationMap, costs: Cost, source: Source) -> Source:
     """The rows, each scored by what a review of it is expected to save."""
     return viewed(source, partial(_savings, calibration, costs))
 

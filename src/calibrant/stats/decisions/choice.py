@@ -12,6 +12,7 @@ import numpy as np
 from calibrant.documents import Document
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.tally import ratio
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Keyed, Record
@@ -146,7 +147,9 @@ class ThresholdChoice:
         value = float(objective.value(counts))
         replicates = objective.value(resampled)
         return evidence.estimate(
-            value, replicates + value - np.nanmean(replicates), objective.transform
+            value,
+            replicates + value - ratio(np.nansum(replicates), np.isfinite(replicates).sum()),
+            objective.transform,
         )
 
     @cached_property

@@ -1,6 +1,7 @@
 """A user's own function of the confusion counts, as an objective."""
 
 import inspect
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -31,11 +32,13 @@ def of_counts(function: Callable[..., Any]) -> Callable[[Confusion], Any]:
     def one_by_one(*counts: float) -> float:
         try:
             value = function(**dict(zip(wanted, counts, strict=True)))
-        except (ZeroDivisionError, ValueError):  # as NumPy would, where a rate is undefined
-            return np.nan
+        except (ZeroDivisionError, ValueError) as error:
+            if isinstance(error, ValueError) and all(counts):
+                raise
+            return np.nan  # as NumPy would give, where a rate is undefined
         if not isinstance(value, int | float | np.number):
             raise InputError(f"{_SHAPE}; got {type(value).__name__}.")
-        return float(value)
+        return float(value) if math.isfinite(value) else np.nan
 
     def value(counts: Confusion) -> Any:
         given = [np.asarray(getattr(counts, name), np.float64) for name in wanted]

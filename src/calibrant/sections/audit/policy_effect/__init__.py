@@ -1,0 +1,1 @@
+"""What a policy does beyond one cut: for two classes, and for many."""
