@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from calibrant.api.metrics import slope as slope
     from calibrant.api.metrics import smooth_ece as smooth_ece
     from calibrant.api.metrics import unc as unc
+    from calibrant.api.monitor import Monitor as Monitor
     from calibrant.api.planning import plan_validation as plan_validation
     from calibrant.errors import InputError as InputError
     from calibrant.evidence.estimate import Estimate as Estimate
@@ -59,6 +60,7 @@ if TYPE_CHECKING:
     from calibrant.sections.change.result import PolicyChange as PolicyChange
     from calibrant.sections.comparison.result import Comparison as Comparison
     from calibrant.sections.loss.result import LossFindings as LossFindings
+    from calibrant.sections.monitor.result import Monitoring as Monitoring
     from calibrant.sections.planning.result import ValidationPlan as ValidationPlan
     from calibrant.stats.decisions.choice import ThresholdChoice as ThresholdChoice
 
@@ -73,6 +75,7 @@ _NAMES_BY_MODULE = {
     "api.metrics": "average_precision brier_score brier_skill debiased_ece dsc e50 e90 ece "
     "event_rate gini ici intercept interval ks log_loss log_loss_dsc log_loss_mcb log_loss_unc "
     "maximum_ece mcb mean_score observed_expected roc_auc slope smooth_ece unc",
+    "api.monitor": "Monitor",
     "api.planning": "plan_validation",
     "errors": "InputError",
     "evidence.estimate": "Estimate",
@@ -84,6 +87,7 @@ _NAMES_BY_MODULE = {
     "sections.change.result": "PolicyChange",
     "sections.comparison.result": "Comparison",
     "sections.loss.result": "LossFindings",
+    "sections.monitor.result": "Monitoring",
     "sections.planning.result": "ValidationPlan",
     "stats.decisions.choice": "ThresholdChoice",
 }

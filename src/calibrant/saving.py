@@ -31,17 +31,32 @@ def require_suffix(path: FilePath, form: str) -> None:
         )
 
 
+def _target(path: FilePath) -> Path:
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise InputError(f"Cannot write {path}: its folder does not exist.")
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write {path}: it is not a regular file.")
+    return target
+
+
+@contextmanager
+def locked(path: FilePath) -> Iterator[None]:
+    """Wait until no other process is changing this file. A process that dies lets go of it."""
+    from filelock import FileLock
+
+    target = _target(path)
+    with FileLock(target.with_name(f".{target.name}.lock")):
+        yield
+
+
 @contextmanager
 def replacing(path: FilePath, most_open: int = 0o666) -> Iterator[Path]:
     """Yield a private scratch file that becomes `path` only if the block finishes.
 
     A file that is replaced keeps its permissions, and a new one has no more than `most_open`.
     """
-    target = Path(path).expanduser().resolve()
-    if not target.parent.is_dir():
-        raise InputError(f"Cannot write {path}: its folder does not exist.")
-    if target.exists() and not target.is_file():
-        raise InputError(f"Cannot write {path}: it is not a regular file.")
+    target = _target(path)
     folder = target.with_name(f".calibrant-{os.urandom(6).hex()}")
     try:
         folder.mkdir(0o700)

@@ -102,6 +102,15 @@ def _by_exposure(judge):
     return judge("default", "pd", cb.Policy(policy.map, 0.3), policy, data=late)
 
 
+def _monitored():
+    loans = cb.simulated_portfolio()
+    is_off = (loans["region"] == "East") & (loans["opened"] >= np.datetime64("2025-03-01"))
+    scores = np.where(is_off, 0.5, 1) * loans["challenger_pd"]
+    monitor = cb.Monitor()
+    monitor.update(loans["default"], scores, date=loans["opened"], by=loans["region"])
+    return monitor.update(None, scores[:900] ** 0.8, by=loans["region"][:900], name="2026-01")
+
+
 CASES = {
     "calibrated": lambda: _loans(40_000, "challenger_pd", threshold=0.2),
     "miscalibrated": lambda: _loans(20_000, "pd", threshold=0.2),
@@ -127,6 +136,7 @@ CASES = {
     "no_outcomes": lambda: _drifted(None),
     "by_exposure": lambda: _by_exposure(cb.audit),
     "change": lambda: _by_exposure(cb.compare_policies),
+    "monitor": _monitored,
     "hostile": _hostile,
     "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),
     "refuted_loss": lambda: cb.analyze_loss("(1 + u)**2"),

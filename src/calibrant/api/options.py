@@ -60,7 +60,7 @@ class ValueOptions(NamedTuple):
         scale = "probability" if self.scale is None else self.scale
         require_choice("scale", scale, SCALES)
         for name in ("drop_missing", "ignore_case"):
-            _require_truth(name, getattr(self, name))
+            require_truth(name, getattr(self, name))
         for name, choices in (("decimal", (".", ",")), ("period", PERIODS), ("date_order", ORDERS)):
             if (value := getattr(self, name)) is not None:
                 require_choice(name, value, choices)
@@ -79,7 +79,7 @@ class ValueOptions(NamedTuple):
 
     def _reversed(self, models: Sequence[str]) -> frozenset[int]:
         if not (models and isinstance(self.reverse, Collection)):
-            _require_truth("reverse", self.reverse)
+            require_truth("reverse", self.reverse)
             return frozenset(range(len(models) or 1) if self.reverse else ())
         names = [self.reverse] if isinstance(self.reverse, str) else list(map(str, self.reverse))
         for name in names:
@@ -107,6 +107,6 @@ class Origin(NamedTuple):
 FILE_OPTIONS = Origin._fields[3:]
 
 
-def _require_truth(name: str, value: object) -> None:
+def require_truth(name: str, value: object) -> None:
     if not (value is None or isinstance(value, bool | np.bool_)):
         raise InputError(f"{name} must be True or False; got {value!r}.")

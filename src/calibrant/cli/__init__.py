@@ -24,6 +24,7 @@ COMMANDS = {
     "fit": "Fit a calibration map and a rule to decide by, and write them as a policy file.",
     "change": "What would a change from one policy to another do?",
     "apply": "Add a policy's probability and decision to each row of a file.",
+    "monitor": "Add a batch to a monitor: has a live model's calibration broken?",
     "plan": "How many rows will a validation need?",
     "loss": "Does minimising a margin loss lead to right decisions?",
     "report": "Turn a saved JSON result into an HTML page or an Excel workbook.",

@@ -26,13 +26,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--one-sided", "judge only whether risk is understated")
     add = options.Adder(parser, "parts to judge one by one")
     add("--by COL", "segments; repeat it to cross columns", action="append")
-    add("--date COL", "dates, to find when calibration broke")
-    add(
-        "--period day|week|month|quarter|year",
-        "how to group the dates (default: month, or year with --asset-correlation)",
+    options.add_dates(
+        add, "dates, to find when calibration broke", "month, or year with --asset-correlation"
     )
-    add("--date-order dmy|mdy|ymd", "how to read dates such as 01/02/24")
-    add("--date-origin NAME|DATE", "day zero of numbers: excel, sas, stata, spss, unix or a date")
     add("--grade COL", "rating grades, for a backtest of each")
     add("--previous-grade COL", "the grades of a period earlier, for the migration matrix")
     add("--asset-correlation X", "how strongly defaults move together (default: 0)")

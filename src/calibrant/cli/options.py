@@ -36,7 +36,11 @@ class Adder:
 
 
 def add_columns(
-    parser: ArgumentParser, score_help: str, required: Collection[str], are_scaled: bool = True
+    parser: ArgumentParser,
+    score_help: str,
+    required: Collection[str],
+    are_scaled: bool = True,
+    has_top_labels: bool = True,
 ) -> None:
     files = "CSV, JSON Lines, Parquet, xlsx, npy, Stata or SAS files, a glob, or - for a pipe"
     parser.add_argument(
@@ -48,6 +52,7 @@ def add_columns(
     if are_scaled:
         add("--scale probability|logit|raw", "what the scores are (default: probability)")
         add("--reverse", "low scores are the risky ones, as on most scorecards", default=None)
+    if are_scaled and has_top_labels:
         add("--predicted COL", "the predicted class, where --score is the confidence in it")
     add("--pos-label LABEL", "the event, unless labels are 0/1, -1/+1 or true/false")
     add("--weight --sample-weight COL", "sampling or exposure weights", dest="sample_weight")
@@ -78,6 +83,13 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--header", "the first row names the columns", default=None)
     numbered = "the first row is data, and the columns are 1, 2, 3..."
     add("--no-header", numbered, action="store_false", dest="header", default=None)
+
+
+def add_dates(add: Adder, purpose: str, usual_period: str) -> None:
+    add("--date COL", purpose)
+    add("--period day|week|month|quarter|year", f"how to group the dates (default: {usual_period})")
+    add("--date-order dmy|mdy|ymd", "how to read dates such as 01/02/24")
+    add("--date-origin NAME|DATE", "day zero of numbers: excel, sas, stata, spss, unix or a date")
 
 
 def add_classes(parser: ArgumentParser) -> None:

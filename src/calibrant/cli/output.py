@@ -12,7 +12,7 @@ from calibrant.saving import require_suffix
 if TYPE_CHECKING:
     from calibrant.report.result import Result
 
-_OTHER_INPUTS = ("validation", "reference", "policy", "old", "new", "outcomes")
+_OTHER_INPUTS = ("validation", "reference", "policy", "old", "new", "outcomes", "state")
 
 
 def add_output(parser: ArgumentParser) -> Adder:

@@ -17,13 +17,14 @@ _REPORTS = {
     "multiclass_audit": "Audit",
     "comparison": "Comparison",
     "policy_change": "PolicyChange",
+    "monitor": "Monitoring",
     "validation_plan": "ValidationPlan",
     "loss": "LossFindings",
 }
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    printed = "what audit, compare, change, plan or loss printed with --json"
+    printed = "what audit, compare, change, monitor, plan or loss printed with --json"
     parser.add_argument("data", nargs=1, metavar="FILE", help=printed)
     Adder(parser)(
         "--out --html OUT",

@@ -45,6 +45,11 @@ class Outcomes(ABC):
     audit_kind: ClassVar[str]
 
     @property
+    def scored(self) -> Source:
+        """The rows with one score each, whether or not their outcomes are known."""
+        return self.binary
+
+    @property
     @abstractmethod
     def binary(self) -> Source:
         """The rows, for what takes one score a row."""

@@ -31,6 +31,10 @@ class UnknownOutcomes(Outcomes):
     fit_map = metric = metric_interval = rivals = _refuse
 
     @property
+    def scored(self) -> Source:
+        return self.source
+
+    @property
     def remarks(self) -> Remarks:
         return self.source.first_chunk().remarks
 
