@@ -19,9 +19,9 @@ from calibrant.policy.scores import MAX_AMOUNT
 from calibrant.sections.audit.plan import Told
 from calibrant.stats.decisions.actions import by_saving, review_of
 from calibrant.stats.decisions.goal import Goal
-from calibrant.stats.decisions.grading import NAMES, choose_scale
+from calibrant.stats.decisions.master_scale import NAMES, choose_scale
 from calibrant.stats.decisions.objectives import Cost, Objective
-from calibrant.stats.decisions.plain import plainest_cut
+from calibrant.stats.decisions.round_cuts import plainest_cut
 from calibrant.stats.recalibration.anchoring import anchored
 
 

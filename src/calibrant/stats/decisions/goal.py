@@ -21,8 +21,8 @@ from calibrant.policy.scores import MAX_AMOUNT, as_floats
 from calibrant.stats.decisions.choice import ThresholdChoice
 from calibrant.stats.decisions.limits import checks_of
 from calibrant.stats.decisions.objectives import Constraint, Cost, FBeta, Objective, Own, Youden
-from calibrant.stats.decisions.own import of_counts
 from calibrant.stats.decisions.thresholds import Rule
+from calibrant.stats.decisions.user_objective import of_counts
 from calibrant.stats.held_out import HoldOut, cross_fitting
 
 Aim = TypeVar("Aim", bound=Objective)

@@ -17,7 +17,7 @@ from calibrant.policy.scales import Floats
 from calibrant.stats.decisions.confusion import Confusion, all_cuts, confusion
 from calibrant.stats.decisions.limits import LimitCheck
 from calibrant.stats.decisions.objectives import Constraint, Objective, Tradeoff
-from calibrant.stats.decisions.plain import plainest_score_at
+from calibrant.stats.decisions.round_cuts import plainest_score_at
 from calibrant.stats.decisions.unbeaten import unbeaten_thresholds
 from calibrant.stats.recalibration.averaged import fit_auto
 

@@ -28,7 +28,7 @@ from calibrant.stats import scores
 from calibrant.stats.decisions.actions import actions_of, dear_mistake, paid
 from calibrant.stats.decisions.goal import with_mean_costs
 from calibrant.stats.decisions.objectives import Cost
-from calibrant.stats.decisions.plain import plainest_cut
+from calibrant.stats.decisions.round_cuts import plainest_cut
 from calibrant.stats.means import Means
 from calibrant.stats.recalibration.averaged import fit_auto
 
