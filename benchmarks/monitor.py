@@ -89,6 +89,12 @@ def quiet(random, error, scores, design):
     elif design == "clusters of 5 copies":
         options["cluster"] = np.repeat(np.arange(0, len(month), 5), 5)
         events, scores, month = (each[options["cluster"]] for each in (events, scores, month))
+    elif design.endswith("clusters a batch"):
+        count = int(design.split()[0])
+        options["cluster"] = count * month + random.integers(count, size=len(month))
+        luck = random.normal(size=count * MONTHS)[options["cluster"]]
+        luck = 0.2**0.5 * luck + 0.8**0.5 * random.normal(size=len(month))
+        events = luck < ndtri(expit(logit(scores) + error))
     return {"false alarm": replayed(events, scores, month, **options).status == "alarm"}
 
 
@@ -115,11 +121,14 @@ def diagnoses(random, change, months_after):
     result = replayed(*history(random, moved, QUIET, months=QUIET + months_after))
     if not (broke := result.watches[0].broke):
         return {"alarm": False}
+    if broke.is_over:
+        return {"alarm": True, "said to last": False}
     scores = expit(SCORES["normal"](random, 20_000))
     risks = expit(moved(logit(scores)))
     before, after = (np.mean((p - risks) ** 2) for p in (scores, result.mending_map()(scores)))
     return {
         "alarm": True,
+        "said to last": True,
         "its range holds the start": broke.earliest <= result.batches[QUIET].name <= broke.latest,
         "the way is named": broke.way == way,
         "its map halves the squared error": after < before / 2,
@@ -127,12 +136,13 @@ def diagnoses(random, change, months_after):
 
 
 DESIGNS = ("8 segments", *WEIGHTS, "downsampled", "clusters of 5 copies", "480 batches")
+DESIGNS += tuple(f"{count} clusters a batch" for count in (2, 5, 15, 50))
 SETTINGS = {
     "Alarms within tolerance: error in log-odds, scores, design": (
         quiet,
         [(error, scores, "plain") for error in (0, 0.04, -0.04) for scores in SCORES]
         + [(0.04, "normal", design) for design in (*DESIGNS, "50,000 rows", *UNEVEN)]
-        + [(-0.04, "normal", design) for design in WEIGHTS],
+        + [(-0.04, "normal", design) for design in (*WEIGHTS, *DESIGNS[-4:])],
     ),
     "Under an economy: its course, the asset correlation, and any shift after 18 months": (
         economies,
@@ -146,7 +156,7 @@ SETTINGS = {
 }
 
 
-def main(seed="report", trials=200):
+def main(seed="held out", trials=200):
     settings = [(change, scores) for scores in SCORES for change in CHANGES]
     found = run_all(delays, [(*each, seed, int(trials) // 4) for each in settings])
     rows = [

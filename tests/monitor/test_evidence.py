@@ -55,6 +55,7 @@ def test_every_stake_is_kept_exactly_under_a_right_model_and_its_economy():
         (worlds.quiet, (0.04, "eight grades", "plain")),
         (worlds.quiet, (0.04, "normal", "weights that fall with risk")),
         (worlds.quiet, (-0.04, "normal", "clusters of 5 copies")),
+        (worlds.quiet, (0.04, "normal", "5 clusters a batch")),
         (worlds.economies, ("yearly", 0.04)),
     ],
 )
@@ -71,6 +72,50 @@ def test_false_alarms_are_rare(trial, setting):
 def test_a_change_is_seen_soon_and_is_dated_and_named(change, months):
     assert worlds.delays(change, "normal", "tests", 12, [worlds.by_calibrant])[0] < months
     assert min(rates(worlds.diagnoses, (change, 12), "tests", 12).values()) >= 0.65
+
+
+@pytest.mark.parametrize("correlation", [0, 0.04])
+def test_an_error_that_no_fixed_bet_fits_is_learned(correlation):
+    random, monitor = seeded("grades"), cb.Monitor(asset_correlation=correlation)
+    pds = np.array([0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.3])
+    for _ in range(24 if correlation else 4):
+        defaults = random.binomial(100_000, np.where(pds == 0.04, 0.059, pds))
+        result = monitor.update(defaults, pds, rows=[100_000] * 8)
+    assert "the scores of about 4% are too low" in result.watches[0].broke.sentence
+
+
+def shifted(shifts):
+    random = seeded(shifts)
+    _, scores, month = worlds.history(random, months=len(shifts))
+    events = random.random(len(month)) < expit(logit(scores) + np.array(shifts)[month])
+    return worlds.replayed(events, scores, month)
+
+
+def test_a_second_break_is_told_from_the_first():
+    result = shifted([0] * 3 + [0.7] * 2 + [0] * 15 + [-0.7] * 4)
+    names, watch = [batch.name for batch in result.batches], result.watches[0]
+    assert [(each.began, each.last_seen) for each in watch.breaks] == [
+        (names[3], names[4]),
+        (names[20], names[23]),
+    ]
+    assert watch.alarm_at == names[3]
+    assert result.mending_map().intercept == approx(-0.7, abs=0.15)
+
+
+def test_a_break_that_is_over_is_not_mended():
+    result = shifted([0] * 3 + [0.6] * 2 + [0] * 15)
+    assert (result.status, result.watches[0].broke.is_over) == ("alarm", True)
+    assert "were too low" in result.watches[0].broke.sentence
+    with pytest.raises(cb.InputError, match="needs no map"):
+        result.mending_map()
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "said"), [(lambda p: p < 0.1, "No map can mend"), (lambda p: p > 1, "missing?")]
+)
+def test_a_fault_in_the_data_is_not_given_a_map(outcomes, said):
+    scores = np.linspace(0.01, 0.4, 3000)
+    assert said in cb.Monitor().update(outcomes(scores), scores).watches[0].broke.sentence
 
 
 def test_one_side_lets_cautious_scores_be():

@@ -52,7 +52,8 @@ def test_a_replay_is_its_periods_one_by_one_and_a_file_may_grow(files):
         stepwise.update("default", "pd", data=rows, name=month, by="region")
     monitor, options = cb.Monitor(), {"date": "opened", "by": "region"}
     monitor.update("default", "pd", data=LOANS[months < "2025"], **options)
-    assert monitor.update("default", "pd", data=LOANS, **options) == stepwise.result
+    whole = monitor.update("default", "pd", data=LOANS, **options)
+    assert (whole.watches, whole.batches) == (stepwise.result.watches, stepwise.result.batches)
     with pytest.raises(cb.InputError, match="All of these batches were given before"):
         monitor.update("default", "pd", data="all.csv", rows_in_memory=0, **options)
     streamed = cb.Monitor().update("default", "pd", data="all.csv", rows_in_memory=0, **options)
@@ -80,7 +81,7 @@ def test_every_form_of_the_scores_gives_the_same_evidence():
         (PARTS[0][::-1], {"name": "other"}, "given before, as batch 'part 0'"),
         (PARTS[0], {}, "given before, as batch 'part 0'"),
         (PARTS[1], {"name": "part 0"}, "with other rows"),
-        (PARTS[1], {"by": "region"}, "have no segments"),
+        (PARTS[1], {"by": "region"}, "has no segments"),
         (PARTS[1], {"policy": cb.fit_policy(negatives_kept=0.5)}, "scores without a policy"),
         (PARTS[1], {"scale": "raw"}, "Raw scores"),
         (PARTS[1], {"date": "opened", "name": "x"}, "name .* does not apply"),
@@ -97,9 +98,45 @@ def test_a_batch_that_is_refused_changes_nothing(rows, options, cause):
 
 def test_a_table_of_grades_may_repeat_by_chance():
     monitor = cb.Monitor()
-    for identical in (False, True):
-        result = monitor.update([0, 1], [0.001, 0.01], rows=[200, 90], identical=identical)
-    assert [(batch.rows, batch.events) for batch in result.batches] == [(290, 1)] * 2
+    for options in ({}, {"identical": True}, {"name": "March"}):
+        result = monitor.update([0, 1], [0.001, 0.01], rows=[200, 90], **options)
+    assert [(batch.rows, batch.events) for batch in result.batches] == [(290, 1)] * 3
+    with pytest.raises(cb.InputError, match="given before"):
+        monitor.update([0, 1], [0.001, 0.01], rows=[200, 90])
+
+
+def test_a_replay_counts_no_row_twice():
+    monitor = cb.Monitor()
+    monitor.update("default", "pd", data=LOANS, date="opened")
+    with pytest.raises(cb.InputError, match="a batch for each month"):
+        monitor.update("default", "pd", data=LOANS, date="opened", period="year")
+    twice = pd.concat(PARTS[0].assign(opened=day) for day in ("2026-01-05", "2026-02-05"))
+    with pytest.raises(cb.InputError, match="rows of '2026-02' were given before"):
+        monitor.update("default", "pd", data=twice, date="opened")
+
+
+def test_outcomes_find_their_scores_in_any_order_and_the_baseline_stays():
+    monitor = cb.Monitor()
+    for part in PARTS:
+        before = monitor.update(None, part.pd)
+    for part in PARTS[::-1]:
+        after = monitor.update(part["default"], part.pd)
+    assert [(b.name, b.psi) for b in after.batches] == [(b.name, b.psi) for b in before.batches]
+    assert [batch.events for batch in after.batches] == [part["default"].sum() for part in PARTS]
+
+
+def test_batches_without_names_are_numbered_anew_when_they_meet_in_a_file(tmp_path):
+    monitors = [cb.Monitor(), cb.Monitor()]
+    for monitor, part in zip(monitors, PARTS, strict=False):
+        monitor.update(part["default"], part.pd)
+    for monitor in monitors * 2:
+        monitor.save(tmp_path / "state.json")
+    assert names(tmp_path / "state.json") == ["batch 1", "batch 2"]
+
+
+def test_a_segment_cannot_pass_for_all_the_rows():
+    result = cb.Monitor().update(LOANS["default"], LOANS.pd, by=["all rows", "x"] * 4000)
+    assert result.watches["all rows"].rows == 8000
 
 
 def test_drift_shows_before_the_outcomes_which_follow_under_the_same_name():
@@ -111,7 +148,7 @@ def test_drift_shows_before_the_outcomes_which_follow_under_the_same_name():
     assert (waiting.batches["later"].events, waiting.watches[0].rows) == (None, 2000)
     fed(2, monitor=monitor)
     result = monitor.update("default", "pd", data=later, name="later")
-    assert [batch.name for batch in result.batches] == ["part 0", "part 2", "later"]
+    assert [batch.name for batch in result.batches] == ["part 0", "later", "part 2"]
     ratio = later["default"].sum() / later.pd.sum()
     assert result.batches["later"].observed_expected.value == approx(ratio)
     assert cb.Monitor().update(None, later.pd).status == cb.Monitor().status == "ok"
@@ -167,6 +204,7 @@ def test_the_command_gates_shows_and_reports(files, capsys):
         f"monitor s.json 1.csv {COLUMNS} --tolerance 0.2": "began with tolerance=0.05",
         f"monitor 0.csv 1.csv {COLUMNS}": "written as JSON",
         f"monitor new.json 1.csv {COLUMNS} --html no/page.html": "folder does not exist",
+        f"monitor same 1.csv {COLUMNS} --html same": "as the page too",
         "monitor s.json --name x": "without FILE",
         "monitor s.json 1.csv": "--score",
         "monitor new.json": "new.json",

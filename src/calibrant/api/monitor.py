@@ -20,7 +20,8 @@ from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Scale
 from calibrant.policy.stored import StoredPolicy
 from calibrant.saving import locked, require_suffix, write_text
-from calibrant.sections.monitor.history import entries_of, extended
+from calibrant.sections.monitor.merging import extended, joined
+from calibrant.sections.monitor.reading import entries_of
 from calibrant.sections.monitor.result import Monitoring, monitoring_of
 from calibrant.sections.monitor.watches import Status
 from calibrant.stats.recalibration.calibrators import face_value
@@ -112,6 +113,8 @@ class Monitor:
         """
         call = Call(locals())
         require_truth("identical", identical)
+        if not (called := "" if name is None else spell(name)) and name is not None:
+            raise InputError("name must not be empty.")
         if date is not None:
             refuse_unused("with date, whose periods name the batches", name=name)
         conventions, deployed = call.conventions, None if policy is None else loaded(policy)
@@ -126,19 +129,10 @@ class Monitor:
             in_use = deployed.map if deployed else face_value(conventions.scale)
             source = through(found.outcomes.scored, in_use)
             checksum = deployed.checksum if deployed else None
-            entries, notes = entries_of(source, self._named(name), checksum)
+            entries, notes = entries_of(source, called, conventions.period, checksum)
         history = extended(self._result.history, entries, identical)
         self._result = monitoring_of(history, self._result.settings, (*found.about.notes, *notes))
         return self._result
-
-    def _named(self, name: Hashable | None) -> str:
-        batches = self._result.batches
-        if name is None:
-            numbers = (f"batch {len(batches) + more}" for more in range(1, len(batches) + 2))
-            return next(each for each in numbers if each not in batches)
-        if not (spelled := spell(name)):
-            raise InputError("name must not be empty.")
-        return spelled
 
     def save(self, path: FilePath) -> None:
         """Write the state, whole or not at all. Batches that the file has gained are kept.
@@ -155,13 +149,8 @@ class Monitor:
             raise InputError(
                 f"{path} holds a monitor with other settings. Save under another name."
             )
-        own, known = self._result.history, set(stored.history)
-        if not known.issubset(own):
-            judged = {entry.name for entry in stored.history if entry.has_outcomes}
-            fresh = [e for e in own if e not in known and (e.has_outcomes or e.name not in judged)]
-            # Batches that this monitor already took side by side may be identical.
-            may_repeat = len({entry.digest for entry in own}) < len(own)
-            history = extended(stored.history, fresh, may_repeat) if fresh else stored.history
+        history = joined(stored.history, self._result.history)
+        if history is not self._result.history:
             self._result = monitoring_of(history, stored.settings, self._result.notes)
 
     def _write(self, path: FilePath) -> None:

@@ -1,6 +1,7 @@
 """calibrant monitor"""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from calibrant.cli import options
 from calibrant.cli.output import add_output, check_page, deliver
@@ -42,6 +43,8 @@ def run(arguments: Namespace) -> int:
         if not arguments.score:
             raise InputError("Name the column of the scores, with --score.")
         refuse_replacing(state, arguments.data)
+        if arguments.html and Path(arguments.html).resolve() == Path(state).resolve():
+            raise InputError(f"Cannot write {state} as the page too. Give the page another name.")
         with connected(arguments.scheduler) as executor, updating(state, **settings) as monitor:
             result = monitor.update(arguments.label, arguments.score, executor=executor, **given)
             if arguments.html:  # first, so that a page that fails leaves the batch to be repeated

@@ -45,7 +45,7 @@ class Batch(Record):
 
 
 class Batches(Table[Batch], Section):
-    """In the order in which their outcomes came, and then those that still wait for them."""
+    """In the order in which they were first given, with their outcomes or without."""
 
     def view(self, report: object, /) -> Blocks:
         shown = self[-_MOST_SHOWN:]
@@ -106,19 +106,20 @@ def _draw(
 def find_batches(history: History) -> Batches:
     if not history:
         return Batches()
-    tenths = history[0].whole.cells.tenths()
-    baseline = history[0].whole.cells.shares(tenths)
+    ordered = sorted(history, key=lambda entry: entry.order)
+    tenths = ordered[0].whole.cells.tenths()
+    baseline = ordered[0].whole.cells.shares(tenths)
 
     def batch(entry: Entry) -> Batch:
         sums, cells = entry.whole, entry.whole.cells
         psi = Estimate(math.nan, reason="it is the first batch")
-        if entry is not history[0]:
+        if entry is not ordered[0]:
             psi = stability_index(cells.shares(tenths), baseline).psi
         mean = float(np.average(cells.scores, weights=cells.weights))
         events = sums.events if entry.has_outcomes else None
-        return Batch(sums.name, sums.rows, events, mean, _observed_expected(entry, mean), psi)
+        return Batch(entry.name, sums.rows, events, mean, _observed_expected(entry, mean), psi)
 
-    return Batches(map(batch, history))
+    return Batches(map(batch, ordered))
 
 
 def _observed_expected(entry: Entry, mean: float) -> Estimate:

@@ -6,17 +6,18 @@ from calibrant.errors import InputError
 from calibrant.policy.maps import CalibrationMap
 from calibrant.records import Absent, sparse
 from calibrant.report.blocks import Answer, Blocks, Heading, Method, Provenance
-from calibrant.report.numbers import capitalized, exact_percent
+from calibrant.report.numbers import exact_percent
 from calibrant.report.wording import plural, some_of, spelled_out
 from calibrant.sections.monitor.batches import Batches, find_batches
-from calibrant.sections.monitor.history import History
-from calibrant.sections.monitor.watches import ALL_ROWS, Status, Watch, Watches, find_watches
+from calibrant.sections.monitor.breaks import rows_of
+from calibrant.sections.monitor.history import ALL_ROWS, History, judged_names, series_in
+from calibrant.sections.monitor.watches import Status, Watch, Watches, find_watches
 from calibrant.sections.section import Report
 from calibrant.stats.recalibration.calibrators import CALIBRATORS
-from calibrant.stats.watching.cells import together
 from calibrant.stats.watching.process import Rules
 
 _MOST_TOLD = 4
+_AFRESH = "An alarm stands, so then start a new monitor in a new file."
 
 
 class Monitoring(Report, kw_only=True):
@@ -40,20 +41,18 @@ class Monitoring(Report, kw_only=True):
         if segment not in self.watches or not (broke := self.watches[segment].broke):
             raised = some_of([repr(each.name) for each in self.watches if each.broke] or ["none"])
             raise InputError(f"There is no alarm for {segment!r}; those with one are {raised}.")
-        judged = [entry for entry in self.history if entry.has_outcomes]
-        names, watch = [entry.name for entry in judged], self.watches[segment]
-        since = judged[names.index(broke.began) : names.index(broke.until) + 1]
-        keys = {s.key for entry in judged for s in entry.segments if s.name == watch.name}
-        if watch is self.watches[0]:
-            cells = [entry.whole.cells for entry in since]
-        else:
-            cells = [s.cells for entry in since for s in entry.segments if s.key in keys]
-        return CALIBRATORS[broke.method](together(cells))
+        if broke.is_over:
+            raise InputError(f"That break was last seen in {broke.last_seen}, so it needs no map.")
+        series = next(each for each in series_in(self.history) if each.name == segment)
+        ends = map(judged_names(self.history).index, (broke.began, broke.last_seen))
+        return CALIBRATORS[broke.method](rows_of(series, *ends))
 
     def _blocks(self) -> Blocks:
         whole, batches, rules = self.watches[0], self.batches, self.settings
         facts = f"{len(batches):,} {'batch' if len(batches) == 1 else 'batches'}"
-        facts += f", {whole.rows:,} rows with outcomes, {whole.events:,} events"
+        facts += (
+            f", {whole.rows:,} rows with outcomes, {whole.events:,} {plural('event', whole.events)}"
+        )
         facts += f", under policy {self.policy}" * bool(self.policy)
         yield Heading("Calibration monitor", facts, f"Monitor: {facts}")
         is_sound = self.status == "ok"
@@ -63,8 +62,12 @@ class Monitoring(Report, kw_only=True):
         alarmed = _alarmed(self.watches)
         for watch in alarmed[:_MOST_TOLD]:
             label = "What broke" if watch is whole else watch.name
-            said = f"Since {watch.broke.when}, {watch.broke.how}."
-            yield Answer(label, f"{said} {capitalized(watch.broke.cure)} would mend that.")
+            earlier = (
+                some_of([each.began for each in watch.breaks[:-1]]) if watch.breaks[1:] else ""
+            )
+            yield Answer(
+                label, watch.broke.sentence + f" It also broke in {earlier}." * bool(earlier)
+            )
         if alarmed:
             yield Answer("What to do", _advice(alarmed, whole))
         yield from (Answer("Note", note) for note in self.notes)
@@ -87,24 +90,26 @@ def _alarmed(watches: Watches) -> list[Watch]:
 
 
 def _advice(alarmed: list[Watch], whole: Watch) -> str:
-    first = alarmed[0]
+    first = next((watch for watch in alarmed if not watch.broke.is_over), None)
+    if first is None:
+        return f"Look for the cause of what has passed. {_AFRESH}"
     by = " by segment" * (first is not whole or len(alarmed) > 1)
     return (
         f"Audit the rows since {first.broke.began}{by}, and look for a cause. If the change is to "
-        "last, recalibrate what broke and start a new monitor, since this alarm stands."
+        "last, recalibrate what broke. " + _AFRESH
     )
 
 
-def _sentence(watches: Watches, batches: Batches, rules: Rules) -> str:
+def _sentence(watches: Watches, judged: list[str], rules: Rules) -> str:
     whole, alarmed = watches[0], _alarmed(watches)
     if not whole.rows:
         return "No alarm: there are no outcomes yet."
     if not alarmed:
-        judged = [batch.name for batch in batches if batch.events is not None]
+        beyond = ", beyond what an economy explains" * bool(rules.asset_correlation)
         side = "too low" if rules.one_sided else "off"
         return (
             f"No alarm: up to {judged[-1]}, the odds are not shown to be {side} by more than "
-            f"{exact_percent(rules.tolerance)}."
+            f"{exact_percent(rules.tolerance)}{beyond}."
         )
     names = [watch.name for watch in alarmed if watch is not whole]
     segments = f"{plural('segment', len(names))} {some_of(names)}" if names else ""
@@ -112,12 +117,11 @@ def _sentence(watches: Watches, batches: Batches, rules: Rules) -> str:
     if first is whole:
         also = f" It is also shown in {segments}." * bool(names)
         broke = f"broke in {first.broke.when}"
-        if first.broke.latest == batches[0].name:
+        if first.broke.began == judged[0]:
             broke = "was off from the first batch"
-        return f"Alarm: calibration {broke}, as {first.alarm_at} showed.{also}"
+        return f"Alarm: calibration {broke}, as {first.broke.shown_at} showed.{also}"
     also = " That is enough to show in all the rows too." * bool(whole.broke)
-    order = [batch.name for batch in batches]
-    shown = min((watch.alarm_at for watch in alarmed), key=order.index)
+    shown = min((watch.alarm_at for watch in alarmed), key=judged.index)
     return f"Alarm: calibration broke in {segments}, as {shown} first showed.{also}"
 
 
@@ -125,7 +129,7 @@ def monitoring_of(history: History, rules: Rules, notes: tuple[str, ...] = ()) -
     watches, batches = find_watches(history, rules), find_batches(history)
     return Monitoring(
         status="alarm" if any(watch.broke for watch in watches) else "ok",
-        sentence=_sentence(watches, batches, rules),
+        sentence=_sentence(watches, judged_names(history), rules),
         watches=watches,
         batches=batches,
         settings=rules,

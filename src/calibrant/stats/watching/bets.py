@@ -7,9 +7,10 @@ import numpy as np
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats, sigmoid
 
-# Each has its share of the stake. A shift is counted from the end of the tolerance.
+# Each has its share of the stake, which is largest for the changes that a few thousand rows a batch
+# can just show. A shift is counted from the end of the tolerance.
 _SHIFTS = {0.02: 0.3, 0.06: 0.5, 0.15: 2.0, 0.35: 2.5, 0.8: 0.5}
-_SLOPES = {0.55: 0.5, 0.78: 6.0, 1.3: 2.0}
+_SLOPES = {0.55: 0.5, 0.78: 10.0, 1.3: 2.0}
 # From one quantile of the scores to another, with the shift there and the share.
 STRETCHES = {
     (0.99, 1.0): (1.4, 0.3),
@@ -22,8 +23,12 @@ STRETCHES = {
     (0.0, 0.2): (0.8, 0.3),
     (0.0, 0.05): (1.4, 0.2),
 }
+_LEARNED = (1.0, 0.5, 0.3)
 STAKES = np.array(
-    [*_SHIFTS.values()] * 2 + [*_SLOPES.values()] + [share for _, share in STRETCHES.values()] * 2
+    [*_SHIFTS.values()] * 2
+    + [*_SLOPES.values()]
+    + [share for _, share in STRETCHES.values()] * 2
+    + [*_LEARNED]
 )
 STAKES /= STAKES.sum()
 
@@ -53,15 +58,15 @@ class Scores(NamedTuple):
     up_to: Floats
 
 
-def bets_on(scores: Scores, slack: float, one_sided: bool) -> Bets:
-    """They rest on the scores alone, which come before the outcomes. `slack` is in log-odds."""
+def bets_on(scores: Scores, learned: Floats, slack: float, one_sided: bool) -> Bets:
+    """None rests on this batch's outcomes. `slack` is the tolerance in log-odds."""
     logits, rows, centre, below, up_to = scores
     shifts = np.outer(slack + np.array([*_SHIFTS]), np.ones(len(logits)))
     slopes = np.outer(np.array([*_SLOPES]) - 1, np.clip(logits - centre, -4, 4))
     stretches = np.array(
         [(slack + size) * within(below, up_to, *where) for where, (size, _) in STRETCHES.items()]
     )
-    moves = np.concatenate([shifts, -shifts, slopes, stretches, -stretches])
+    moves = np.concatenate([shifts, -shifts, slopes, stretches, -stretches, learned])
     tolerated = moves.clip(-np.inf if one_sided else -slack, slack)
     if not one_sided:
         # Were each range let off by the tolerance, a slope would take twice as long to show. So

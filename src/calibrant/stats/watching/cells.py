@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy
 
 from calibrant.evidence.census import Shares
 from calibrant.evidence.resampling import Evidence
@@ -12,6 +13,8 @@ from calibrant.records import Absent, Record, sparse
 
 EDGES = sigmoid(np.arange(-60, 61) / 5)
 SIZE = len(EDGES) + 1
+_FAR_OUT = 0.999
+# Without it, heavy weights raised 5% false alarms at the edge of the tolerance.
 _MARGIN = 1.3
 _WIDE_RANGES = (0.2, 0.5, 0.8, 0.95)
 
@@ -34,10 +37,18 @@ class Cells(Record):
             raise ValueError("These are not the sums of any rows.")
 
     @staticmethod
-    def of(tally: Tally) -> "Cells":
-        cells = tally.pooled(EDGES)
-        is_plain = cells.moments is None and cells.design_effect == 1
-        return Cells(cells.scores, cells.weights, cells.events, None if is_plain else _units(cells))
+    def of(evidence: Evidence) -> "Cells":
+        cells, clusters = evidence.tally.pooled(EDGES), evidence.cluster_table
+        if cells.moments is None and clusters is None:
+            return Cells(cells.scores, cells.weights, cells.events)
+        units = _units(cells)
+        if clusters is not None:
+            # Few clusters tell their own variance poorly, most of all as far out as an alarm is.
+            # Their totals are skewed too, which is allowed for by halving the degrees of freedom.
+            sizes = clusters.total
+            freedom = max((sizes.sum() ** 2 / (sizes @ sizes) - 1) / 2, 1)
+            units *= (scipy.special.stdtrit(freedom, _FAR_OUT) / scipy.special.ndtri(_FAR_OUT)) ** 2
+        return Cells(cells.scores, cells.weights, cells.events, units)
 
     @property
     def _units(self) -> Floats:

@@ -17,6 +17,7 @@ Method = Literal["shift", "platt", "auto"]
 
 # What a richer account must save in deviance before it is preferred to a shift.
 _PRICES: dict[Way, float] = {"level": 0, "spread": 4, "stretch": 4, "shape": 14}
+_LARGE_ERROR = 100
 
 
 class Diagnosis(NamedTuple):
@@ -38,13 +39,24 @@ def diagnose(tally: Tally) -> Diagnosis:
     accounts = [(Diagnosis("level", "shift", shift, tally), shift(tally.scores))]
     if tally.has_both_outcomes and len(tally) > 1:
         line = fit_platt(tally)
+        saved = deviance(shift(tally.scores)) - deviance(line(tally.scores))
+        if line.slope <= 0 and saved > _PRICES["shape"]:  # the scores no longer rank
+            return Diagnosis("spread", "platt", line, tally)
         accounts.append((Diagnosis("spread", "platt", line, tally), line(tally.scores)))
         accounts.append((Diagnosis("shape", "auto", None, tally), fit_auto(tally)(tally.scores)))
         below = running_total(tally.weights) / tally.total
-        for ends in STRETCHES:
-            is_inside = within(below[:-1], below[1:], *ends) >= 0.5
+        stretches = [within(below[:-1], below[1:], *ends) >= 0.5 for ends in STRETCHES]
+        variances = np.maximum(tally.expected * (1 - tally.scores), 0.5)
+        worst = ((tally.events - tally.expected) ** 2 / variances).argmax()
+        for is_inside in (*stretches, np.arange(len(tally)) == worst):
             if is_inside.any() and not is_inside.all():
                 inside = tally.take(is_inside)
                 risks = np.where(is_inside, fit_shift(inside)(tally.scores), tally.scores)
                 accounts.append((Diagnosis("stretch", "auto", None, inside), risks))
-    return min(accounts, key=lambda each: deviance(each[1]) + _PRICES[each[0].way])[0]
+    elif not tally.expected.any():
+        return Diagnosis("level", "auto", None, tally)  # no shift can move a zero
+    deviances = np.array([deviance(risks) for _, risks in accounts])
+    # On many rows any difference is significant, so it must also be a fair part of the error.
+    scale = max((deviance(tally.scores) - deviances.min()) / _LARGE_ERROR, 1)
+    prices = [scale * _PRICES[account.way] for account, _ in accounts]
+    return accounts[int(np.argmin(deviances + prices))][0]

@@ -18,6 +18,7 @@ from calibrant.records import Record
 from calibrant.stats.reliability.economy import conditional_pd
 from calibrant.stats.watching.bets import STAKES, Scores, bets_on
 from calibrant.stats.watching.cells import SIZE, Cells
+from calibrant.stats.watching.learning import Learner
 
 # Half of the stake is on a change within so many batches, and the rest lasts for ever.
 _PATIENCE = 24
@@ -94,6 +95,7 @@ class Process:
     def _likelihoods(self) -> Iterator[tuple[Floats, Floats]]:
         seen, (information, moment) = np.zeros(SIZE + 1), (1e-300, 0.0)
         rules, nothing = self._rules, np.zeros((len(STAKES), len(self._economies)))
+        learner = Learner(ignores_level=bool(rules.asset_correlation))
         for cells in self._batches:
             if cells is None:
                 yield nothing, nothing
@@ -105,9 +107,14 @@ class Process:
             below = np.cumsum(seen) / seen.sum()
             ends = below[cells.places], below[cells.places + 1]
             scores = Scores(logits, tally.weights, moment / information, *ends)
-            bets = bets_on(scores, math.log1p(rules.tolerance), rules.one_sided)
-            by_economy, trust = self._by_economy(risks, variances)
-            if_changed, if_sound = (trust * _likelihood(tally, by_economy, each) for each in bets)
+            bets = bets_on(
+                scores, learner.moves(cells.places), math.log1p(rules.tolerance), rules.one_sided
+            )
+            learner.learn(cells.places, tally)
+            by_economy, discount = self._by_economy(risks, variances)
+            if_changed, if_sound = (
+                discount * _likelihood(tally, by_economy, each) for each in bets
+            )
             yield if_changed, if_sound
 
     def _by_economy(self, risks: Floats, variances: Floats) -> tuple[Floats, float]:
