@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -221,3 +222,12 @@ def test_a_damaged_state_is_refused_and_kept(tmp_path, damage):
     with pytest.raises(cb.InputError, match="is damaged"):
         fed(1).save(path)
     assert json.loads(path.read_text()) == stored
+
+
+def test_a_stored_state_opens_whole_and_goes_on():
+    path = Path(__file__).with_name("state-2.json")
+    monitor = cb.Monitor.load(path)
+    assert monitor.result.to_dict() == json.loads(path.read_text())
+    result = monitor.update([2, 25], [0.002, 0.02], rows=[900, 1100], by=["a", "b"])
+    assert [(batch.name, batch.events) for batch in result.batches[1:]] == [("Q2", 82), ("Q3", 27)]
+    assert (result.watches["a"].alarm_at, result.watches["b"].status) == ("Q2", "ok")

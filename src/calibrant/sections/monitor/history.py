@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from calibrant.records import Absent, Record, sparse
+from calibrant.records import Absent, Record, Table, sparse
 from calibrant.stats.watching.cells import Cells
 
 ALL_ROWS = "all rows"
@@ -36,7 +36,7 @@ class Entry(Record, kw_only=True):
     score_digest: str
     may_recur: bool
     whole: Sums
-    segments: tuple[Sums, ...]
+    segments: Table[Sums]
 
 
 # Those with outcomes come first, in the order in which the outcomes came: that is what is tested.

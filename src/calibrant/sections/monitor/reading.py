@@ -15,6 +15,7 @@ from calibrant.evidence.gather import Request, gather_parts
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, by_group
+from calibrant.records import Table
 from calibrant.sections.monitor.history import ALL_ROWS, Entry, Sums
 from calibrant.stats.watching.cells import EDGES, Cells
 
@@ -56,7 +57,7 @@ def entries_of(
             score_digest=f"{digests[batch, False] % 2**64:016x}",
             may_recur=max(scores, whole.events) <= _SMALL_TABLE and whole.rows >= 3 * scores,
             whole=whole,
-            segments=tuple(segments[batch]),
+            segments=Table(segments[batch]),
         )
 
     return list(map(entry, sorted(wholes))), _notes(list(wholes.values()))

@@ -4,13 +4,13 @@ from typing import Literal
 
 from calibrant.errors import InputError
 from calibrant.policy.maps import CalibrationMap
-from calibrant.records import Absent, sparse
+from calibrant.records import Absent, Table, sparse
 from calibrant.report.blocks import Answer, Blocks, Heading, Method, Provenance
 from calibrant.report.numbers import exact_percent
 from calibrant.report.wording import plural, some_of, spelled_out
 from calibrant.sections.monitor.batches import Batches, find_batches
 from calibrant.sections.monitor.breaks import rows_of
-from calibrant.sections.monitor.history import ALL_ROWS, History, judged_names, series_in
+from calibrant.sections.monitor.history import ALL_ROWS, Entry, History, judged_names, series_in
 from calibrant.sections.monitor.watches import Status, Watch, Watches, find_watches
 from calibrant.sections.section import Report
 from calibrant.stats.recalibration.calibrators import CALIBRATORS
@@ -34,7 +34,7 @@ class Monitoring(Report, kw_only=True):
     settings: Rules
     notes: tuple[str, ...] = ()
     policy: str | Absent = sparse()
-    history: History
+    history: Table[Entry]
 
     def mending_map(self, segment: str = ALL_ROWS) -> CalibrationMap:
         """The map that the alarm names, fitted on the batches since the break."""
@@ -135,5 +135,5 @@ def monitoring_of(history: History, rules: Rules, notes: tuple[str, ...] = ()) -
         settings=rules,
         notes=notes,
         policy=history[0].policy if history else None,
-        history=history,
+        history=Table(history),
     )

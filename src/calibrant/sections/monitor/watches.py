@@ -8,7 +8,6 @@ from typing import Literal
 import numpy as np
 
 import calibrant as cb
-from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table
 from calibrant.report.blocks import Blocks, TextTable
 from calibrant.report.drawing.axes import Axis, slots
@@ -44,8 +43,8 @@ class Watch(Record):
     evidence: float
     alarm_level: float
     alarm_at: str | Absent
-    breaks: tuple[Break, ...]
-    path: Floats
+    breaks: Table[Break]
+    path: tuple[float, ...]
     log_peak: float
 
     @property
@@ -92,7 +91,7 @@ def _draw(names: Sequence[str], watches: Sequence[Watch], width: float) -> Panel
         y = Axis(watch.name, 1e-3, 1e3 * watch.alarm_level, "log")
         panel = Panel(slots(names), y, width / columns if place else width, 110 if place else 190)
         panel.level(watch.alarm_level, SECOND, "alarm level")
-        held = watch.path.clip(y.low, y.high).tolist()
+        held = np.clip(watch.path, y.low, y.high).tolist()
         panel.add(Line(range(len(held)), held, MAIN, "evidence, held within the frame"))
         panel.add(Point(len(held) - 1, held[-1], MAIN, radius=3))
         if watch.alarm_at:
@@ -113,7 +112,7 @@ def _watch(series: Series, names: Sequence[str], rules: Rules, level: float) -> 
     process = Process(series.cells, rules)
     path = np.exp(process.log_evidence.clip(-math.log(_MOST_EVIDENCE), math.log(_MOST_EVIDENCE)))
     found = episodes(process, series.cells, rules, level)
-    breaks = tuple(break_of(each, series, names) for each in found)
+    breaks = Table(break_of(each, series, names) for each in found)
     return Watch(
         series.name,
         "alarm" if breaks else "ok",
@@ -123,6 +122,6 @@ def _watch(series: Series, names: Sequence[str], rules: Rules, level: float) -> 
         level,
         breaks[0].shown_at if breaks else None,
         breaks,
-        path,
+        tuple(path.tolist()),
         process.log_evidence.max(initial=-math.inf),
     )

@@ -9,7 +9,7 @@ from calibrant.evidence.census import Shares
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Indices, Tally, ratio, stacked
 from calibrant.policy.scales import Floats, sigmoid
-from calibrant.records import Absent, Record, sparse
+from calibrant.records import Absent, Curve, sparse
 
 EDGES = sigmoid(np.arange(-60, 61) / 5)
 SIZE = len(EDGES) + 1
@@ -19,7 +19,7 @@ _MARGIN = 1.3
 _WIDE_RANGES = (0.2, 0.5, 0.8, 0.95)
 
 
-class Cells(Record):
+class Cells(Curve):
     """For each range that has rows: their mean probability, their weight, and that of their events.
 
     Under weights or clusters, `units` is the weight that tells as much as one plain row.
