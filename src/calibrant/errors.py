@@ -37,11 +37,16 @@ def require_between(name: str, value: object, low: float, high: float, whole: bo
         raise InputError(f"{name} must be {kind} from {low:g} to {high:g}; got {got}.")
 
 
+def with_flag(option: str) -> str:
+    """An option as Python and the command line each spell it."""
+    return f"{option} (--{option.replace('_', '-')})"
+
+
 def refuse_unused(reason: str, /, **options: object) -> None:
     """Refuse whichever of these options were given. `reason` completes "... does not apply"."""
     given = [name for name, value in options.items() if value is not None and value is not False]
     if given:
-        names = ", ".join(f"{name} (--{name.replace('_', '-')})" for name in given)
+        names = ", ".join(map(with_flag, given))
         verb, pronoun = ("does", "it") if len(given) == 1 else ("do", "them")
         raise InputError(f"{names} {verb} not apply {reason}. Leave {pronoun} out.")
 

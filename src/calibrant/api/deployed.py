@@ -1,4 +1,4 @@
-"""A deployed policy as an argument: how it says to read the rows, and what it says they cost."""
+"""A deployed policy as an argument: how it says to read the rows."""
 
 import os
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from calibrant.errors import InputError, refuse_unused, require_between
+from calibrant.errors import InputError, refuse_unused, require_between, with_flag
 from calibrant.policy.costs import COSTS
 from calibrant.policy.multiclass import MulticlassPolicy, checked_cost_matrix
 from calibrant.policy.policy import AnyPolicy, Policy
@@ -85,6 +85,6 @@ def _agreed(name: str, values: Iterable[Any]) -> Any:
     if len(distinct := set(values)) > 1:
         raise InputError(
             f"The policies were fitted for different costs, so say which to charge both: give "
-            f"{name} (--{name.replace('_', '-')})."
+            f"{with_flag(name)}."
         )
     return distinct.pop() if distinct else None

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from calibrant.cli import options
-from calibrant.cli.output import add_output, check_page, deliver
+from calibrant.cli.output import add_output, announce, check_page, write_page
 from calibrant.cli.scheduler import connected
 from calibrant.errors import InputError, refuse_unused
 from calibrant.paths import refuse_replacing
@@ -47,12 +47,13 @@ def run(arguments: Namespace) -> int:
             raise InputError(f"Cannot write {state} as the page too. Give the page another name.")
         with connected(arguments.scheduler) as executor, updating(state, **settings) as monitor:
             result = monitor.update(arguments.label, arguments.score, executor=executor, **given)
-            if arguments.html:  # first, so that a page that fails leaves the batch to be repeated
-                result.to_html(arguments.html)
+            # Before the state, so that a page that fails leaves the batch to be repeated.
+            write_page(result, arguments)
     else:
         named = {key: getattr(arguments, key) for key in ("label", "score", "scheduler")}
         refuse_unused("without FILE", **named, **given)
         require_settings(monitor := Monitor.load(state), settings)
         result = monitor.result
-    deliver(result, arguments, arguments.full)
+        write_page(result, arguments)
+    announce(result, arguments, arguments.full)
     return int(arguments.gate and result.status == "alarm")

@@ -30,8 +30,16 @@ def check_page(arguments: Namespace) -> None:
 
 
 def deliver(result: "Result", arguments: Namespace, full: bool = False) -> None:
+    write_page(result, arguments)
+    announce(result, arguments, full)
+
+
+def write_page(result: "Result", arguments: Namespace) -> None:
     if arguments.html:
         result.to_html(arguments.html)
+
+
+def announce(result: "Result", arguments: Namespace, full: bool) -> None:
     print(result.to_json() if arguments.json else result.to_text(full))
     if arguments.html:
         print(printable(f"Wrote {arguments.html}"), file=sys.stderr)

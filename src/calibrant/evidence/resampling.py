@@ -35,7 +35,7 @@ _TRANSFORMS: dict[Transform, tuple[Callable[[Any], Any], Callable[[Any], Any]]] 
 }
 
 
-def _kish(sizes: Floats) -> float:
+def kish(sizes: Floats) -> float:
     return float(sizes.sum() ** 2 / (sizes @ sizes))
 
 
@@ -139,14 +139,14 @@ class Evidence:
             return sum(counts), min(counts) or sum(counts)
         is_rare = self.tally.total_events <= self.tally.total_non_events
         rarer = table.total_events if is_rare else table.total_non_events
-        return _kish(table.total), _kish(rarer if rarer.any() else table.total)
+        return kish(table.total), kish(rarer if rarer.any() else table.total)
 
     @cached_property
     def degrees_of_freedom(self) -> float:
         """Satterthwaite's, for the worst case: a cluster's variance grows as its size squared."""
         units = min(self._effective_units)
         if self.cluster_table is not None:
-            units = min(units, _kish((self.cluster_table.total / self.cells.total) ** 2))
+            units = min(units, kish((self.cluster_table.total / self.cells.total) ** 2))
         return max(units - 1, 1.0)
 
     @property

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calibrant.documents import Document
-from calibrant.errors import InputError, require_between
+from calibrant.errors import InputError, require_between, with_flag
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import Locator, as_floats, checked_amounts, position
 
@@ -61,7 +61,7 @@ class RowCosts:
         fn_cost = self.fn_cost if fn_cost is None else fn_cost
         if fp_cost is None or fn_cost is None:
             lacking = [n for n, cost in zip(COSTS, (fp_cost, fn_cost), strict=True) if cost is None]
-            names = " and ".join(f"{name} (--{name.replace('_', '-')})" for name in lacking)
+            names = " and ".join(map(with_flag, lacking))
             raise InputError(
                 f"This policy decides by the costs of each row, so it needs their {names}: the "
                 "values or, for a table, the name of a column. For one cut that needs no costs, "

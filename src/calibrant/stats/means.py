@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.resampling import Evidence, Resampling
+from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.rowwise import covariance, influence_sums
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
@@ -18,13 +18,13 @@ Lines = Callable[[Sample], Sequence[Floats]]
 
 
 def _line_sums(
-    lines: Sequence[Floats], rows: Sample, roster: ClusterRoster | None, resampling: Resampling
+    lines: Lines, roster: ClusterRoster | None, seed: int, rows: Sample
 ) -> tuple[Floats, Floats]:
     """Totals of each line, and their products. The last line counts the rows, to centre by."""
-    table = np.array([*lines, np.ones(len(rows))])
+    table = np.array([*lines(rows), np.ones(len(rows))])
     totals = table.sum(axis=1) if rows.mass is None else table @ rows.mass
     table[~np.isfinite(totals)] = 0
-    return totals, influence_sums(table, rows, roster, resampling.random_state)
+    return totals, influence_sums(table, rows, roster, seed)
 
 
 class Means:
@@ -40,7 +40,7 @@ class Means:
 
     @staticmethod
     def of(source: Source, evidence: Evidence, lines: Lines) -> "Means":
-        summing = partial(_sums, lines, evidence.roster, evidence.resampling)
+        summing = partial(_line_sums, lines, evidence.roster, evidence.resampling.random_state)
         return Means(evidence, source.map_chunks(summing))
 
     def error(self, loadings: Floats, dearest: float = 0.0) -> float:
@@ -58,9 +58,3 @@ class Means:
         return self.evidence.around(
             value, error, "sandwich" if minus is None else "paired sandwich"
         )
-
-
-def _sums(
-    lines: Lines, roster: ClusterRoster | None, resampling: Resampling, chunk: Sample
-) -> tuple[Floats, Floats]:
-    return _line_sums(lines(chunk), chunk, roster, resampling)

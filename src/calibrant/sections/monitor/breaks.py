@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from calibrant.evidence.tally import Tally, ratio
 from calibrant.records import Record
-from calibrant.report.wording import amount, figure, rate_percent
+from calibrant.report.wording import amount, figure, plural, rate_percent
 from calibrant.sections.monitor.history import Series
 from calibrant.stats.watching.cells import together
 from calibrant.stats.watching.diagnosis import Method, Way, diagnose
@@ -64,7 +64,7 @@ class Break(Record, kw_only=True):
         ratio = self.observed_expected
         counted = f"with {figure(ratio)} times the expected events"
         if self.events and ratio:
-            noun = "event" if self.events == 1 else "events"
+            noun = plural("event", self.events)
             counted = f"with {self.events:,} {noun} for {amount(self.events / ratio)} expected"
         side = "too low" if ratio > 1 else "too high"
         match self.way:

@@ -46,9 +46,9 @@ def joined(stored: History, own: History) -> History:
     def identity(entry: Entry) -> tuple[str, str, bool]:
         return entry.name * entry.is_named, entry.digest, entry.has_outcomes
 
-    if set(map(identity, stored)) <= set(map(identity, own)):
-        return own
     known = set(map(identity, stored))
+    if known <= set(map(identity, own)):
+        return own
     known |= {(e.name * e.is_named, e.score_digest, False) for e in stored}
     judged = {entry.name for entry in stored if entry.has_outcomes and entry.is_named}
     fresh = [

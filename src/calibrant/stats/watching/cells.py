@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from calibrant.evidence.census import Shares
-from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.resampling import Evidence, kish
 from calibrant.evidence.tally import Indices, Tally, ratio, stacked
 from calibrant.policy.scales import Floats, sigmoid
 from calibrant.records import Absent, Curve, sparse
@@ -45,8 +45,7 @@ class Cells(Curve):
         if clusters is not None:
             # Few clusters tell their own variance poorly, most of all as far out as an alarm is.
             # Their totals are skewed too, which is allowed for by halving the degrees of freedom.
-            sizes = clusters.total
-            freedom = max((sizes.sum() ** 2 / (sizes @ sizes) - 1) / 2, 1)
+            freedom = max((kish(clusters.total) - 1) / 2, 1)
             units *= (scipy.special.stdtrit(freedom, _FAR_OUT) / scipy.special.ndtri(_FAR_OUT)) ** 2
         return Cells(cells.scores, cells.weights, cells.events, units)
 

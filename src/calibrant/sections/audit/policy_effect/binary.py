@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from calibrant.errors import with_flag
 from calibrant.evidence.categories import Categories
 from calibrant.evidence.sample import Sample
 from calibrant.policy.costs import ACCEPT, ACTIONS, COSTS, FLAG, RowCosts
@@ -69,9 +70,7 @@ def find_policy_effect(study: BinaryStudy) -> PolicyEffect | None:
 def _lacking(costs: RowCosts, rows: Sample) -> list[str]:
     given = zip(COSTS, (rows.fp_costs, rows.fn_costs), strict=True)
     return [
-        f"{role} (--{role.replace('_', '-')})"
-        for role, column in given
-        if getattr(costs, role) is None and column is None
+        with_flag(role) for role, column in given if getattr(costs, role) is None and column is None
     ]
 
 
