@@ -14,7 +14,7 @@ from calibrant.api.deployed import loaded, under_policy
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
 from calibrant.api.inputs import open_rows
-from calibrant.api.options import TO_RAW_SCORES, Classes, PerRow, Seed
+from calibrant.api.options import TO_RAW_SCORES, Classes, Labels, PerRow, Seed
 from calibrant.api.other_rows import OtherRows
 from calibrant.api.pricing import PRICES, charged, cost_columns, deciding_by, review_price
 from calibrant.api.repeating import repeat_of
@@ -34,7 +34,7 @@ from calibrant.stats.reliability.limits import Limits
 
 _NEEDING_OUTCOMES = (
     "threshold", "validation", "policy", "tolerance", "one_sided", "by", "date", "predicted",
-    "asset_correlation", "classes", "cost_matrix", "n_resamples", "outcomes",
+    "asset_correlation", "classes", "cost_matrix", "n_resamples", "outcomes", "time",
 )  # fmt: skip
 
 
@@ -62,6 +62,10 @@ def audit(
     reverse: bool | None = None,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,

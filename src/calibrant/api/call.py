@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from calibrant.api.options import Origin, RowArguments, ValueOptions
 from calibrant.api.training import Training
-from calibrant.errors import refuse_unused
+from calibrant.errors import InputError, refuse_unused, require_between
+from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.stats.decisions.goal import GoalOptions
 
 Group = TypeVar("Group", bound=tuple[Any, ...])
@@ -23,10 +24,32 @@ class Call:
             dating = ("period", "date_order", "date_origin")
             refuse_unused("without date", **{key: getattr(values, key) for key in dating})
         if values.ignore_case is not None:
-            names = (given.by, given.grade, given.cluster, given.predicted)
+            names = (given.by, given.grade, given.cluster, given.predicted, given.strata)
             are_absent = all(each is None for each in names)
             refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
         self.conventions = values.checked(models)
+        if not (given.time is given.strata is values.horizon is values.competing is None):
+            self._take_time()
+
+    def _take_time(self) -> None:
+        given, horizon = self.given, self.values.horizon
+        if given.time is None:
+            stated = {
+                "horizon": horizon,
+                "competing": self.values.competing,
+                "strata": given.strata,
+            }
+            refuse_unused("without time", **{key: each is not None for key, each in stated.items()})
+        if horizon is None:
+            raise InputError(
+                "With time, give the horizon (--horizon) by which the scores forecast the event, "
+                "in the same unit."
+            )
+        require_between("horizon", horizon, 1e-12, 1e18)
+        follow_up = FollowUp(float(horizon), by_score=given.strata is None)
+        self.conventions = self.conventions._replace(follow_up=follow_up)
+        if given.strata is False:
+            self.given = given._replace(strata=None)
 
     @property
     def origin(self) -> Origin:

@@ -11,7 +11,7 @@ from calibrant.api.arguments import Rivals, names_in
 from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
-from calibrant.api.options import TO_RAW_SCORES, Classes, PerRow, Seed
+from calibrant.api.options import TO_RAW_SCORES, Classes, Labels, PerRow, Seed
 from calibrant.api.repeating import repeat_of
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
@@ -43,6 +43,10 @@ def compare(
     reverse: bool | Collection[str] = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,

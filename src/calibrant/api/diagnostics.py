@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from calibrant.api.documenting import public, taking
 from calibrant.api.metrics import binary_sample, one_score
-from calibrant.api.options import PerRow
+from calibrant.api.options import Labels, PerRow
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.counting import unsorted_tally
 from calibrant.evidence.gather import Request, gather
@@ -41,7 +41,7 @@ def spiegelhalter_test(sample: Sample) -> Significance:
     >>> round(spiegelhalter_test([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]).statistic, 6)
     -1.0
     """
-    if sample.clusters is not None:
+    if sample.clusters is not None or sample.uplifts is not None:
         return significance.spiegelhalter(gather(sample, Request()))
     tally = unsorted_tally(sample)
     return significance.spiegelhalter(Evidence(tally, tally))
@@ -57,6 +57,10 @@ def hosmer_lemeshow_test(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -88,6 +92,10 @@ def decision_curve(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,

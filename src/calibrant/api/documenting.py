@@ -20,13 +20,18 @@ scale: "probability" (the default), "logit" or "raw". It is never guessed.
 reverse: low scores are the risky ones, as on most scorecards. A cut on them stays in their units.
 pos_label: the label of the event, unless the labels are 0/1, -1/+1 or true/false.
 predicted: each row's predicted class, where the score is the confidence in it.
+time, horizon: how long each row was followed, and the time by which the scores forecast the event.
+    `y_true` then says how the follow-up ended: 1 in the event, and 0 if it was censored.
+competing: the label, or labels, of events that rule out the event, such as death or prepayment.
+strata: groups whose censoring is estimated apart, as that of any parts that are judged is. Without
+    it, bands of the score are strata if censoring clearly depends on it; False forbids that.
 sample_weight: sampling or exposure weights, free of scale.
 counts: how many identical rows each row stands for.
 rows: for an aggregated table, the rows at each score; `y_true` then counts their events.
 cluster: an id shared by rows that are not independent of each other.
 ignore_case: whether names that differ only in case are one; by default, segments and classes
     are, and grades and ids are not.
-drop_missing: leave out rows whose outcome or score is missing, instead of refusing them.
+drop_missing: leave out rows whose outcome, time or score is missing, instead of refusing them.
 classes: for a score for each class, the class of each column in order. By default they are read
     from the columns' names, or else are 0, 1, 2 and so on.
 trained_with: the model's margin loss, as `analyze_loss` takes it, such as "focal(gamma=2)".

@@ -11,7 +11,7 @@ from calibrant.api.arguments import names_in
 from calibrant.api.call import Call
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows, warn, warn_of
-from calibrant.api.options import Classes, PerRow, Seed
+from calibrant.api.options import Classes, Labels, PerRow, Seed
 from calibrant.api.training import Loss
 from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.resampling import Resampling
@@ -36,6 +36,10 @@ def recalibrate(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -134,6 +138,10 @@ def choose_threshold(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -203,6 +211,10 @@ def fit_policy(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -258,7 +270,9 @@ def fit_policy(
     of_one_score, told = aim._asdict() | training._asdict() | choosing, training.told(pos_label)
     if y_true is None:
         by_row = {name: varies_by_row(getattr(aim, name)) for name in COSTS}
-        refuse_unused("without outcomes", grid=grid, cost_matrix=cost_matrix, **choosing, **by_row)
+        refuse_unused(
+            "without outcomes", time=time, grid=grid, cost_matrix=cost_matrix, **choosing, **by_row
+        )
     elif threshold is not None:
         refuse_unused("where the threshold is given", grid=grid, **choosing)
     if y_true is None or options.reviews:

@@ -20,6 +20,7 @@ from calibrant.errors import InputError, refuse_unused, require_between
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.source import Source
 from calibrant.outcomes.binary import BinaryOutcomes
+from calibrant.outcomes.censored import CensoredOutcomes
 from calibrant.outcomes.kind import Outcomes
 from calibrant.outcomes.multiclass import MulticlassOutcomes
 from calibrant.outcomes.unknown import UnknownOutcomes
@@ -42,7 +43,10 @@ def _of_its_kind(rows: Source | ClassSample) -> Outcomes:
     """The one place where the kinds of outcome are told apart."""
     if isinstance(rows, ClassSample):
         return MulticlassOutcomes(rows)
-    return BinaryOutcomes(rows) if rows.first_chunk().has_outcomes else UnknownOutcomes(rows)
+    first = rows.first_chunk()
+    if first.follow_up:
+        return CensoredOutcomes.of(rows)
+    return BinaryOutcomes(rows) if first.has_outcomes else UnknownOutcomes(rows)
 
 
 def _require_outcomes(given: RowArguments) -> None:
@@ -111,6 +115,8 @@ def open_rows(
             present = set(map(fold, data.names))
             absent = [r for r, name in names.singles().items() if fold(name) not in present]
             lacking: Any = {role: None for role in absent if role in optional}
+            if "y_true" in lacking:
+                lacking |= {"time": None, "strata": None}
             names = names._replace(**lacking)
         if outcomes:
             rows = _joined(names, on, data, outcomes[0], conventions)

@@ -36,7 +36,7 @@ from typing import Any
 from calibrant.api.call import Call
 from calibrant.api.documenting import ENTRY, P, public, taking
 from calibrant.api.inputs import outcomes_of, warn
-from calibrant.api.options import Classes, PerRow, Seed
+from calibrant.api.options import Classes, Labels, PerRow, Seed
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Resampling
@@ -63,6 +63,10 @@ def one_score(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -82,6 +86,10 @@ def any_scores(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -103,6 +111,10 @@ def in_bins(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,
@@ -208,6 +220,10 @@ def interval(
     reverse: bool = False,
     pos_label: Hashable | None = None,
     predicted: PerRow = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,

@@ -13,12 +13,15 @@ from calibrant.columns.groups import PERIODS
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, require_choice
 from calibrant.policy.scales import SCALES, Scale
+from calibrant.policy.scores import holds_many
 
 # A value for each row or, with `data=`, the name of a column that has one.
 PerRow = Any
 # A whole number, or None or a NumPy generator to draw one with.
 Seed = Any
 Classes = Sequence[Hashable] | None
+Labels = Hashable | Sequence[Hashable] | None
+_MOST_CAUSES = 100
 
 # Why an option does not apply.
 TO_RAW_SCORES = "to raw scores, which have no calibration to judge"
@@ -40,6 +43,8 @@ class RowArguments(NamedTuple):
     grade: PerRow = None
     previous_grade: PerRow = None
     by: PerRow = None
+    time: PerRow = None
+    strata: PerRow = None
 
 
 class ValueOptions(NamedTuple):
@@ -55,6 +60,8 @@ class ValueOptions(NamedTuple):
     period: str | None = None
     date_order: str | None = None
     date_origin: str | date | None = None
+    horizon: float | None = None
+    competing: Labels = None
 
     def checked(self, models: Sequence[str] = ()) -> Conventions:
         scale = "probability" if self.scale is None else self.scale
@@ -75,7 +82,18 @@ class ValueOptions(NamedTuple):
             self.decimal,
             self.date_order,
             None if self.date_origin is None else read_origin(self.date_origin),
+            competing=self._competing(),
         )
+
+    def _competing(self) -> tuple[Hashable, ...]:
+        if self.competing is None:
+            return ()
+        given: Any = self.competing if holds_many(self.competing) else [self.competing]
+        if not all(isinstance(label, Hashable) for label in given):
+            raise InputError("competing must be a label, or a list of them.")
+        if len(given) > _MOST_CAUSES:
+            raise InputError("competing takes the labels of the competing events, not a column.")
+        return tuple(given)
 
     def _reversed(self, models: Sequence[str]) -> frozenset[int]:
         if not (models and isinstance(self.reverse, Collection)):

@@ -8,7 +8,7 @@ from calibrant.api.holders import paths_in
 from calibrant.api.inputs import Rows, open_rows
 from calibrant.api.options import Origin, RowArguments
 from calibrant.columns.roles import Conventions
-from calibrant.errors import InputError
+from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.census import Population
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.names import frame_columns
@@ -47,6 +47,7 @@ class OtherRows(NamedTuple):
         if _is_pair(rows):
             given, origin = _arrays(name, rows, unused), Origin()
             conventions = conventions._replace(decimal=None)
+            _require_like_times(name, given, self.given)
         elif self.origin.data is None:
             raise InputError(f"{name} must be a pair (y_true, y_score), or go with data=.")
         else:
@@ -56,6 +57,13 @@ class OtherRows(NamedTuple):
             return self.files.enter_context(open_rows(given, conventions, origin, True, optional))
         except InputError as error:
             raise InputError(f"In the {name} rows: {error}") from None
+
+
+def _require_like_times(name: str, given: RowArguments, audited: RowArguments) -> None:
+    if given.y_true is not None and audited.time is not None and given.time is None:
+        raise InputError(f'{name} needs its times too: (y_true, y_score, {{"time": ...}}).')
+    if audited.time is None:
+        refuse_unused(f"to {name} alone", time=given.time, strata=given.strata)
 
 
 def _is_pair(rows: Any) -> bool:

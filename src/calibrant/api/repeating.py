@@ -17,7 +17,7 @@ from calibrant.sections.audit.description import Repeat
 
 _POSITIONAL = 2
 _OF_NO_EFFECT = ("executor", "progress")
-_FALSE_IS_A_CHOICE = ("header", "ignore_case")
+_FALSE_IS_A_CHOICE = ("header", "ignore_case", "strata")
 _PER_ROW = (*RowArguments._fields, "y_scores", "new_score")
 _TABLES = ("data", "outcomes", "validation", "reference")
 _FLAGS = {"y_true": "label", "y_score": "score", "sample_weight": "weight"}

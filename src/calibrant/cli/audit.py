@@ -32,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--grade COL", "rating grades, for a backtest of each")
     add("--previous-grade COL", "the grades of a period earlier, for the migration matrix")
     add("--asset-correlation X", "how strongly defaults move together (default: 0)")
+    options.add_times(parser)
     options.add_goal(parser)
     options.add_training(parser)
     options.add_classes(parser)

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--threshold T", "one for all models, or one for each in order", action="append")
     add = options.Adder(parser)
     add("--reverse-only COL", "as --reverse, for this model alone", action="append")
+    options.add_times(parser)
     options.add_classes(parser)
     options.add_statistics(parser)
     add_output(parser)

@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--grades N|SCALE", scale, type=options.master_scale)
     add("--review-cost X", "the cost of having a person decide a row, for a review band")
     add("--max-review X", "the largest share of rows to review")
+    options.add_times(parser)
     options.add_goal(parser)
     options.add_training(parser)
     options.add_classes(parser)

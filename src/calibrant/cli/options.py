@@ -73,6 +73,21 @@ def add_columns(
     Adder(parser)("--scheduler ADDRESS", "read the files on this Dask cluster")
 
 
+def add_times(parser: ArgumentParser) -> None:
+    add = Adder(parser, "outcomes that take time")
+    add("--time COL", "how long each row was followed; --label is then 0 where it was censored")
+    add("--horizon X", "the time by which the scores forecast the event")
+    add(
+        "--competing LABEL",
+        "an event that rules out the event; repeat it for more",
+        action="append",
+    )
+    add.group = add.group.add_mutually_exclusive_group()
+    add("--strata COL", "groups whose censoring is estimated apart")
+    never = "never estimate censoring within bands of the score"
+    add("--no-strata", never, action="store_false", dest="strata", default=None)
+
+
 def add_reading(parser: ArgumentParser) -> None:
     add = Adder(parser, "for ambiguous files")
     add("--sheet NAME", "the worksheet")

@@ -52,11 +52,11 @@ def read_table(columns: Sequence[Column], decimal: str | None) -> Numbers:
         return read_numbers(columns[0], decimal)
     numbers = [read_numbers(column, decimal) for column in columns]
     for column, values in zip(columns, numbers, strict=True):
-        _require_one_a_row(column, values)
+        require_one_a_row(column, values)
     return np.stack(numbers, axis=1)
 
 
-def _require_one_a_row(column: Column, values: Numbers) -> None:
+def require_one_a_row(column: Column, values: Numbers) -> None:
     if values.ndim != 1:
         raise InputError(f"{column.title} must be one number a row; got shape {values.shape}.")
 
@@ -65,7 +65,7 @@ def read_amounts(column: Column, decimal: str | None, whole: bool = False) -> Fl
     """Weights, counts or costs: one finite, non-negative number a row."""
     amounts = read_numbers(column, decimal).astype(np.float64, copy=False)
     name, where = column.title, column.where
-    _require_one_a_row(column, amounts)
+    require_one_a_row(column, amounts)
     checked_amounts(amounts, name, where)
     if whole:
         advice = "For weights that are not numbers of rows, use sample_weight (--weight)."

@@ -28,6 +28,7 @@ class Events(NamedTuple):
     # Where the event stands among the sorted labels, as in the columns of predict_proba.
     sorted_place: int | None = 1
     remarks: Remarks = NO_REMARKS
+    competing: NDArray[np.bool_] | None = None
 
 
 def read_labels(column: Column, known: Iterable[Hashable] = ()) -> Categories:
@@ -59,10 +60,10 @@ def read_outcomes(column: Column, pos_label: Hashable | None) -> Events:
                 return Events(events, non_event=None if count == len(events) else 0)
     if not isinstance(pos_label, Hashable):
         raise InputError(f"pos_label must be one label; got {pos_label!r}.")
-    return _from_labels(read_labels(column, [pos_label]), pos_label, column)
+    return events_among(read_labels(column, [pos_label]), pos_label, column)
 
 
-def _from_labels(labels: Categories, pos_label: Hashable | None, column: Column) -> Events:
+def events_among(labels: Categories, pos_label: Hashable | None, column: Column) -> Events:
     name, meant = column.title, labels.renamed(meaning)
     meanings = set(meant.levels)
 

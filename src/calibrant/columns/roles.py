@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterator
 from datetime import date
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.policy.grading import Grading
 from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Scale
@@ -29,6 +30,8 @@ class Roles(NamedTuple, Generic[C]):
     date: C | None = None
     grade: C | None = None
     previous_grade: C | None = None
+    time: C | None = None
+    strata: C | None = None
 
     def singles(self) -> dict[str, C]:
         """The roles that take one column and have it."""
@@ -73,7 +76,11 @@ class Conventions(NamedTuple):
     intake: Intake = UNNAMED
     grading: Grading | None = None
     unmatched: int = 0
+    follow_up: FollowUp | None = None
+    competing: tuple[Hashable, ...] = ()
 
     def merges_case(self, role: str) -> bool:
         """Grades such as bb and BB, and ids, can differ in nothing else; other names do not."""
-        return role in ("by", "predicted") if self.ignore_case is None else self.ignore_case
+        if self.ignore_case is None:
+            return role in ("by", "predicted", "strata")
+        return self.ignore_case

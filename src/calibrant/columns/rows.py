@@ -13,8 +13,10 @@ from calibrant.columns.groups import read_clusters, read_groups, read_periods
 from calibrant.columns.numbers import read_amounts, read_numbers, read_table
 from calibrant.columns.outcomes import Events, event_column, read_hits, read_labels, read_outcomes
 from calibrant.columns.roles import Conventions, Roles
+from calibrant.columns.times import fates_of, read_causes, read_times
 from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.categories import MISSING, Categories, cross
+from calibrant.evidence.censoring.fates import Fate
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.sample import Sample, concatenate, without_weightless
@@ -33,7 +35,7 @@ from calibrant.policy.scores import (
 
 Mask = NDArray[np.bool_]
 DROP_ADVICE = "Fill them in, or leave them out with drop_missing=True (--drop-missing)."
-_NOT_OF_CLASSES = ("predicted", "rows", "fp_cost", "fn_cost", "previous_grade")
+_NOT_OF_CLASSES = ("predicted", "rows", "fp_cost", "fn_cost", "previous_grade", "time")
 _NO_OUTCOMES = (
     "If no outcome is known yet, an audit with a reference can still compare the scores: leave out "
     "y_true (--label) for the audited rows, or that column for the reference."
@@ -64,7 +66,11 @@ def read_rows(roles: Roles[Column], conventions: Conventions) -> Sample | ClassS
 
 
 def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conventions) -> Sample:
-    outcomes = _outcomes(roles, conventions)
+    outcomes, times = _outcomes(roles, conventions), None
+    gaps = [(roles.y_true, outcomes.missing)]
+    if roles.time and conventions.follow_up and roles.y_true:
+        times = read_times(roles.time, conventions.decimal, conventions.follow_up.horizon)
+        gaps.append((roles.time, missing if (missing := np.isnan(times)).any() else None))
     models, forms, intakes = zip(
         *(
             _model(columns, table, outcomes, conventions, place in conventions.reversed_models)
@@ -72,7 +78,7 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         ),
         strict=True,
     )
-    roles, kept, remarks = _complete(roles, outcomes.missing, models, conventions)
+    roles, kept, remarks = _complete(roles, gaps, models, conventions)
     scores, *rivals = (
         form.mirrored(model.values if kept is None else model.values[kept])
         for model, form in zip(models, forms, strict=True)
@@ -94,8 +100,15 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         names = map(fold, grading.names) if conventions.merges_case("grade") else grading.names
         grades = cross([Categories(grading.places(scores, sample.form), tuple(names))])
         sample = replace(sample, groupings={**sample.groupings, "grade": grades})
+    if times is not None:
+        sample = replace(sample, times=times if kept is None else times[kept])
     if roles.rows is not None and sample.has_outcomes:
         sample = _unaggregated(sample, roles.y_true, roles.rows, conventions.decimal)
+    if sample.times is not None and (follow_up := conventions.follow_up):
+        others = outcomes.competing
+        others = others if others is None or kept is None else others[kept]
+        fates = fates_of(sample.times, sample.events, others, follow_up.horizon)
+        sample = replace(sample, events=fates == Fate.EVENT, fates=fates, follow_up=follow_up)
     return without_weightless(sample)
 
 
@@ -110,9 +123,13 @@ def _outcomes(roles: Roles[Column], conventions: Conventions) -> Events:
             counts=roles.counts,
             pos_label=conventions.pos_label is not None,
             predicted=roles.predicted,
+            competing=bool(conventions.competing),
         )
         missing = np.isnan(read_table([roles.y_true], conventions.decimal))
         return Events(np.ones(len(missing), bool), missing if missing.any() else None)
+    if roles.time is not None:
+        refuse_unused("to outcomes that take time", predicted=roles.predicted)
+        return read_causes(roles.y_true, conventions.pos_label, conventions.competing)
     if roles.predicted is None:
         return read_outcomes(roles.y_true, conventions.pos_label)
     refuse_unused("where the predicted class is given", pos_label=conventions.pos_label is not None)
@@ -191,11 +208,11 @@ def _by_row(flags: Mask) -> Mask:
 
 def _complete(
     roles: Roles[Column],
-    unlabelled: Mask | None,
+    gaps: Sequence[tuple[Column, Mask | None]],
     models: Sequence[_Scores],
     conventions: Conventions,
 ) -> tuple[Roles[Column], Indices | None, Remarks]:
-    """The columns without the rows that lack an outcome or a score, and which rows are left."""
+    """The columns without the rows that lack an outcome, time or score, and which rows are left."""
     remarks, incomplete = models[0].remarks, None
     if conventions.unmatched:
         said = (
@@ -204,7 +221,7 @@ def _complete(
         remarks += Remarks(dropped=conventions.unmatched, notes=frozenset([said]))
     for model in models[1:]:
         remarks += model.remarks
-    for column, gap in ((roles.y_true, unlabelled), *((m.column, m.missing) for m in models)):
+    for column, gap in (*gaps, *((m.column, m.missing) for m in models)):
         if gap is not None:
             if not conventions.drop_missing:
                 title = column.title
@@ -249,6 +266,8 @@ def _design(
         fields["fn_costs"] = read_amounts(roles.fn_cost, conventions.decimal)
     if roles.by:
         groups["by"] = read_groups(roles.by, "by", conventions.merges_case("by"))
+    if roles.strata:
+        groups["strata"] = read_groups([roles.strata], "strata", conventions.merges_case("strata"))
     if roles.date:
         groups["date"] = read_periods(
             roles.date, conventions.period, conventions.date_order, conventions.date_origin
@@ -305,7 +324,7 @@ def _class_rows(
     ]
     unlabelled, names = truth == MISSING, first.names or _names(roles.models[0])
     roles, kept, remarks = _complete(
-        roles, unlabelled if unlabelled.any() else None, models, conventions
+        roles, [(roles.y_true, unlabelled if unlabelled.any() else None)], models, conventions
     )
     for table, title in zip(tables, titles, strict=True):
         if conventions.scale == "probability":

@@ -74,7 +74,7 @@ class ClusterRoster:
     def buckets(self, clusters: NDArray[np.uint32], seed: int) -> Indices:
         if len(self.keys) <= BUCKETS:
             shuffled = np.random.default_rng([seed, 2]).permutation(len(self.keys))
-            return shuffled[np.searchsorted(self.keys, clusters)]
+            return shuffled.take(np.searchsorted(self.keys, clusters), mode="clip")
         # Multiply-shift hashing twice over: keys of neighbouring ids are far from random.
         odd = np.random.default_rng([seed, 2]).integers(2**64, size=2, dtype=np.uint64) | 1
         mixed = clusters * odd[0]

@@ -21,10 +21,18 @@ _BUCKETS_FROM = 4
 
 
 class Population(NamedTuple):
-    """Rows with the scores that they came with, and their evidence."""
+    """Rows with the scores that they came with, and their evidence.
+
+    Where some are censored, the outcomes are those of the rows as `weighed`.
+    """
 
     source: Source
     evidence: Evidence
+    weighed: Evidence | None = None
+
+    @property
+    def outcomes(self) -> Evidence:
+        return self.weighed or self.evidence
 
     @property
     def has_grades(self) -> bool:
@@ -90,7 +98,7 @@ def _count(
     classify: Classify, roster: ClusterRoster | None, seed: int, chunk: Sample
 ) -> dict[Hashable, Floats]:
     keys, mass = classify(chunk), chunk.mass
-    squares = mass if mass is None or chunk.weights is None else mass * chunk.weights
+    squares = mass if mass is None or (weights := chunk.weighting) is None else mass * weights
     scores = chunk.scores if mass is None else chunk.scores * mass
     size = len(keys.levels)
     lines = [np.bincount(keys.codes, each, size) for each in (chunk.counts, mass, squares, scores)]

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibrant.evidence.sample import Sample, require_rows
+from calibrant.evidence.censoring.noise import loans
+from calibrant.evidence.sample import Sample, known, require_rows
 from calibrant.evidence.tally import Indices, Tally, run_means, run_starts, run_sums
 from calibrant.policy.forms import PLAIN
 from calibrant.policy.scales import Floats, Scale
@@ -20,11 +21,12 @@ _PACKING_PAYS_FROM = 4096
 
 def count(sample: Sample) -> Tally:
     require_rows(len(sample), sample.dropped)
-    if sample.counts is None and sample.weights is None:
+    if sample.counts is None and sample.weights is None and sample.uplifts is None:
         tally = _count_unweighted(sample)
     else:
         needed = Sample(sample.events, sample.scores, sample.scale, sample.counts, sample.weights)
-        tally = unsorted_tally(needed.take(sorting_order(sample.scores))).with_ties_merged()
+        needed = known(replace(needed, uplifts=sample.uplifts))
+        tally = unsorted_tally(needed.take(sorting_order(needed.scores))).with_ties_merged()
     return tally if sample.form is PLAIN else replace(tally, form=sample.form)
 
 
@@ -46,13 +48,14 @@ def unsorted_tally(sample: Sample) -> Tally:
     mass, is_event = sample.mass, sample.events
     events = is_event.astype(np.float64) if mass is None else mass * is_event
     non_events, moments = (1 if mass is None else mass) - events, None
-    if sample.weights is not None:
-        moments = np.empty((4, len(sample)))
+    if (weights := sample.weighting) is not None:
         counts: Any = 1.0 if sample.counts is None else sample.counts
-        np.multiply(is_event, counts, out=moments[0])
-        np.subtract(counts, moments[0], out=moments[1])
-        np.multiply(events, sample.weights, out=moments[2])
-        np.multiply(non_events, sample.weights, out=moments[3])
+        lines = [counts, counts * weights**2]
+        lines += () if sample.uplifts is None else loans(sample)
+        moments = np.empty((2 * len(lines), len(sample)))
+        for line, of_events, of_others in zip(lines, moments[::2], moments[1::2], strict=True):
+            np.multiply(is_event, line, out=of_events)
+            np.subtract(line, of_events, out=of_others)
     return Tally(sample.scores, sample.scores, events, non_events, sample.scale, moments)
 
 

@@ -21,8 +21,8 @@ from calibrant.evidence.grids import adaptive_edges, coarse, quantile_cuts
 from calibrant.evidence.pooling import Grid, glimpse
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.resampling import Evidence, Resampling
-from calibrant.evidence.sample import Sample, concatenate, require_rows
-from calibrant.evidence.source import Source, require_few_parts
+from calibrant.evidence.sample import Sample, concatenate, known, require_rows, unweighed
+from calibrant.evidence.source import Source, require_few_parts, viewed
 from calibrant.evidence.tally import Tally, ratio, run_sums, stacked
 from calibrant.policy.scales import Floats
 
@@ -89,6 +89,14 @@ def gather_parts(
     source: Source, request: Request, partition: Partition
 ) -> dict[Hashable, Evidence]:
     """The evidence of each part that `partition` divides a chunk into."""
+    if source.first_chunk().uplifts is None:
+        return _gathered(source, request, partition)
+    cohorts = _gathered(viewed(source, unweighed), request, partition)
+    found = _gathered(viewed(source, known), request, partition)
+    return {key: replace(part, cohort=cohorts[key]) for key, part in found.items()}
+
+
+def _gathered(source: Source, request: Request, partition: Partition) -> dict[Hashable, Evidence]:
     grid = None
     if source.streams:
         grid = Grid.around(list(partition(source.first_chunk()).values()), request.edges)
@@ -106,6 +114,7 @@ def gather_parts(
             exact=dict(zip(means, summary.sums / summary.tally.total, strict=True)),
             remarks=remarks,
             streamed=source.streams,
+            follow_up=source.first_chunk().follow_up,
         )
         for key, summary in summaries.items()
     }
@@ -167,8 +176,8 @@ def _pass_over(source: Source, request: Request, partition: Partition, grid: Gri
         remarks += chunk.remarks
         glimpses += chunk.glimpses
         for key, part in chunk.summaries.items():
-            known = summaries.get(key)
-            summaries[key] = part if known is None or grid is None else known.merged(part, grid)
+            seen = summaries.get(key)
+            summaries[key] = part if seen is None or grid is None else seen.merged(part, grid)
         require_few_parts(len(summaries))
     require_rows(len(summaries), remarks.dropped)
     return _Pass(summaries, remarks, glimpses)

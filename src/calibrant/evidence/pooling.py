@@ -31,7 +31,9 @@ class Grid:
         return blind.refined([part for part in first_parts if len(part)])
 
     def refined(self, pilots: Sequence[Sample]) -> "Grid":
-        tallies = [count(replace(rows, counts=rows.mass, weights=None)) for rows in pilots]
+        tallies = [
+            count(replace(rows, counts=rows.mass, weights=None, uplifts=None)) for rows in pilots
+        ]
         finer = adaptive_edges(stacked(tallies), self.resolution) if tallies else np.empty(0)
         return Grid(np.union1d(self.edges, finer), self.resolution)
 

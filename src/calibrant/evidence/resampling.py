@@ -12,10 +12,12 @@ import scipy
 
 from calibrant.errors import InputError, require_between
 from calibrant.evidence.buckets import ClusterRoster, deal_rows, draw_rows, multipliers
+from calibrant.evidence.censoring import noise
+from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
-from calibrant.evidence.tally import Tally
+from calibrant.evidence.tally import Tally, running_total
 from calibrant.policy.forms import PLAIN
 from calibrant.policy.scales import Floats, logit, sigmoid
 
@@ -33,6 +35,10 @@ _TRANSFORMS: dict[Transform, tuple[Callable[[Any], Any], Callable[[Any], Any]]] 
     "log": (np.log, np.exp),
     "logit": (logit, sigmoid),
 }
+
+
+def _summed(on_events: Floats, on_non_events: Floats, by_outcome: Floats) -> Any:
+    return on_events @ by_outcome[0] + on_non_events @ by_outcome[1]
 
 
 def kish(sizes: Floats) -> float:
@@ -66,7 +72,8 @@ class Evidence:
     Independent rows are dealt on demand; clusters come with their `cluster_table`. A streamed
     tally is pooled, and `exact` holds the means that were summed before pooling. With an
     `asset_correlation`, all the rows share one economy. If they span several, `levelled` has
-    the same rows with each one's PD moved by the luck of its own period.
+    the same rows with each one's PD moved by the luck of its own period. Under censoring, the
+    `cohort` has the scores of all the rows, with no weight for it.
     """
 
     tally: Tally
@@ -79,6 +86,22 @@ class Evidence:
     streamed: bool = False
     asset_correlation: float = 0.0
     levelled: "Evidence | None" = None
+    cohort: "Evidence | None" = None
+    follow_up: FollowUp | None = None
+
+    @property
+    def everyone(self) -> "Evidence":
+        """The evidence for what needs no outcome."""
+        return self.cohort or self
+
+    @cached_property
+    def _rows_below(self) -> Floats:
+        return running_total(self.tally.rows.sum(axis=0))
+
+    def rows_below(self, cuts: Floats) -> Floats:
+        """All the rows that score less than each cut, the censored ones too."""
+        everyone = self.everyone
+        return everyone._rows_below[np.searchsorted(everyone.tally.cuts, cuts)]
 
     @property
     def confidence(self) -> float:
@@ -96,7 +119,7 @@ class Evidence:
         cells = replace(self.cells, scores=scores, cuts=scores, scale="probability", form=PLAIN)
         table = self.cluster_table
         table = table and cells.reweighted(table.events, table.non_events)
-        return replace(self, tally=cells, cells=cells, cluster_table=table)
+        return replace(self, tally=cells, cells=cells, cluster_table=table, cohort=None)
 
     def resample(self, by_bucket: Floats) -> Floats:
         """Totals over buckets (the first axis) in each resample."""
@@ -160,15 +183,35 @@ class Evidence:
 
         This is what infinitely many resamples would give, so linear statistics need none.
         """
-        cells = self.cells
-        mean = (on_events @ cells.events + on_non_events @ cells.non_events) / cells.total
-        events, non_events = on_events - mean[..., None], on_non_events - mean[..., None]
+        events, non_events = self._centred(on_events, on_non_events)
         if self.cluster_table is None:
-            variance = events**2 @ cells.squares[0] + non_events**2 @ cells.squares[1]
+            variance = _summed(events**2, non_events**2, self.cells.squares)
         else:
             sums = events @ self.buckets.events.T + non_events @ self.buckets.non_events.T
             variance = np.vecdot(sums, sums)
+        if self.cells.loans is not None:
+            variance = noise.less(variance, self.saving(events, non_events))
         return np.sqrt(variance) * self.inflation
+
+    def _centred(self, on_events: Floats, on_non_events: Floats) -> tuple[Floats, Floats]:
+        cells = self.cells
+        mean = (on_events @ cells.events + on_non_events @ cells.non_events) / cells.total
+        return on_events - mean[..., None], on_non_events - mean[..., None]
+
+    def saving(self, on_events: Floats, on_non_events: Floats) -> Any:
+        """How much less that sum varies than it would if the weights for censoring were known."""
+        if self.cells.loans is None:
+            return 0.0
+        values, (borrowed, added) = self._centred(on_events, on_non_events), self.cells.loans
+        typical = noise.typical(_summed(*values, borrowed), borrowed.sum())
+        return noise.saving(typical, _summed(*values, added), added.sum())
+
+    def added_by_censoring(self, on_events: Floats, on_non_events: Floats) -> Any:
+        """The part of that sum's variance which full follow-up would take away."""
+        assert self.cells.loans is not None
+        events, non_events = self._centred(on_events, on_non_events)
+        added = _summed(events**2, non_events**2, self.cells.loans[1])
+        return added - self.saving(events, non_events)
 
     def error_of_residuals(self, loadings: Floats, forecasts: Floats) -> Any:
         """The standard error of the sum of loading x (outcome - forecast)."""

@@ -22,7 +22,7 @@ def influence_sums(
     if roster is not None and sample.clusters is not None:
         buckets = roster.buckets(sample.clusters, seed)
         return np.array([np.bincount(buckets, line, roster.size) for line in weighted], np.float64)
-    once_more = influences if sample.weights is None else influences * sample.weights
+    once_more = influences if (weights := sample.weighting) is None else influences * weights
     of_events = (weighted * sample.events) @ once_more.T
     return np.stack([of_events, weighted @ once_more.T - of_events])
 

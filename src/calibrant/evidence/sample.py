@@ -10,13 +10,18 @@ from numpy.typing import NDArray
 from calibrant.errors import InputError
 from calibrant.evidence import categories
 from calibrant.evidence.categories import Categories
+from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.policy.forms import PLAIN, ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Floats, Scale
+from calibrant.records import Absent
 
 T = TypeVar("T")
-_PER_ROW = ("events", "scores", "counts", "weights", "clusters", "fp_costs", "fn_costs", "rivals")
+_PER_ROW = (
+    "events", "scores", "counts", "weights", "clusters", "fp_costs", "fn_costs", "rivals", "times",
+    "fates", "uplifts",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,9 @@ class Sample:
     """Rows in memory. It is also a `Source` of exactly one chunk.
 
     Its scores rise with the risk. `form` and `intake` say how the user wrote them.
+
+    Outcomes that take time have `times` and `fates`. Once they are weighed, a row counts as many
+    times over as its uplift says, which for a censored row is not at all.
     """
 
     events: NDArray[np.bool_]
@@ -41,6 +49,10 @@ class Sample:
     rival_forms: tuple[ScoreForm, ...] = ()
     intake: Intake = UNNAMED
     has_outcomes: bool = True
+    times: Floats | None = None
+    fates: NDArray[np.int8] | Absent = None
+    uplifts: Floats | None = None
+    follow_up: FollowUp | None = None
 
     streams = False
 
@@ -50,9 +62,17 @@ class Sample:
     @property
     def mass(self) -> Floats | None:
         """What each row adds to a total, or None if every row adds one."""
-        if self.counts is None or self.weights is None:
-            return self.weights if self.counts is None else self.counts
-        return self.counts * self.weights
+        return _product(self.counts, self.weighting)
+
+    @property
+    def weighting(self) -> Floats | None:
+        """The weight of each of the rows that one stands for."""
+        return _product(self.weights, self.uplifts)
+
+    @property
+    def models(self) -> list[Floats]:
+        """Each model's scores."""
+        return [self.scores, *(() if self.rivals is None else self.rivals.T)]
 
     @property
     def dropped(self) -> int:
@@ -69,6 +89,12 @@ class Sample:
 
     def map_chunks(self, function: Callable[["Sample"], T]) -> Iterator[T]:
         yield function(self)
+
+
+def _product(first: Floats | None, second: Floats | None) -> Floats | None:
+    if first is None or second is None:
+        return second if first is None else first
+    return first * second
 
 
 def concatenate(parts: Sequence[Sample]) -> Sample:
@@ -94,7 +120,17 @@ def concatenate(parts: Sequence[Sample]) -> Sample:
 
 def without_weightless(sample: Sample) -> Sample:
     mass = sample.mass
-    return sample if mass is None or mass.all() else sample.take(mass > 0)
+    return sample if mass is None or mass.all() else sample.take(np.flatnonzero(mass))
+
+
+def known(sample: Sample) -> Sample:
+    """The rows that were not censored."""
+    return sample if sample.uplifts is None else without_weightless(sample)
+
+
+def unweighed(sample: Sample) -> Sample:
+    """All rows as they came, for what needs no outcome."""
+    return sample if sample.uplifts is None else replace(sample, uplifts=None)
 
 
 def require_rows(count: float, dropped: int = 0) -> None:

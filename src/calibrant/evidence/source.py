@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from calibrant.errors import InputError
+from calibrant.evidence.memo import remembered
 from calibrant.evidence.sample import Sample, without_weightless
 from calibrant.policy.forms import PLAIN
 from calibrant.policy.maps import CalibrationMap
@@ -35,7 +36,7 @@ class _Viewed:
     streams = True
 
     def first_chunk(self) -> Sample:
-        return self.view(self.source.first_chunk())
+        return remembered(self, "first", lambda _: self.view(self.source.first_chunk()))
 
     def map_chunks(self, function: Callable[[Sample], T]) -> Iterator[T]:
         return self.source.map_chunks(partial(_in_turn, self.view, function))

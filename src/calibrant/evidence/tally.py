@@ -24,7 +24,8 @@ class Tally:
     """A cell is one distinct score or, once pooled, a run of them.
 
     `scores` holds each cell's mean score and `cuts` its lowest. Under sample weights, `moments`
-    has four lines: the rows of events and of non-events, then the squared weights of each.
+    has four lines: the rows of events and of non-events, then the squared weights of each. Under
+    censoring it has four more: the `loans` of each.
     A threshold or an edge meets the cuts as it would the scores in the user's `form`.
     """
 
@@ -96,6 +97,13 @@ class Tally:
         """Squared weights in each cell, laid out as `rows`."""
         return self._by_outcome(2)
 
+    @property
+    def loans(self) -> Floats | None:
+        """Each of the two sums that allow for censoring, laid out as `rows`."""
+        if self.moments is None or len(self.moments) == 4:
+            return None
+        return self.moments[4:].reshape(2, 2, -1)
+
     def _by_outcome(self, line: int) -> Floats:
         if self.moments is None:
             return np.stack([self.events, self.non_events])
@@ -156,7 +164,11 @@ class Tally:
         remains = np.stack([self.events - part.events, self.non_events - part.non_events])
         remains[remains < 1e-12 * self.weights] = 0
         kept = np.nan_to_num(ratio(remains, [self.events, self.non_events]))
-        moments = None if self.moments is None else self.moments * np.tile(kept, (2, 1))
+        moments = (
+            None
+            if self.moments is None
+            else self.moments * np.tile(kept, (len(self.moments) // 2, 1))
+        )
         rest = replace(self, events=remains[0], non_events=remains[1], moments=moments)
         return rest.take(rest.weights > 0)
 

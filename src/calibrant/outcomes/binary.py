@@ -56,7 +56,7 @@ class BinaryOutcomes(Outcomes):
 
     def study(self, plan: Plan, validation: Outcomes | None, about: About) -> BinaryStudy:
         first, others = self.source.first_chunk(), validation.binary if validation else None
-        if first.scale == "raw" and first.groupings and not plan.map_in_use:
+        if first.scale == "raw" and first.groupings.keys() - {"strata"} and not plan.map_in_use:
             raise InputError(
                 "Segments, periods and grades are judged as probabilities, and raw scores are "
                 "not. Fit a policy first, and audit with it."
@@ -123,7 +123,7 @@ class BinaryOutcomes(Outcomes):
         policies.refuse_conflicts(goal, options, recipe.asks_for_a_cut)
         calibration = self.fit_map(recipe.method, recipe.map_in_use, refuse_direction)
         if options.target_rate:
-            calibration = anchored(calibration, source, options.target_rate)
+            calibration = anchored(calibration, self.scored, options.target_rate)
         if goal.current is not None or policies.cuts_by_its_map(goal, options):
             evidence, chosen = gather(source, Request(resampling, digests=True)), None
             refuse_direction(wrong_direction(evidence.tally))
@@ -146,7 +146,7 @@ class BinaryOutcomes(Outcomes):
             and not any(recipe.asks_for_a_cut.values())
         ):
             policy = policies.with_row_costs(policy, objective, source, recipe.cost_columns)
-        policy = policies.with_review(policy, goal, options, source)
+        policy = policies.with_review(policy, goal, options, self.scored)
         return policies.with_grades(policy, options.grades, evidence)
 
     def metric(self, name: str) -> float:

@@ -3,39 +3,50 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster
+from calibrant.evidence.censoring import noise
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.rowwise import covariance, influence_sums
-from calibrant.evidence.sample import Sample
+from calibrant.evidence.sample import Sample, known
 from calibrant.evidence.source import Source
 from calibrant.policy.scales import Floats
 
 Lines = Callable[[Sample], Sequence[Floats]]
 
 
-def _line_sums(
-    lines: Lines, roster: ClusterRoster | None, seed: int, rows: Sample
-) -> tuple[Floats, Floats]:
-    """Totals of each line, and their products. The last line counts the rows, to centre by."""
+class LineSums(NamedTuple):
+    """The `totals` of each line, their `products`, and under censoring their two `loans`."""
+
+    totals: Floats
+    products: Floats
+    loans: Floats | float = 0.0
+
+
+def _line_sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sample) -> LineSums:
+    """The last line counts the rows, to centre by."""
+    rows = known(chunk)
     table = np.array([*lines(rows), np.ones(len(rows))])
     totals = table.sum(axis=1) if rows.mass is None else table @ rows.mass
     table[~np.isfinite(totals)] = 0
-    return totals, influence_sums(table, rows, roster, seed)
+    loans = 0.0 if rows.uplifts is None else np.array([table @ each for each in noise.loans(rows)])
+    return LineSums(totals, influence_sums(table, rows, roster, seed), loans)
 
 
 class Means:
     """From the sums of each chunk."""
 
-    def __init__(self, evidence: Evidence, chunks: Iterable[tuple[Floats, Floats]]) -> None:
-        totals, sums = (np.sum(parts, axis=0) for parts in zip(*chunks, strict=True))
+    def __init__(self, evidence: Evidence, chunks: Iterable[LineSums]) -> None:
+        totals, sums, loans = (np.sum(parts, axis=0) for parts in zip(*chunks, strict=True))
         self.evidence, self.values = evidence, totals[:-1] / totals[-1]
         centres = -np.nan_to_num(self.values, posinf=0)
-        centring = np.column_stack([np.eye(len(centres)), centres])
-        self._covariance = centring @ covariance(evidence, sums) @ centring.T / totals[-1] ** 2
+        self._centring = np.column_stack([np.eye(len(centres)), centres]) / totals[-1]
+        self._covariance = self._centring @ covariance(evidence, sums) @ self._centring.T
+        self._loans = loans if loans.ndim else None
         self._one_row = evidence.tally.row_unit / totals[-1]
 
     @staticmethod
@@ -46,6 +57,10 @@ class Means:
     def error(self, loadings: Floats, dearest: float = 0.0) -> float:
         """Few rows may be decided differently, so it allows for one more that costs `dearest`."""
         variance = max(float(loadings @ self._covariance @ loadings), 0)
+        if self._loans is not None:
+            borrowed, added = self._loans @ (loadings @ self._centring)
+            typical = noise.typical(borrowed, self._loans[0, -1])
+            variance = noise.less(variance, noise.saving(typical, added, self._loans[1, -1]))
         return math.hypot(math.sqrt(variance), dearest * self._one_row)
 
     def contrast(self, plus: int, minus: int | None = None, dearest: float = 0.0) -> Estimate:

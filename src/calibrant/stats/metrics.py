@@ -13,11 +13,11 @@ from calibrant.evidence.counting import count
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.resampling import Evidence, Resampling, Transform
-from calibrant.evidence.sample import Sample
+from calibrant.evidence.sample import Sample, known
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats
-from calibrant.stats import ranking, scores, shortcuts
+from calibrant.stats import influence, ranking, scores, shortcuts
 from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.recalibration.calibrators import face_value
@@ -35,7 +35,8 @@ class Metric:
     A `batched` formula takes replicates on a leading axis. `edges` are the scores that the
     evidence's cells must not straddle, and `resolution` asks for finer cells than the coarse ones.
     `shortcut` is a quicker way to the value alone, where it applies. Only a value that
-    `needs_design` depends on whether weights are counts.
+    `needs_design` depends on whether weights are counts. Resamples take the weights for censoring
+    as known, so a metric that is resampled has another way to its estimate `under_censoring`.
     """
 
     title: str
@@ -49,19 +50,23 @@ class Metric:
     resolution: int = 0
     needs_probabilities: bool = True
     undefined_when: str = ONE_OUTCOME
+    under_censoring: Callable[[Evidence, float], Estimate] | None = None
 
     def value(self, sample: Sample) -> float:
         value = self.shortcut(sample) if self.shortcut else None
         if value is not None:
             return value
-        if sample.weights is not None and not self.needs_design:
-            sample = replace(sample, counts=sample.mass, weights=None)
+        if sample.weighting is not None and not self.needs_design:
+            sample = known(sample)
+            sample = replace(sample, counts=sample.mass, weights=None, uplifts=None)
         return float(self.formula(count(sample)))
 
     def estimate(self, evidence: Evidence, value: float | None = None) -> Estimate:
         value = float(self.formula(evidence.tally)) if value is None else value
         if not math.isfinite(value):
             return self.unbounded(evidence, value)
+        if evidence.cohort and self.under_censoring:
+            return self.under_censoring(evidence, value)
         if self.interval:
             return self.interval(evidence, value)
         if evidence.shortage:
@@ -76,6 +81,8 @@ class Metric:
 
     def interval_of(self, source: Source, method: str, resampling: Resampling) -> Estimate:
         """`method` is "auto", "percentile" or, for the AUC, "delong"."""
+        if method != "auto" and source.first_chunk().uplifts is not None:
+            raise InputError(f"The {method} interval cannot allow for censoring; the default does.")
         request = Request(resampling, more_edges=self.edges, resolution=self.resolution)
         ways: Mapping[str, Callable[[Evidence], Estimate]] = {
             "auto": self.estimate,
@@ -113,7 +120,8 @@ def _event_rate_interval(evidence: Evidence, value: float) -> Estimate:
     cells = evidence.cells
     if evidence.cluster_shortage:
         return evidence.without_interval(value, evidence.cluster_shortage)
-    rows, critical = cells.total / cells.unit, critical_normal(evidence.confidence)
+    rows = evidence.everyone.cells.total / evidence.everyone.cells.unit
+    critical = critical_normal(evidence.confidence)
     if cells.moments is not None or evidence.cluster_table is not None:
         if evidence.shortage:
             return evidence.without_interval(value)
@@ -133,6 +141,15 @@ def _mean_score_interval(evidence: Evidence, value: float) -> Estimate:
     if not 0 < value < 1:
         return evidence.between(value, value, value, "constant")
     return ranking.on_logits(evidence, value, error)
+
+
+def _mean_score_of_everyone(evidence: Evidence, _: float) -> Estimate:
+    return _mean_score_interval(evidence.everyone, influence.mean_score(evidence))
+
+
+def _mean_loss(title: str, score: scores.ProperScore, key: str) -> Metric:
+    interval = partial(influence.loss_interval, score)
+    return Metric(title, score, "log", shortcut=shortcuts.MEANS[key], under_censoring=interval)
 
 
 def _gini_interval(evidence: Evidence, value: float) -> Estimate:
@@ -226,44 +243,55 @@ def _gap_quantile(title: str, share: float) -> Metric:
     )
 
 
-ROC_AUC = Metric(
-    "ROC AUC", scores.roc_auc, "logit", shortcut=shortcuts.roc_auc, needs_probabilities=False
+_RANKING = Metric("ROC AUC", scores.roc_auc, "logit", needs_probabilities=False)
+ROC_AUC = replace(
+    _RANKING,
+    shortcut=shortcuts.roc_auc,
+    under_censoring=lambda evidence, _: ranking.auc_estimate(evidence),
 )
 _NO_FIT = "the scores are constant or separate the outcomes, or only one outcome occurs"
 
 UNBINNED = {
-    "brier": Metric("Brier score", scores.brier, "log", shortcut=shortcuts.MEANS["brier"]),
-    "log_loss": Metric("Log loss", scores.log_loss, "log", shortcut=shortcuts.MEANS["log_loss"]),
+    "brier": _mean_loss("Brier score", scores.brier, "brier"),
+    "log_loss": _mean_loss("Log loss", scores.log_loss, "log_loss"),
     "brier_skill": Metric(
         "Brier skill",
         lambda tally: scores.skill(scores.brier(tally), scores.event_rate(tally)),
         shortcut=shortcuts.brier_skill,
+        under_censoring=influence.skill_interval,
     ),
     "roc_auc": ROC_AUC,
-    "gini": replace(
-        ROC_AUC, title="Gini", formula=scores.gini, shortcut=None, interval=_gini_interval
-    ),
+    "gini": replace(_RANKING, title="Gini", formula=scores.gini, interval=_gini_interval),
     "ks": replace(
-        ROC_AUC,
+        _RANKING,
         title="KS",
         formula=scores.kolmogorov_smirnov,
-        shortcut=None,
         interval=_ks_interval,
         resolution=96,
     ),
     "average_precision": replace(
-        ROC_AUC,
+        _RANKING,
         title="Average precision",
         formula=ranking.average_precision,
-        shortcut=None,
         interval=ranking.average_precision_interval,
     ),
-    "mean_score": Metric("Mean score", scores.mean_score, interval=_mean_score_interval),
+    "mean_score": Metric(
+        "Mean score",
+        scores.mean_score,
+        interval=_mean_score_interval,
+        shortcut=shortcuts.mean_score,
+        under_censoring=_mean_score_of_everyone,
+    ),
     "event_rate": Metric(
         "Event rate", scores.event_rate, interval=_event_rate_interval, needs_probabilities=False
     ),
     "observed_expected": Metric(
-        "Observed / expected", scores.observed_expected, "log", undefined_when="every score is 0"
+        "Observed / expected",
+        scores.observed_expected,
+        "log",
+        shortcut=shortcuts.observed_expected,
+        undefined_when="every score is 0",
+        under_censoring=lambda evidence, _: influence.ratio_estimate(evidence),
     ),
     "intercept": Metric(
         "Intercept",

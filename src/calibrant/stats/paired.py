@@ -24,8 +24,7 @@ from calibrant.stats.reliability.significance import SMALLEST_P
 
 
 def by_model(sample: Sample) -> dict[Hashable, Sample]:
-    assert sample.rivals is not None
-    columns = (sample.scores, *np.ascontiguousarray(sample.rivals.T))
+    columns = map(np.ascontiguousarray, sample.models)
     models = zip(columns, (sample.form, *sample.rival_forms), strict=True)
     return {
         place: replace(sample, scores=column, form=form)

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from calibrant.evidence.counting import outcomes_of, sorted_keys
-from calibrant.evidence.sample import Sample, require_rows
+from calibrant.evidence.sample import Sample, known, require_rows, unweighed
 from calibrant.evidence.tally import as_probabilities, ratio
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
@@ -19,6 +19,7 @@ from calibrant.stats.reliability.calibration_error import MESH, at_own_bandwidth
 
 def _mean_loss(score: scores.ProperScore, sample: Sample) -> float:
     require_rows(len(sample), sample.dropped)
+    sample = known(sample)
     mass, total = sample.mass, 0.0
     for rows in scores.cache_sized(len(sample)):
         losses = score.loss(sample.scores[rows], sample.scale, sample.events[rows])
@@ -28,6 +29,16 @@ def _mean_loss(score: scores.ProperScore, sample: Sample) -> float:
 
 def _mean_score(sample: Sample) -> float:
     return float(np.average(as_probabilities(sample.scores, sample.scale), weights=sample.mass))
+
+
+def mean_score(sample: Sample) -> float:
+    require_rows(len(sample), sample.dropped)
+    return _mean_score(unweighed(sample))
+
+
+def observed_expected(sample: Sample) -> float:
+    expected = mean_score(sample)
+    return float(ratio(np.average(sample.events, weights=sample.mass), expected))
 
 
 # A stream's tally is pooled, so these are summed from each chunk's own rows instead.

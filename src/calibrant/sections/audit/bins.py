@@ -107,7 +107,7 @@ def _rows(bins: Bins) -> Iterator[Bin]:
     is_clustered = evidence.cluster_table is not None
     critical = evidence.critical_value() if is_clustered else critical_normal(evidence.confidence)
     bounds = rate_bounds(bins, math.nan if evidence.cluster_shortage else critical)
-    counts = bins.rows.sum(axis=0).astype(np.int64)
+    counts = bins.counts.astype(np.int64)
     columns = counts, bins.weights, bins.forecasts, bins.rates, *bounds, standard_gaps(bins)
     return map(Bin, *(column.tolist() for column in columns))
 

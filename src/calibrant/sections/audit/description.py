@@ -12,12 +12,19 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Scale
 from calibrant.records import Absent, Record, sparse
-from calibrant.report.blocks import Answer, Blocks, Command, Heading, Provenance
-from calibrant.report.wording import spelled_out
+from calibrant.report.blocks import Answer, Blocks, Command, Heading, Method, Provenance
+from calibrant.report.wording import some_of, spelled_out
 from calibrant.sections.section import Section
 from calibrant.stats.scores import roc_auc
 
 _FEW_ROWS = 100
+_GROUPINGS = {
+    "strata": "the given strata",
+    "date": "period",
+    "by": "segment",
+    "grade": "grade",
+    "score": "score",
+}
 
 
 class Repeat(Record):
@@ -52,6 +59,38 @@ class Streamed(Record):
     auc_error_bound: float
 
 
+class Censoring(Record):
+    """How far the rows were followed. Those `censored` were not, up to the `horizon`.
+
+    Censoring was estimated in so many `strata`, made from the groupings in `within`. Rows that are
+    `left_out` lie in parts that are too young, and are not among the rows described.
+    """
+
+    horizon: float
+    censored: int
+    competing: int
+    left_out: int
+    strata: int
+    within: tuple[str, ...]
+
+    def facts(self) -> str:
+        competing = f", {self.competing:,} competing" * bool(self.competing)
+        return f" by time {self.horizon:g}{competing}, {self.censored:,} censored"
+
+    def method(self) -> str:
+        names = some_of([_GROUPINGS[name] for name in self.within] or [""])
+        return (
+            "Each row whose outcome at the horizon is known is weighted by the inverse of its "
+            "chance to stay uncensored, which is estimated by Kaplan-Meier"
+            + f" in {self.strata:,} strata of {names}"
+            * (self.strata > 1)
+            + ". Rates, and counts of events beside them, are as weighted. Censoring is taken to "
+            "say nothing of a row's risk"
+            + " within a stratum." * (self.strata > 1)
+            + "." * (self.strata == 1)
+        )
+
+
 class Description(About, Section, kw_only=True):
     """The rows. Many classes have `classes` and a count of `correct` rows instead of `events`.
 
@@ -72,6 +111,7 @@ class Description(About, Section, kw_only=True):
     validation: "Description | Absent" = sparse()
     streamed: Streamed | Absent = sparse()
     shortage: str | Absent = sparse()
+    censoring: Censoring | Absent = sparse()
 
     @property
     def is_tiny(self) -> bool:
@@ -84,12 +124,15 @@ class Description(About, Section, kw_only=True):
     def facts(self) -> str:
         counted = "no outcomes" if self.events is None else f"{self.events:,} events"
         counted = f"{len(self.classes):,} classes" if self.classes else counted
+        counted += self.censoring.facts() if self.censoring else ""
+        left_out = self.censoring.left_out if self.censoring else 0
         kinds = " and ".join(kind for kind in ("weighted", "clustered") if getattr(self, kind))
         said = [
             f"{self.rows:,} rows, {counted}",
             kinds and f"{kinds} (worth about {self.effective_rows:,.0f} plain rows)",
             "with low scores risky" * self.reverse,
             f"{self.dropped:,} more dropped as missing" * bool(self.dropped),
+            f"{left_out:,} more left out as too young" * bool(left_out),
             self.policy and f"under policy {self.policy}",
         ]
         return ", ".join(filter(None, said))
@@ -108,6 +151,8 @@ class Description(About, Section, kw_only=True):
 
     def view(self, report: object, /) -> Blocks:
         yield from (Answer("Note", note) for note in self.notes)
+        if self.censoring:
+            yield Method("Censoring", self.censoring.method())
         if self.name:
             yield Provenance("Data", self.name)
         if self.columns:
@@ -126,18 +171,24 @@ def describe(evidence: Evidence, about: About | None = None) -> Description:
     cells, about = coarse(evidence.tally), about or About()
     # Rounding keeps the fingerprint the same on machines that add in another order.
     summary = np.arcsinh([cells.scores, cells.events, cells.non_events]).astype(np.float32)
+    everyone, censoring = evidence.everyone.cells, None
+    if follow_up := evidence.follow_up:
+        censored = int(everyone.rows.sum() - cells.rows.sum())
+        known = {key: each for key, each in follow_up._asdict().items() if key != "by_score"}
+        censoring = Censoring(censored=censored, **known)
     return Description(
         **vars(replace(about, notes=(*about.notes, *evidence.remarks.sentences()))),
-        rows=int(cells.rows.sum()),
+        rows=int(everyone.rows.sum()),
         events=int(cells.rows[0].sum()),
         dropped=evidence.remarks.dropped,
         scale=cells.scale,
         reverse=evidence.tally.form.reverse,
-        weighted=cells.moments is not None,
+        weighted=everyone.moments is not None,
         clustered=evidence.cluster_table is not None,
         effective_rows=float(cells.total / cells.unit),
         fingerprint=hashlib.sha256(summary.tobytes()).hexdigest()[:16],
         shortage=evidence.shortage,
+        censoring=censoring,
     )
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy
@@ -13,7 +13,7 @@ import calibrant as cb
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio
-from calibrant.records import Absent, Record, Table, Tabulated
+from calibrant.records import Absent, Record, Table, Tabulated, sparse
 from calibrant.report.blocks import Answer, Blocks, Shown, TextTable
 from calibrant.report.drawing.axes import slots
 from calibrant.report.drawing.chart import Chart
@@ -23,11 +23,13 @@ from calibrant.report.numbers import DASH, count, number, p_value, span
 from calibrant.report.wording import amount, left_out, plural, rate_percent, some_of
 from calibrant.sections.audit.axes import risk_axis
 from calibrant.sections.audit.economies import all_rows
+from calibrant.sections.audit.parts.sentences import too_young
 from calibrant.sections.audit.parts.subgroups import SubgroupTests
-from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.study import Study, Unjudged
 from calibrant.sections.audit.verdict.rule import SUGGESTIVE
 from calibrant.sections.audit.verdict.sentences import DIRECTIONS
 from calibrant.sections.section import Section
+from calibrant.stats import influence
 from calibrant.stats.reliability import grades
 from calibrant.stats.reliability.bins import Bins
 from calibrant.stats.reliability.significance import SMALLEST_P, Significance, holm
@@ -50,7 +52,8 @@ class Grade(Record):
 
     `limit` says whether the rate is "within" the verdict's limit on a stretch, is shown to be
     "beyond" it, or is "unsure". `limit_p` tests that, and allows for the other grades.
-    `prudent_pd` is Pluto and Tasche's upper bound, from this grade and all worse ones.
+    `prudent_pd` is Pluto and Tasche's upper bound, from this grade and all worse ones. A grade that
+    is too young to judge has only its `reason`.
     """
 
     _named_by = "grade"
@@ -69,6 +72,7 @@ class Grade(Record):
     limit: Limit | None = None
     limit_p: float = math.nan
     prudent_pd: float = math.nan
+    reason: str | Absent = sparse()
 
     @property
     def direction(self) -> Literal["too_low", "too_high"]:
@@ -113,7 +117,7 @@ class Grades(Tabulated[Grade], Section):
         rows = [
             [
                 *(row.grade, count(row.rows), count(row.defaults), number(row.pd)),
-                f"{number(row.default_rate)} ({span(row.low, row.high)})",
+                DASH if row.reason else f"{number(row.default_rate)} ({span(row.low, row.high)})",
                 *(p_value(row.jeffreys_p), row.jeffreys_light),
                 *(p_value(row.binomial_p), row.binomial_light),
                 row.limit or DASH,
@@ -184,7 +188,28 @@ def judged_grades(study: Study) -> Grades:
     sentence = " ".join([_lights(rows, portfolio, correlation), *_meanings(rows)])
     test = _hosmer_lemeshow(rows, are_independent=not (correlation or study.data.clustered))
     problem = _problem(rows)
+    young = [_untested(name, part) for (name,), part in study.unjudged("grade").items()]
+    sentence += too_young([row.grade for row in young])
+    rows = sorted([*rows, *young], key=lambda row: row.pd)
     return Grades(sentence, correlation, test, Table(rows), problem=problem, portfolio=portfolio)
+
+
+def _untested(name: str, part: Unjudged) -> Grade:
+    rows = part.evidence.cells.rows
+    unknown: Any = dict.fromkeys(
+        ("default_rate", "low", "high", "jeffreys_p", "binomial_p"), math.nan
+    )
+    return Grade(
+        grade=name,
+        rows=int(rows.sum()),
+        defaults=int(rows[0].sum()),
+        effective_rows=0,
+        pd=influence.mean_score(part.evidence),
+        jeffreys_light="grey",
+        binomial_light="grey",
+        reason=part.reason,
+        **unknown,
+    )
 
 
 @once
@@ -261,6 +286,7 @@ def _backtest(name: str, evidence: Evidence, study: Study) -> Grade:
     effective, rate, pd = (
         float(values[0]) for values in (grade.weights / grade.units, grade.rates, grade.forecasts)
     )
+    pd = influence.mean_score(evidence) if evidence.cohort else pd
     defaults, tail = rate * effective, (1 - evidence.confidence) / 2
     shape = defaults + 0.5, effective - defaults + 0.5
     low, high = scipy.special.betaincinv(*shape, [tail, 1 - tail])
@@ -278,7 +304,7 @@ def _backtest(name: str, evidence: Evidence, study: Study) -> Grade:
         if is_testable
         else 1.0,
         grade=name,
-        rows=int(grade.rows.sum()),
+        rows=int(grade.counts[0]),
         defaults=int(grade.rows[0, 0]),
         effective_rows=effective,
         pd=pd,

@@ -1,15 +1,19 @@
 """The evidence that an outcome kind gives an audit's sections to work from."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from calibrant.evidence.censoring.weighing import Weighing
 from calibrant.evidence.census import Population
+from calibrant.evidence.gather import Request, gather, gather_parts
 from calibrant.evidence.grids import display_thresholds
+from calibrant.evidence.memo import remembered
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import FOLDS, Evidence
-from calibrant.evidence.source import Source
+from calibrant.evidence.source import Source, by_group, only_groups, through, viewed
 from calibrant.policy.scales import Floats
 from calibrant.sections.audit.cautions import Cautions
 from calibrant.sections.audit.description import Description
@@ -26,6 +30,13 @@ class ScoreStudy:
     population: Population
     data: Description
     cautions: Cautions
+
+
+class Unjudged(NamedTuple):
+    """A part that has no outcomes to judge by. Its `evidence` has the events seen so far."""
+
+    evidence: Evidence
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +72,13 @@ class Study:
     def is_grouped(self, grouping: str) -> bool:
         return grouping in self.rows.first_chunk().groupings
 
+    def rows_by(self, grouping: str) -> Source:
+        """The rows of the parts that can be judged."""
+        return self.rows
+
+    def unjudged(self, grouping: str) -> dict[tuple[str, ...], Unjudged]:
+        return {}
+
 
 @dataclass(frozen=True, eq=False)
 class BinaryStudy(Study):
@@ -94,6 +112,35 @@ class BinaryStudy(Study):
     def has_both_outcomes(self) -> bool:
         judged, training = self.split.evidence, self.split.training
         return judged.tally.has_both_outcomes and training.tally.has_both_outcomes
+
+
+@dataclass(frozen=True, eq=False)
+class CensoredStudy(BinaryStudy):
+    weighing: Weighing
+
+    @cached_property
+    def _population(self) -> Population:
+        plain = self.weighing.plain
+        return Population(plain, gather(plain, Request(self.plan.resampling)), self.split.evidence)
+
+    @property
+    def population(self) -> Population:
+        return self._population
+
+    def rows_by(self, grouping: str) -> Source:
+        def weighed(_: Study) -> Source:
+            return through(self.weighing.for_judging(grouping), self.plan.map_in_use)
+
+        return remembered(self, f"rows by {grouping}", weighed)
+
+    def unjudged(self, grouping: str) -> dict[tuple[str, ...], Unjudged]:
+        if not (reasons := self.weighing.unjudged(grouping)):
+            return {}
+        rows = viewed(self.weighing.plain, partial(only_groups, grouping, frozenset(reasons)))
+        rows = through(rows, self.plan.map_in_use)
+        parts: dict[Any, Evidence] = gather_parts(rows, Request(), partial(by_group, grouping))
+        names = partial(self.evidence.remarks.names, grouping)
+        return {names(key): Unjudged(part, reasons[key]) for key, part in parts.items()}
 
 
 @dataclass(frozen=True, eq=False)

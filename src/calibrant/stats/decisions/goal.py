@@ -206,7 +206,7 @@ def chooser(
             split = HoldOut(evidence, gather(viewed(validation, view), request))
     rule = replace(goal, objective=objective).rule
     return lambda method: ThresholdChoice(
-        rule(method).under_clusters(split.training), split, rows, goal.current, goal.is_default
+        rule(method).for_rows(split.training), split, rows, goal.current, goal.is_default
     )
 
 
@@ -219,7 +219,7 @@ def settled(objective: Objective, source: Source, rows: Evidence, training: Evid
                 "Every false alarm, or every miss, costs nothing: there is no trade-off."
             )
         return means
-    count = training.tally.rows.sum()
+    count = training.everyone.cells.rows.sum()
     within = objective.within and tuple(_as_share(limit, count) for limit in objective.within)
     return replace(_as_share(objective, count), within=within)
 

@@ -15,20 +15,30 @@ from calibrant.stats.rates import critical_normal
 
 @dataclass(frozen=True, eq=False)
 class LimitCheck:
-    """`cluster_effect` is what clusters do to the variance of the limited rate."""
+    """`cluster_effect` is what clusters do to the variance of the limited rate.
+
+    Censored rows raise alerts too, so a limit on those is kept on the whole `cohort`.
+    """
 
     limit: Constraint
     cluster_effect: float = 1.0
+    cohort: Tally | None = None
 
     def holds(self, tally: Tally, cuts: Floats | None) -> Any:
         """At each of these thresholds, or else at each of `all_cuts`."""
         if self.limit.assurance is None:
-            return self.limit.is_kept(confusion(tally, cuts))
+            return self.limit.is_kept(confusion(*self._counted(tally, cuts)))
         return self.limit.assured(*self._effective(tally, cuts))
+
+    def _counted(self, tally: Tally, cuts: Floats | None) -> tuple[Tally, Floats | None]:
+        if self.cohort is None:
+            return tally, cuts
+        return self.cohort, all_cuts(tally) if cuts is None else cuts
 
     def _effective(self, tally: Tally, cuts: Floats | None) -> tuple[Any, Any]:
         """The rate's numerator and denominator, as so many plain rows as vary as much."""
         name, unit = self.limit.rate, self.cluster_effect
+        tally, cuts = self._counted(tally, cuts)
         hits, rows = confusion(tally, cuts).parts(name)
         if tally.moments is not None:
             of_hits, of_all = confusion(tally.reweighted(*tally.squares), cuts).parts(name)
@@ -38,7 +48,12 @@ class LimitCheck:
             unit *= np.fmax((1 - rate) * sides[0] + rate * np.fmax(sides[1], usual), 1e-300)
         return hits / unit, rows / unit
 
-    def under_clusters(self, evidence: Evidence) -> "LimitCheck":
+    def for_rows(self, evidence: Evidence) -> "LimitCheck":
+        if evidence.cohort and self.limit.rate == "alert_rate":
+            return replace(self._under_clusters(evidence.cohort), cohort=evidence.cohort.tally)
+        return self._under_clusters(evidence)
+
+    def _under_clusters(self, evidence: Evidence) -> "LimitCheck":
         """Knowing what the clusters cost the rate, near where its limit is met."""
         limit, cells = self.limit, evidence.cells
         if evidence.cluster_table is None:

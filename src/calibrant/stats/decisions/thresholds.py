@@ -79,7 +79,7 @@ class Rule:
 
     def _as_expected_too(self, limit: Constraint, tally: Tally, holds: Any) -> Any:
         """A smooth choice keeps its limit under the map too, if the other limits leave room."""
-        if self.method != "smooth" or limit.assurance is not None:
+        if self.method != "smooth" or limit.assurance is not None or self.checks[0].cohort:
             return holds
         both = holds & limit.is_kept(self.counts(tally, tally))
         return both if both.any() or not limit.within else holds
@@ -91,8 +91,8 @@ class Rule:
         cuts = np.append(tally.cuts[tally.events > 0], np.inf)
         return float(cuts[np.argmax(objective.merit(confusion(tally, cuts)))])
 
-    def under_clusters(self, evidence: Evidence) -> "Rule":
-        return replace(self, checks=tuple(each.under_clusters(evidence) for each in self.checks))
+    def for_rows(self, evidence: Evidence) -> "Rule":
+        return replace(self, checks=tuple(each.for_rows(evidence) for each in self.checks))
 
     def break_even(self, tally: Tally) -> float:
         assert isinstance(self.objective, Tradeoff)

@@ -143,7 +143,25 @@ class Bins:
         masses = np.stack([self.events, self.sums(cells.non_events)])
         of_events, of_others = weight_units(masses, self.rows, self.sums(cells.squares))
         units: Floats = (1 - self.forecasts) * of_events + self.forecasts * of_others
-        return units
+        return units if cells.loans is None else units * self._left_by_estimated_weights
+
+    @property
+    def _left_by_estimated_weights(self) -> Floats:
+        """The share of each rate's variance that is left, as the weights add up to the rows."""
+        rates, squares = self.rates, self.sums(self.evidence.cells.squares)
+        inside = self.bin_of_cell == np.arange(len(self))[:, None]
+        saved = self.evidence.saving(inside * (1 - rates[:, None]), inside * -rates[:, None])
+        shares = ratio(saved, squares[0] * (1 - rates) ** 2 + squares[1] * rates**2)
+        return np.where((rates > 0) & (rates < 1), 1 - shares, 1)
+
+    @property
+    def counts(self) -> Floats:
+        """The rows in each bin, the censored ones too."""
+        if self.evidence.cohort is None:
+            return np.asarray(self.rows.sum(axis=0))
+        edges = np.unique(np.append(self.evidence.cells.form.cuts(self.edges), [-np.inf, np.inf]))
+        in_each = np.diff(self.evidence.rows_below(edges))
+        return in_each.take(np.searchsorted(edges, self.cuts, "right") - 1)
 
 
 def weight_units(masses: Floats, rows: Floats, squares: Floats) -> tuple[Floats, Floats]:

@@ -26,7 +26,7 @@ class Runs:
         self.rates = np.clip(events / self.weights, 0, 1)
         self._units: tuple[Any, Any] = (1.0, 1.0)
         if tally.moments is not None:
-            rows, squares = np.split(self.sums(tally.moments), 2)
+            rows, squares = np.split(self.sums(tally.moments[:4]), 2)
             self.rows = rows.sum(axis=0)
             self._units = weight_units(np.stack([events, non_events]), rows, squares)
         self._effect = 1.0 if evidence.cluster_table is None else self._cluster_effects(tally)

@@ -99,13 +99,20 @@ class Scan(Runs):
         scores = np.array([tally.cuts[first], tally.scores[last - 1]])
         lowest, highest = as_probabilities(scores, tally.scale).tolist()
         low, high = wilson(rate * rows[run], rows[run], self.evidence.critical_value())
+        size = self.rows[run]
+        if self.evidence.cohort:
+            ends = [
+                scores[0] if first else -np.inf,
+                tally.cuts[last] if last < len(tally) else np.inf,
+            ]
+            size = np.ptp(self.evidence.rows_below(np.array(ends)))
         lower = np.flatnonzero((self.last <= self.first[run]) & (self.rates > rate))
         pooled = (self.rates[lower] * rows[lower] + rate * rows[run]) / (rows[lower] + rows[run])
         errors = np.sqrt(pooled * (1 - pooled) * (1 / rows[lower] + 1 / rows[run]))
         return Stretch(
             lowest=_rounded(lowest, math.floor if lowest < highest else round),
             highest=_rounded(highest, math.ceil if lowest < highest else round),
-            rows=round(self.rows[run]),
+            rows=round(size),
             forecast=self.forecasts[run],
             observed=rate,
             low=float(low),

@@ -57,8 +57,10 @@ def _sandwich(evidence: Evidence, value: float, features: Floats, log_odds: Floa
     takes_part = np.isfinite(cells.logits)
     features, fitted = features * takes_part, sigmoid(log_odds)
     inverse = np.linalg.pinv((features * (cells.weights * fitted * (1 - fitted))) @ features.T)
-    robust = evidence.error_of_residuals(inverse[0] @ features, fitted)
-    modelled = math.sqrt(inverse[0, 0] * tally.row_unit)
+    loadings = inverse[0] @ features
+    robust = evidence.error_of_residuals(loadings, fitted)
+    saved = evidence.saving(loadings * (1 - fitted), -loadings * fitted)
+    modelled = math.sqrt(max(inverse[0, 0] * tally.row_unit - saved, 0))
     estimate = evidence.around(value, max(robust, modelled))
     left_out = int(cells.rows[:, ~takes_part].sum())
     if left_out and estimate.has_interval:

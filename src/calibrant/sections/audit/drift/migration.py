@@ -115,7 +115,7 @@ def _margin(moves: Census, side: int) -> Census:
 
 
 def find_migration(study: BinaryStudy | ScoreStudy) -> Migration | None:
-    source, evidence = study.population
+    source, evidence, _ = study.population
     if "previous_grade" not in source.first_chunk().groupings:
         return None
     moves = take_census(source, evidence, _by_move)

@@ -121,7 +121,7 @@ def find_drift(study: BinaryStudy | ScoreStudy) -> Drift | None:
     now, (then, described) = study.population, study.plan.reference
     moved = shifts.of_scores(now, then, study.plan.n_bins)
     size = _size_of(moved)
-    auc, (grades, concentration) = _auc_change(now.evidence, then.evidence), _of_grades(now, then)
+    auc, (grades, concentration) = _auc_change(now.outcomes, then.outcomes), _of_grades(now, then)
     said = [*_of_scores(moved, size), *_of_changes(auc, concentration)]
     if study.data.has_outcomes and not described.has_outcomes:
         said.append("The reference has no outcomes, so the AUC is not compared.")
@@ -177,7 +177,7 @@ def _auc_change(now: Evidence, then: Evidence) -> AucChange | None:
 def _of_grades(now: Population, then: Population) -> tuple[Shifts | None, Concentration | None]:
     if not (now.has_grades and then.has_grades):
         return None, None
-    censuses = [take_census(*each, shifts.by_grade) for each in (now, then)]
+    censuses = [take_census(each.source, each.evidence, shifts.by_grade) for each in (now, then)]
     keys: list[Any] = shifts.in_order_of_risk(*censuses)
     require_shared_grades(censuses[0].sums, censuses[1].sums, "The reference's grades")
     new, old = (each.of(keys) for each in censuses)

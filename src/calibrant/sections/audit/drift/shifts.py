@@ -95,7 +95,9 @@ def of_scores(now: Population, then: Population, n_bins: int) -> Shifts:
     """In ranges that share the reference's rows equally."""
     tally = then.evidence.tally
     edges = _edges(tally, n_bins)
-    censuses = [take_census(*each, partial(_in_ranges, edges)) for each in (now, then)]
+    censuses = [
+        take_census(each.source, each.evidence, partial(_in_ranges, edges)) for each in (now, then)
+    ]
     keys = [at for at in range(len(edges) + 1) if any(at in each.sums for each in censuses)]
     names = _ranges(tally.form.mirrored(edges).tolist(), tally.form.reverse)
     new, old = (each.of(keys) for each in censuses)

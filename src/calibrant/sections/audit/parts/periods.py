@@ -112,8 +112,7 @@ def find_periods(study: Study) -> Periods | None:
 @once
 def judged_periods(study: Study) -> Periods:
     tests, period = SubgroupTests(study), study.plan.period
-    groups = tests.groups("date")
-    rows = Table(tests.verdicts(groups.items(), len(groups), study.words))
+    groups, rows = tests.groups("date"), Table(tests.parts("date"))
     problem, broke_at, spell = sentences.problem_of(rows, period), None, None
     broken = [part.values for part in rows if part.status == "miscalibrated"]
     dated = [key for key in groups if key != (MISSING_NAME,)]
@@ -122,7 +121,7 @@ def judged_periods(study: Study) -> Periods:
         # The change was sought at every boundary, so its tests pay for them all.
         significance = tests.significance / (len(dated) - 1)
         throughout, before, since = (
-            tests.judgement(_span(study.rows, keys), significance)
+            tests.judgement(_span(study, keys), significance)
             for keys in (dated, dated[:start], dated[start:])
         )
         if throughout.failed and p_of_change > 0.05 / (len(dated) - 1):
@@ -145,14 +144,14 @@ def judged_periods(study: Study) -> Periods:
         problem = f"{when} the scores are {fault([together])}"
         if apart := sentences.problem_of(others, period):
             problem, failures = f"{problem}; {apart}", f"{failures}; {apart}"
-    shift = _mending(tests, _span(study.rows, broken)) if broken else None
+    shift = _mending(tests, _span(study, broken)) if broken else None
     sentence = sentences.summary(rows, period, failures)
     sentence += f" {shift.sentence}" if shift else ""
     return Periods(sentence, problem, rows, period, broke_at, shift)
 
 
-def _span(source: Source, keys: Collection[Hashable]) -> Source:
-    return viewed(source, partial(only_groups, "date", frozenset(keys)))
+def _span(study: Study, keys: Collection[Hashable]) -> Source:
+    return viewed(study.rows_by("date"), partial(only_groups, "date", frozenset(keys)))
 
 
 def _likeliest_change(periods: list[Evidence], overall: Evidence) -> tuple[int, float]:

@@ -21,10 +21,10 @@ from calibrant.report.numbers import count, number, p_value, percent, span, with
 from calibrant.report.wording import left_out
 from calibrant.sections.audit.parts.charts import MOST_ROWS
 from calibrant.sections.audit.parts.segments import SEGMENTS
-from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests, ratio_error
+from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.section import Section
-from calibrant.stats import meta_analysis, scores
+from calibrant.stats import influence, meta_analysis, scores
 from calibrant.stats.metrics import UNBINNED
 from calibrant.stats.ranking import auc_error
 
@@ -75,8 +75,8 @@ def _log_ratio(part: Evidence) -> tuple[float, float]:
     if not cells.has_both_outcomes:  # half an event keeps the logarithm finite
         events = max(cells.total_events, cells.unit / 2)
         return math.log(events / expected), math.sqrt(cells.unit / events)
-    error = ratio_error(part) / (1 if part.cluster_table else part.inflation)
-    return float(np.log(scores.observed_expected(part.tally))), error
+    error = influence.ratio_error(part) / (1 if part.cluster_table else part.inflation)
+    return float(np.log(influence.observed_expected(part))), error
 
 
 def _slope(part: Evidence) -> tuple[float, float]:

@@ -47,8 +47,7 @@ def find_segments(study: Study) -> Segments | None:
 @once
 def judged_segments(study: Study) -> Segments:
     tests, plan = SubgroupTests(study), study.plan
-    groups = tests.groups("by")
-    rows = section.worst_first(tests.verdicts(groups.items(), len(groups), study.words))
+    rows = section.worst_first(tests.parts("by"))
     together = (
         None
         if study.data.clustered or plan.asset_correlation or plan.limits.one_sided

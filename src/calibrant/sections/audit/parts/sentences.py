@@ -1,5 +1,6 @@
 """What is said of a family of parts. Each one that fails is named with its own direction."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -49,4 +50,9 @@ def summary(parts: Sequence[Part], noun: str, failures: str | None) -> str:
     counts = [(sum(part.status == status for part in parts), status) for status in WORST_FIRST]
     tallied = ", ".join(f"{count} {status}" for count, status in counts if count)
     said = f"Of {len(parts)} {plural(noun, len(parts))}: {tallied}"
-    return f"{said}; {failures}." if failures else f"{said}."
+    said = f"{said}; {failures}." if failures else f"{said}."
+    return said + too_young([part.name for part in parts if math.isnan(part.event_rate)])
+
+
+def too_young(names: Sequence[str]) -> str:
+    return f" Too young to judge at the horizon: {some_of(names)}." if names else ""

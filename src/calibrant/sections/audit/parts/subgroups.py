@@ -17,12 +17,12 @@ from calibrant.policy.scales import Floats
 from calibrant.records import Absent, sparse
 from calibrant.sections.audit.bins import VerdictBins, verdict_bins
 from calibrant.sections.audit.economies import each_in_its_economies, in_its_economies
-from calibrant.sections.audit.study import Study
+from calibrant.sections.audit.study import Study, Unjudged
 from calibrant.sections.audit.verdict.figures import MIN_ROWS, Miscalibration, measure
 from calibrant.sections.audit.verdict.rule import Judgement, judge, significance_for
 from calibrant.sections.audit.verdict.sentences import worded
 from calibrant.sections.audit.words import Words
-from calibrant.stats import scores
+from calibrant.stats import influence, scores
 from calibrant.stats.ranking import auc_estimate
 from calibrant.stats.reliability.bins import adaptive_bin_edges
 from calibrant.stats.reliability.significance import holm
@@ -55,7 +55,7 @@ class Part(Judgement, kw_only=True):
     @property
     def excess(self) -> float:
         """The error beyond what noise alone would give."""
-        return self.relative_error - self.noise_level
+        return float(np.nan_to_num(self.relative_error - self.noise_level))
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,37 @@ class SubgroupTests:
         return judge(measure(self.evidence(source), limits), limits, significance)
 
     def groups(self, grouping: str) -> dict[Key, Evidence]:
-        return remembered(self.study, f"by {grouping}", lambda study: self.of(study.rows, grouping))
+        def gathered(study: Study) -> dict[Key, Evidence]:
+            return self.of(study.rows_by(grouping), grouping)
+
+        return remembered(self.study, f"by {grouping}", gathered)
+
+    def parts(self, grouping: str) -> list[Part]:
+        """A verdict on each, in the order of their names."""
+        groups, unjudged = self.groups(grouping), self.study.unjudged(grouping)
+        judged = self.verdicts(groups.items(), len(groups), self.study.words) if groups else []
+        parts = [*judged, *(self._without_verdict(*each) for each in unjudged.items())]
+        return sorted(parts, key=lambda part: part.values)
+
+    def _without_verdict(self, key: Key, part: Unjudged) -> Part:
+        cells, nothing = part.evidence.cells, part.evidence.without_interval(math.nan, part.reason)
+        return Part(
+            status="inconclusive",
+            sentence=f"Inconclusive: {part.reason}.",
+            reason=part.reason,
+            name=", ".join(key),
+            values=key,
+            rows=int(cells.rows.sum()),
+            weight=float(cells.total),
+            events=int(cells.rows[0].sum()),
+            mean_score=influence.mean_score(part.evidence),
+            observed_expected=nothing,
+            gini=nothing,
+            brier=math.nan,
+            roc_auc=math.nan,
+            unadjusted_p_value=math.nan,
+            **self.study.plan.limits._asdict(),
+        )
 
     def of(self, rows: Source, grouping: str) -> dict[Key, Evidence]:
         parts = gather_parts(rows, self._request, partial(by_group, grouping))
@@ -112,7 +142,7 @@ class SubgroupTests:
                 values=key,
                 weight=float(evidence.tally.total),
                 events=int(evidence.cells.rows[0].sum()),
-                observed_expected=_observed_expected(evidence),
+                observed_expected=influence.ratio_estimate(evidence),
                 brier=float(scores.brier(evidence.tally)),
                 roc_auc=float(scores.roc_auc(evidence.tally)),
                 gini=auc_estimate(evidence).through(lambda area: 2 * area - 1),
@@ -130,8 +160,8 @@ class SubgroupTests:
 
 
 def _unclustered(part: Evidence) -> Evidence:
-    levelled = part.levelled and _unclustered(part.levelled)
-    return replace(part, cluster_table=None, roster=None, levelled=levelled)
+    levelled, cohort = (each and _unclustered(each) for each in (part.levelled, part.cohort))
+    return replace(part, cluster_table=None, roster=None, levelled=levelled, cohort=cohort)
 
 
 def _is_one_cluster(part: Evidence) -> bool:
@@ -158,18 +188,3 @@ def _testable(found: Miscalibration) -> Miscalibration:
         ("p_value", "level_p", "spread_p", "stretch_p", "limits_p"), math.nan
     )
     return replace(found, **untested, upper_bound=math.nan, reason=reason)
-
-
-def ratio_error(evidence: Evidence) -> float:
-    """The standard error of the logarithm of observed over expected events."""
-    cells, value = evidence.cells, scores.observed_expected(evidence.tally)
-    error = evidence.error_of_residuals(np.ones(len(cells)), value * cells.probabilities)
-    return float(error / cells.total_events)
-
-
-def _observed_expected(evidence: Evidence) -> Estimate:
-    value = float(scores.observed_expected(evidence.tally))
-    if evidence.shortage or not math.isfinite(value):
-        return evidence.without_interval(value, evidence.shortage or "every score is 0")
-    on_logs = evidence.around(math.log(value), ratio_error(evidence))
-    return replace(on_logs.through(math.exp), value=value)

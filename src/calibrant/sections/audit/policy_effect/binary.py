@@ -25,7 +25,7 @@ from calibrant.sections.audit.policy_effect.section import (
 )
 from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.audit.thresholds.best import choice_by
-from calibrant.stats import scores
+from calibrant.stats import influence, scores
 from calibrant.stats.decisions.actions import actions_of, dear_mistake, paid
 from calibrant.stats.decisions.goal import with_mean_costs
 from calibrant.stats.decisions.objectives import Cost
@@ -44,7 +44,7 @@ def find_policy_effect(study: BinaryStudy) -> PolicyEffect | None:
     policy = deployed if isinstance(deployed, Policy) else None
     notes, target = [], policy.target_rate if policy else None
     if target:
-        mean, rate = (f(study.evidence.tally) for f in (scores.mean_score, scores.event_rate))
+        mean, rate = influence.mean_score(study.evidence), scores.event_rate(study.evidence.tally)
         notes.append(
             f"It was moved to a mean of {rate_percent(target)}. On these rows its mean is "
             f"{rate_percent(mean)}, and the event rate {rate_percent(rate)}."
@@ -81,7 +81,7 @@ def _effect(
     notes: Sequence[str],
     is_proposed: bool = False,
 ) -> PolicyEffect:
-    source, evidence = study.population
+    source, evidence = study.scores, study.split.evidence
     taken = actions_taken(source, evidence, partial(_by_action, policy), ACTIONS)
     found = PolicyEffect(
         sentence="", rows=taken, is_proposed=is_proposed, target_rate=policy.target_rate
@@ -113,7 +113,7 @@ def _own_cut(policy: Policy, costs: Cost, study: BinaryStudy) -> float | None:
         return None
     if not policy.row_costs:
         return float(study.plan.goal.form.stated(plainest_cut(policy.map, costs.break_even_risk)))
-    means = with_mean_costs(costs, *study.population)
+    means = with_mean_costs(costs, study.scores, study.split.evidence)
     fp_cost, fn_cost = (policy.objective.get(role, math.nan) for role in COSTS)
     crossed = means.fn_cost * fp_cost, means.fp_cost * fn_cost
     return policy.threshold if math.isclose(*crossed, rel_tol=_LIKE_COSTS) else None

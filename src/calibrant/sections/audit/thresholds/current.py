@@ -114,11 +114,15 @@ def find_threshold(study: BinaryStudy) -> Threshold | None:
         sentence += f" {_suits(least, most)}"
     if study.plan.asset_correlation:
         sentence += " What is measured holds for the economy that these rows met."
+    rates = {name: rate_estimate(evidence, name, counts, resampled) for name in RATES}
+    if cohort := evidence.cohort:
+        flagged = confusion(cohort.tally, cut), resampled_confusion(cohort, cut)
+        rates["alert_rate"] = rate_estimate(cohort, "alert_rate", *flagged)
     return Threshold(
         value=threshold,
         sentence=sentence,
         confusion=ConfusionMatrix(*counts.stated()),
-        **{name: rate_estimate(evidence, name, counts, resampled) for name in RATES},
+        **rates,
         f1=evidence.estimate(float(counts.f_score()), resampled.f_score(), "logit"),
         probability=risk,
         cost_ratio=cost_ratio,

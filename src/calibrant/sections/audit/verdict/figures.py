@@ -11,7 +11,7 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import ratio, running_total
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table
-from calibrant.stats import scores
+from calibrant.stats import influence, scores
 from calibrant.stats.metrics import UNBINNED
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.reliability import calibration_error as errors
@@ -108,7 +108,7 @@ def measure(
 def _level(evidence: Evidence, limits: Limits, level: float) -> Miscalibration:
     tally, cells, bins = evidence.tally, evidence.cells, adaptive_bins(evidence)
     rate, mean = float(scores.event_rate(tally)), float(bins.expected.sum() / tally.total)
-    rows = int(cells.rows.sum())
+    rows = int(evidence.everyone.cells.rows.sum())
     rarer = min(rate, 1 - rate) or max(min(mean, 1 - mean), 0.5 / rows)
     signs = np.where(bins.residuals < 0, 0.0 if limits.one_sided else -1.0, 1.0)
     error = float(signs @ bins.residuals / tally.total) / rarer
@@ -135,7 +135,7 @@ def _level(evidence: Evidence, limits: Limits, level: float) -> Miscalibration:
         level_p=min(2 * min(looks), 1),
         pattern="too_low" if limits.one_sided else _pattern(bins),
         rarer_rate=rarer,
-        mean_score=mean,
+        mean_score=influence.mean_score(evidence) if evidence.cohort else mean,
         event_rate=rate,
         rows=rows,
         weighted=cells.moments is not None,
