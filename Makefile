@@ -32,6 +32,7 @@ accuracy: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.thresholds
 	$(PEERS)/bin/python -m benchmarks.policies
 	$(PEERS)/bin/python -m benchmarks.monitor
+	$(PEERS)/bin/python -m benchmarks.censoring
 	$(PEERS)/bin/python -m benchmarks.recalibration
 
 benchmark: $(PEERS)/ready

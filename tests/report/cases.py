@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 import calibrant as cb
+from benchmarks import timed_worlds
 
 MARKUP = '<img src=x onerror="alert(1)"></script></svg>&amp;'
 QUICK = {"n_resamples": 200}
@@ -111,6 +112,19 @@ def _monitored():
     return monitor.update(None, scores[:900] ** 0.8, by=loans["region"][:900], name="2026-01")
 
 
+def _vintages():
+    """The newest loans are too young, and all of them are on the grade N."""
+    book = timed_worlds.loan_book(np.random.default_rng(5), 30_000)
+    grades = np.array(list("ABCD"))[np.searchsorted([0.03, 0.07, 0.15], book.risk)]
+    parts = {
+        "date": timed_worlds.first_days(book.group),
+        "period": "quarter",
+        "grade": np.where(book.group > 26, "N", grades),
+        "by": np.where(book.group > 27, "app", np.array(["branch", "broker"])[book.group % 2]),
+    }
+    return cb.audit(book.event, book.risk, threshold=0.2, **book.timing, **parts, **QUICK)
+
+
 CASES = {
     "calibrated": lambda: _loans(40_000, "challenger_pd", threshold=0.2),
     "miscalibrated": lambda: _loans(20_000, "pd", threshold=0.2),
@@ -137,6 +151,7 @@ CASES = {
     "by_exposure": lambda: _by_exposure(cb.audit),
     "change": lambda: _by_exposure(cb.compare_policies),
     "monitor": _monitored,
+    "vintages": _vintages,
     "hostile": _hostile,
     "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),
     "refuted_loss": lambda: cb.analyze_loss("(1 + u)**2"),

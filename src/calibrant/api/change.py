@@ -10,7 +10,7 @@ from calibrant.api.call import Call
 from calibrant.api.deployed import loaded, require_known_event
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
-from calibrant.api.options import PerRow, Seed
+from calibrant.api.options import Labels, PerRow, Seed
 from calibrant.api.pricing import charged, cost_columns, deciding_by, review_price
 from calibrant.api.repeating import repeat_of
 from calibrant.documents import FilePath
@@ -38,6 +38,10 @@ def compare_policies(
     cost_ratio: float | None = None,
     review_cost: float | None = None,
     pos_label: Hashable | None = None,
+    time: PerRow = None,
+    horizon: float | None = None,
+    competing: Labels = None,
+    strata: PerRow = None,
     sample_weight: PerRow = None,
     counts: PerRow = None,
     rows: PerRow = None,

@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--new-score COL", "the new policy's scores, if it is for another model", action="append")
     add = options.add_costs(parser, of_right_ones=True)
     add("--review-cost X", "the cost of a review (default: as in the fits)")
+    options.add_times(parser)
     options.add_statistics(parser, judges=False, resamples=False)
     add_output(parser)
 

@@ -9,6 +9,7 @@ from calibrant.records.decoding import decoded
 from calibrant.report.numbers import span, with_span
 from calibrant.report.text import paragraph
 from calibrant.report.wording import some_of
+from calibrant.sections.audit.description import Censoring
 from calibrant.stats.decisions.choice import Choice
 from calibrant.stats.decisions.objectives import Objective
 
@@ -17,6 +18,7 @@ class _Rows(Record):
     rows: int = 0
     dropped: int = 0
     notes: tuple[str, ...] = ()
+    censoring: Censoring | None = None
 
 
 class _Provenance(Record):
@@ -40,6 +42,8 @@ def policy_text(policy: AnyPolicy, name: str) -> str:
     origin, stored = decoded(_Provenance, policy.provenance), policy.to_dict().get("objective")
     data, goal = origin.data, stored and decoded(Objective, stored)  # type: ignore[type-abstract]
     fitted = f"fitted on {data.rows:,} rows" if data.rows else "derived without outcomes"
+    if data.censoring:
+        fitted += f", for the event{data.censoring.facts()}"
     lines = [("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}")]
     lines.append(("Decision", policy.rule))
     if isinstance(policy, Policy):

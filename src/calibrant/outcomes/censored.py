@@ -9,6 +9,7 @@ from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.source import Source
 from calibrant.outcomes.binary import BinaryOutcomes
 from calibrant.outcomes.kind import Outcomes
+from calibrant.sections.audit.cautions import Cautions, of_horizon
 from calibrant.sections.audit.description import About, Description
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.study import CensoredStudy
@@ -32,6 +33,8 @@ class CensoredOutcomes(BinaryOutcomes):
     def study(self, plan: Plan, validation: Outcomes | None, about: About) -> CensoredStudy:
         binary = super().study(plan, validation, about)
         known = {each.name: getattr(binary, each.name) for each in fields(binary)}
+        if caution := of_horizon(binary.evidence, binary.data, plan.policy):
+            known["cautions"] = Cautions([*binary.cautions, caution])
         return CensoredStudy(**known, weighing=self.weighing)
 
     def population(self, resampling: Resampling, about: About) -> tuple[Population, Description]:

@@ -48,7 +48,8 @@ def _of_field(name: str, hint: Any, cells: Sequence[Any]) -> Iterator[Series]:
         for key in filter(names.__contains__, _OF_A_FIGURE):
             yield Series(name + _OF_A_FIGURE[key], float, [getattr(c, key, None) for c in cells])
     elif issubclass(kind, Record):
-        yield from of_rows(kind, cells, f"{name}_")
+        for each in of_rows(kind, cells, f"{name}_"):
+            yield each._replace(is_optional=each.is_optional or None in each.values)
 
 
 def of_arrays(curve: Record) -> list[Series]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 # A group of rows cannot be judged if less than this share of it is followed to the horizon.
 _LEAST_SHARE = 0.01
 # Nor if it is less than the greater share, unless that is still this many rows.
-_SMALL_SHARE, _MANY_ROWS = 0.05, 100
+_SMALL_SHARE, _MANY_ROWS = 0.025, 100
 
 
 class Fate(IntEnum):

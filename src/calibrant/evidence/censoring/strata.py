@@ -18,7 +18,9 @@ from calibrant.evidence.source import MAX_PARTS, Source, require_few_parts
 from calibrant.policy.scales import Floats
 
 Cell = tuple[Any, ...]
-_LEAST_FOLLOWED = 10
+_LEAST_FOLLOWED = 3
+# Where so many rows should have reached the horizon, it is no luck that hardly any did.
+_SURE_FOLLOWED = 10
 # With fewer censored rows than this, a part lacks survivors because of its events.
 _MUCH_CENSORED = 0.2
 
@@ -81,7 +83,7 @@ class Cohort(NamedTuple):
                 key
                 for key, part in kept.parts(grouping).items()
                 if part.is_young
-                and part.eventless * share >= _LEAST_FOLLOWED
+                and part.eventless * share >= _SURE_FOLLOWED
                 and part.unknown > _MUCH_CENSORED * sum(part)
             }
             fates = {cell: own for cell, own in kept.fates.items() if cell[place] not in gone}

@@ -1,6 +1,7 @@
 """Where the rows contradict what was assumed of them. A result says so before anything else."""
 
 import math
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -11,15 +12,17 @@ from calibrant.evidence.tally import Tally, run_sums
 from calibrant.policy.stored import StoredPolicy
 from calibrant.records import Record, Table
 from calibrant.report import blocks
-from calibrant.sections.audit.description import describe, digest_of
+from calibrant.sections.audit.description import Description, describe, digest_of
 from calibrant.sections.section import Section
+from calibrant.stats.influence import mean_score
 from calibrant.stats.scores import roc_auc
 
 NO_ADVICE = "There is no advice while the scores run the wrong way."
-Kind = Literal["wrong_direction", "own_rows", "same_validation"]
+Kind = Literal["wrong_direction", "own_rows", "same_validation", "horizon"]
 # An AUC shows the direction to be wrong if it is this far below a half, and this many errors.
 _LEAST_SHORTFALL, _LEAST_ERRORS = 0.02, 3.0
 _RUNS = 64
+_FAR_FEWER = 10
 
 
 class Caution(Record):
@@ -97,6 +100,27 @@ def own_rows(evidence: Evidence, policy: StoredPolicy) -> Caution | None:
         "own_rows",
         "These are the very rows that the policy was fitted on: their fingerprints match. They "
         "flatter it, so they cannot show it to be calibrated. Audit it on other rows.",
+    )
+
+
+def of_horizon(
+    evidence: Evidence, data: Description, policy: StoredPolicy | None
+) -> Caution | None:
+    """If the scores seem to be for another horizon than the one that was given."""
+    censoring, fitted = data.censoring, policy.noted("censoring") if policy else None
+    horizon = censoring.horizon
+    own = fitted.get("horizon") if isinstance(fitted, Mapping) else None
+    if isinstance(own, int | float) and own != horizon:
+        said = f"The policy was fitted for a horizon of {own:g}, and not {horizon:g}."
+        return Caution("horizon", f"{said} Its probabilities hold for that time alone.")
+    ended = data.events + censoring.competing + censoring.censored
+    expected = 0 if evidence.tally.scale == "raw" else mean_score(evidence) * data.rows
+    if ended >= expected / _FAR_FEWER - 1:
+        return None
+    return Caution(
+        "horizon",
+        f"Only {ended:,} rows end in any way by time {horizon:g}, where the scores expect "
+        f"{expected:,.0f} events. Check that the horizon is in the unit of the times.",
     )
 
 

@@ -9,9 +9,9 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.grids import quantile_cuts, round_probabilities
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.tally import Tally, as_probabilities
+from calibrant.evidence.tally import Tally, as_probabilities, ratio
 from calibrant.policy.scales import Floats
-from calibrant.stats.decisions.confusion import Confusion, confusion
+from calibrant.stats.decisions.confusion import RATES, Confusion, confusion
 from calibrant.stats.rates import wilson
 from calibrant.stats.scores import event_rate
 
@@ -21,16 +21,42 @@ def rate_estimate(
 ) -> Estimate:
     """Wilson's interval, on as many rows as the resamples show the rate to be worth."""
     hits, rows = counts.parts(name)
-    if rows == 0:
-        return evidence.without_interval(math.nan, "no rows count toward it")
-    value, tally = float(hits / rows), evidence.tally
-    effective = rows / tally.row_unit
-    if tally.moments is not None or evidence.cluster_table is not None:
+    spread = 0.0
+    if rows and (evidence.tally.moments is not None or evidence.cluster_table is not None):
         replicates = resampled.rate(name)
         spread = evidence.standard_error(replicates[~np.isnan(replicates)])
-        effective = min(effective, value * (1 - value) / spread**2) if spread > 1e-12 else effective
+    return _wilson(evidence, hits, rows, spread)
+
+
+def _wilson(evidence: Evidence, hits: float, rows: float, spread: float) -> Estimate:
+    if rows == 0:
+        return evidence.without_interval(math.nan, "no rows count toward it")
+    value, effective = float(hits / rows), rows / evidence.tally.row_unit
+    if spread > 1e-12:
+        most = rows / evidence.everyone.tally.row_unit
+        effective = min(most, value * (1 - value) / spread**2)
     low, high = wilson(value * effective, effective, evidence.critical_value())
     return evidence.between(value, low, high, "Wilson")
+
+
+def rates_at(evidence: Evidence, cut: float) -> dict[str, Estimate]:
+    """Each of `RATES`. That of alerts needs no outcomes, so censored rows count in it."""
+    if cohort := evidence.cohort:
+        found = {name: _censored_rate(evidence, name, cut) for name in RATES}
+        return found | {"alert_rate": rates_at(cohort, cut)["alert_rate"]}
+    counts, resampled = confusion(evidence.tally, cut), resampled_confusion(evidence, cut)
+    return {name: rate_estimate(evidence, name, counts, resampled) for name in RATES}
+
+
+def _censored_rate(evidence: Evidence, name: str, cut: float) -> Estimate:
+    """Resamples would take the weights as known."""
+    hits, rows = confusion(evidence.tally, cut).parts(name)
+    cells = evidence.cells
+    flagged = 1.0 * (np.arange(len(cells)) >= cells.first_at_or_above(cut))
+    none = 0 * flagged
+    sides = Confusion(flagged, none, 1 - flagged, none), Confusion(none, flagged, none, 1 - flagged)
+    gaps = (own - ratio(hits, rows) * every for own, every in (s.parts(name) for s in sides))
+    return _wilson(evidence, hits, rows, ratio(evidence.error_of_sum(*gaps), rows))
 
 
 def resampled_confusion(evidence: Evidence, thresholds: Any) -> Confusion:

@@ -68,7 +68,8 @@ class Parts(Tabulated[Part], Section):
             for part in self.rows
         ]
         order = "in order" if keep == "last" else "worst first"
-        title = f"By {name}, {order}; p is adjusted for {len(rows):,} tests"
+        tests = sum(not math.isnan(part.event_rate) for part in self)
+        title = f"By {name}, {order}; p is adjusted for {tests:,} tests"
         rows.insert(0, [noun, *_COLUMNS])
         return TextTable(topic, title, rows, text_columns=(0, 1), glossary=_GLOSSARY, keep=keep)
 

@@ -16,9 +16,9 @@ from calibrant.sections.audit.study import BinaryStudy
 from calibrant.sections.audit.words import THRESHOLDS
 from calibrant.sections.section import Section
 from calibrant.stats.decisions.choice import Choice
-from calibrant.stats.decisions.confusion import RATES, ConfusionMatrix, confusion
+from calibrant.stats.decisions.confusion import ConfusionMatrix, confusion
 from calibrant.stats.decisions.unbeaten import unbeaten_cost_ratios
-from calibrant.stats.decisions.worth import rate_estimate, resampled_confusion
+from calibrant.stats.decisions.worth import rates_at, resampled_confusion
 from calibrant.stats.recalibration.calibrators import face_value
 from calibrant.stats.reliability import curve
 
@@ -114,15 +114,11 @@ def find_threshold(study: BinaryStudy) -> Threshold | None:
         sentence += f" {_suits(least, most)}"
     if study.plan.asset_correlation:
         sentence += " What is measured holds for the economy that these rows met."
-    rates = {name: rate_estimate(evidence, name, counts, resampled) for name in RATES}
-    if cohort := evidence.cohort:
-        flagged = confusion(cohort.tally, cut), resampled_confusion(cohort, cut)
-        rates["alert_rate"] = rate_estimate(cohort, "alert_rate", *flagged)
     return Threshold(
         value=threshold,
         sentence=sentence,
         confusion=ConfusionMatrix(*counts.stated()),
-        **rates,
+        **rates_at(evidence, cut),
         f1=evidence.estimate(float(counts.f_score()), resampled.f_score(), "logit"),
         probability=risk,
         cost_ratio=cost_ratio,
