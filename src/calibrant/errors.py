@@ -31,6 +31,7 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def require_between(name: str, value: object, low: float, high: float, whole: bool = False) -> None:
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    is_number &= type(value).__name__ != "timedelta64"  # which NumPy calls an integer
     if not (is_number and low <= value <= high):  # type: ignore[operator]
         kind = "a whole number" if whole else "a number"
         got = f"a {type(value).__name__}" if getattr(value, "ndim", 0) else repr(value)

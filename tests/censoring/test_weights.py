@@ -270,3 +270,49 @@ class TestYoungVintages:
         assert [part.event_rate for part in streamed.periods] == approx(
             [part.event_rate for part in whole.periods], nan_ok=True
         )
+
+    def test_they_raise_alerts(self):
+        book = self.book
+        assert self.audit(threshold=0.2).threshold.alert_rate.value == approx(
+            np.mean(book.risk >= 0.2)
+        )
+        with pytest.warns(UserWarning, match="11 strata"):
+            choice = cb.choose_threshold(
+                book.event, book.risk, max_alerts=1000, strata=book.group, **book.timing
+            )
+        assert 990 <= np.sum(book.risk >= choice.value) <= 1000
+
+    def test_one_that_is_already_over_its_forecast_keeps_the_headline_from_a_pass(self):
+        book = loan_book(np.random.default_rng(2), 100_000)
+        options = {"date": first_days(book.group), **book.timing, **QUICK}
+        assert cb.audit(book.event, book.risk, **options).verdict == "calibrated"
+        event = np.where((book.group == 29) & (np.arange(100_000) % 2), 1, book.event)
+        verdict = cb.audit(event, book.risk, **options).verdict
+        assert verdict == "inconclusive"
+        assert "2024-06 have more events already" in verdict.sentence
+
+
+@pytest.mark.parametrize("chance", [lambda risk: risk > 0.25, lambda risk: 2.5 * risk])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_range_of_scores_that_is_young_is_not_judged(chance, seed):
+    rows, random = cohort(30_000, seed, risks="credit", share=0.1), np.random.default_rng(seed + 9)
+    age = np.where(random.random(30_000) < chance(rows.risk), random.uniform(1, 6, 30_000), np.inf)
+    timing = rows.timing | {"time": np.minimum(rows.time, age), "strata": rows.group % 3}
+    result = cb.audit(rows.event * (rows.time <= age), rows.risk, **timing, **QUICK)
+    assert result.verdict == "inconclusive"
+    assert result.data.censoring.young_scores.startswith("scores from 0.")
+
+
+@pytest.mark.parametrize("censored_at", [1, 7])
+def test_a_part_whose_rows_have_nearly_all_ended_is_judged(censored_at):
+    rows = cohort(500)
+    event, time = (
+        np.append(rows.event, [1] * 35 + [0]),
+        np.append(rows.time, [6] * 35 + [censored_at]),
+    )
+    by, scores = np.arange(536) >= 500, np.append(rows.risk, [0.02] * 36)
+    part = cb.audit(event, scores, by=by, **rows.timing | {"time": time}, **QUICK).segments["True"]
+    assert (part.status, part.event_rate) == (
+        "miscalibrated",
+        approx(aalen_johansen(event[by], time[by])),
+    )

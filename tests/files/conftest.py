@@ -4,9 +4,9 @@ from calibrant.columns.dates import evident_order, read_days
 from calibrant.columns.groups import read_names
 from calibrant.columns.numbers import read_numbers
 from calibrant.columns.outcomes import read_labels
-from calibrant.evidence.categories import MISSING, Categories
 from calibrant.files import ReadOptions, open_files
 from calibrant.files.formats import refuse_unused_options
+from calibrant.policy.categories import MISSING, Categories
 from calibrant.policy.labels import meaning
 
 

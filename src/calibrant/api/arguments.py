@@ -7,6 +7,7 @@ import numpy as np
 
 from calibrant.api.options import PerRow, RowArguments
 from calibrant.columns.column import Column
+from calibrant.columns.features import MAX_FEATURES
 from calibrant.columns.memory import column_of, columns_of
 from calibrant.columns.roles import SINGLE_ROLES, Roles
 from calibrant.errors import InputError, quoted
@@ -21,7 +22,15 @@ class Rivals(dict[str, PerRow]):
 
 
 def given_columns(given: RowArguments) -> Roles[Column]:
-    return _roles(given, _columns)
+    roles = _roles(given, _columns)
+    if not roles.features:
+        return roles
+    names = [column.name or f"x{place}" for place, column in enumerate(roles.features)]
+    if len(set(names)) < len(names):
+        raise InputError("Two of the features have the same name.")
+    return roles._replace(
+        features=tuple(c._replace(name=n) for c, n in zip(roles.features, names, strict=True))
+    )
 
 
 def given_names(given: RowArguments) -> Roles[str]:
@@ -41,14 +50,21 @@ def _roles(given: RowArguments, columns: Callable[[Any, str], tuple[C, ...]]) ->
         models = tuple(columns(each, f"Model {quoted(name)}") for name, each in scores.items())
     else:
         models = (columns(scores, "y_score"),)
-    return Roles(models, () if given.by is None else columns(given.by, "by"), **singles)
+    by = () if given.by is None else columns(given.by, "by")
+    features = () if given.features is None else columns(given.features, "features")
+    if len(features) > MAX_FEATURES:
+        raise InputError(
+            f"There are {len(features):,} features, and up to {MAX_FEATURES:,} are taken."
+        )
+    return Roles(models, by, features, **singles)
 
 
 def _columns(values: Any, argument: str) -> tuple[Column, ...]:
-    if argument == "by" and isinstance(values, np.ndarray) and values.ndim == 2:
+    takes_many = argument in ("by", "features")
+    if takes_many and isinstance(values, np.ndarray) and values.ndim == 2:
         values = list(values.T)
-    if argument == "by" and isinstance(values, list | tuple) and all(map(holds_many, values[:1])):
-        return tuple(column_of(each, f"by {place}") for place, each in enumerate(values, 1))
+    if takes_many and isinstance(values, list | tuple) and all(map(holds_many, values[:1])):
+        return tuple(column_of(each, f"{argument} {place}") for place, each in enumerate(values, 1))
     return columns_of(values, argument)
 
 

@@ -9,8 +9,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from calibrant.api.arguments import names_in
 from calibrant.api.call import Call
-from calibrant.api.deployed import loaded, under_policy
+from calibrant.api.deployed import loaded, under_policy, with_features_of
 from calibrant.api.documenting import public
 from calibrant.api.holders import paths_in
 from calibrant.api.inputs import open_rows
@@ -34,7 +35,7 @@ from calibrant.stats.reliability.limits import Limits
 
 _NEEDING_OUTCOMES = (
     "threshold", "validation", "policy", "tolerance", "one_sided", "by", "date", "predicted",
-    "asset_correlation", "classes", "cost_matrix", "n_resamples", "outcomes", "time",
+    "asset_correlation", "classes", "cost_matrix", "n_resamples", "outcomes", "time", "features",
 )  # fmt: skip
 
 
@@ -51,6 +52,7 @@ def audit(
     one_sided: bool = False,
     n_bins: int = 10,
     by: PerRow = None,
+    features: PerRow = None,
     date: PerRow = None,
     period: str | None = None,
     date_order: str | None = None,
@@ -124,6 +126,8 @@ def audit(
     one_sided: judge only whether risk is understated. Scores that are too high then pass.
     n_bins: of the ECE and the reliability table.
     by: a column, or several (a list, mapping or frame), whose combinations are the segments.
+    features: columns of numbers, names or dates (a frame or a mapping), in which to search for
+        slices where the scores are off.
     date, period: dates, and whether to group them by "day", "week", "month" (the default),
         "quarter" or "year".
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/24.
@@ -159,17 +163,21 @@ def audit(
     if isinstance(deployed, Policy):
         columns: Any = cost_columns(deployed, given, data is not None)
         given, optional = given._replace(**columns), list(columns)
-        deployed, costs = deciding_by(deployed, aim), aim
-        goal, in_use = _goal_under(deployed, aim, threshold), deployed.map
+        given = with_features_of([deployed], given, data is not None)
+        in_use = None if deployed.repair else deployed.map  # a repair is made as the rows are read
+        deployed, costs = deciding_by(deployed._after_repair, aim), aim
+        goal = _goal_under(deployed, aim, threshold)
         if deployed.row_costs and isinstance(goal.objective, Cost):
             goal = replace(goal, objective=replace(goal.objective, by_row=True))
     else:
         goal = read_goal(aim, threshold, conventions.scale, bool(conventions.reversed_models))
     if grade is None and conventions.grading is None:
         refuse_unused("without grade", previous_grade=previous_grade is not None)
-    if conventions.scale == "raw" and in_use is None:
+    if conventions.scale == "raw" and in_use is None and deployed is None:
         refuse_unused(
-            TO_RAW_SCORES, **call.changed(audit, "tolerance", "one_sided", "asset_correlation")
+            TO_RAW_SCORES,
+            features=features is not None,
+            **call.changed(audit, "tolerance", "one_sided", "asset_correlation"),
         )
     if predicted is not None:
         refuse_unused("to top labels", **call.changed(audit, "one_sided"))
@@ -209,6 +217,9 @@ def audit(
         if reference is not None:
             plan = replace(plan, reference=others.reference(reference, plan.resampling))
         plan = replace(plan, segment_columns=judged.segment_columns)
+        if features is not None:
+            read = tuple(kind.judged.first_chunk().features or ())
+            plan = replace(plan, features=read if data is None else names_in(features, "features"))
         study = kind.study(plan, other and other.outcomes, about)
         known = {"cautions": study.cautions, "data": study.data}
         settings = plan.settings(training.told(pos_label))

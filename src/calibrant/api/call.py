@@ -21,32 +21,30 @@ class Call:
         self.given = given = self._picked(RowArguments)
         self.values = values = self._picked(ValueOptions)
         if given.date is None and (values.period or values.date_order or values.date_origin):
-            dating = ("period", "date_order", "date_origin")
+            dating = ["period", *["date_order", "date_origin"] * (given.features is None)]
             refuse_unused("without date", **{key: getattr(values, key) for key in dating})
         if values.ignore_case is not None:
             names = (given.by, given.grade, given.cluster, given.predicted, given.strata)
             are_absent = all(each is None for each in names)
             refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
         self.conventions = values.checked(models)
-        if not (given.time is given.strata is values.horizon is values.competing is None):
+        timing = {"horizon": values.horizon, "competing": values.competing, "strata": given.strata}
+        if given.time is not None:
             self._take_time()
+        elif any(each is not None for each in timing.values()):
+            refuse_unused("without time", **{key: each is not None for key, each in timing.items()})
 
     def _take_time(self) -> None:
         given, horizon = self.given, self.values.horizon
-        if given.time is None:
-            stated = {
-                "horizon": horizon,
-                "competing": self.values.competing,
-                "strata": given.strata,
-            }
-            refuse_unused("without time", **{key: each is not None for key, each in stated.items()})
+        if given.strata is True:
+            raise InputError("strata must be a column, or False.")
         if horizon is None:
             raise InputError(
                 "With time, give the horizon (--horizon) by which the scores forecast the event, "
                 "in the same unit."
             )
         require_between("horizon", horizon, 1e-12, 1e18)
-        follow_up = FollowUp(float(horizon), by_score=given.strata is None)
+        follow_up = FollowUp(float(horizon), by_score=given.strata is not False)
         self.conventions = self.conventions._replace(follow_up=follow_up)
         if given.strata is False:
             self.given = given._replace(strata=None)

@@ -7,14 +7,14 @@ from typing import Any
 
 from calibrant.api.arguments import Rivals
 from calibrant.api.call import Call
-from calibrant.api.deployed import loaded, require_known_event
+from calibrant.api.deployed import loaded, require_known_event, with_features_of
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
 from calibrant.api.options import Labels, PerRow, Seed
 from calibrant.api.pricing import charged, cost_columns, deciding_by, review_price
 from calibrant.api.repeating import repeat_of
 from calibrant.documents import FilePath
-from calibrant.errors import InputError
+from calibrant.errors import InputError, listed, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.policy import Policy
 from calibrant.policy.stored import StoredPolicy
@@ -31,6 +31,7 @@ def compare_policies(
     new: StoredPolicy | FilePath,
     *,
     new_score: PerRow = None,
+    features: PerRow = None,
     fp_cost: float | PerRow = None,
     fn_cost: float | PerRow = None,
     tp_cost: float | None = None,
@@ -68,6 +69,7 @@ def compare_policies(
 
     old, new: the two policies, or their files.
     new_score: the scores that the new policy takes, if it is for another model.
+    features: those that a policy's repair needs. With `data=` they are found by their names.
     review_cost: what a review costs; by default, what the policies were fitted for.
     confidence, random_state: of the intervals. The same seed gives the same result.
 
@@ -84,10 +86,14 @@ def compare_policies(
     given, scales = call.given, {each.scale for each in policies}
     for policy in policies:
         require_known_event(policy, call.conventions)
+    if len(horizons := {each.horizon for each in policies} - {None}) > 1:
+        raise InputError(f"The policies were fitted for different horizons, {listed(horizons)}.")
     of_old, of_new = (cost_columns(each, given, data is not None) for each in policies)
     if differing := [role for role in of_old if of_new.get(role, of_old[role]) != of_old[role]]:
         raise InputError(f"The policies take {differing[0]} from different columns; name the one.")
-    given = given._replace(**of_old | of_new)
+    if not any(each.repair for each in policies):
+        refuse_unused("where neither policy has a repair", features=features is not None)
+    given = with_features_of(policies, given._replace(**of_old | of_new), data is not None)
     if new_score is not None:
         given = given._replace(y_score=Rivals(old=y_score, new=new_score))
     elif len(scales) > 1 or policies[0].reverse != policies[1].reverse:

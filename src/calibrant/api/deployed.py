@@ -1,7 +1,10 @@
 """A deployed policy as an argument: how it says to read the rows."""
 
 import os
+from collections.abc import Iterable
 
+from calibrant.api.arguments import names_in
+from calibrant.api.options import RowArguments
 from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
 from calibrant.errors import InputError, listed
@@ -36,7 +39,18 @@ def under_policy(
     if isinstance(policy, MulticlassPolicy):
         return _with_classes_of(policy, conventions)
     require_known_event(policy, conventions)
-    return conventions._replace(grading=policy.grades)
+    return conventions._replace(grading=policy.grades, repairing=policy if policy.repair else None)
+
+
+def with_features_of(
+    policies: Iterable[Policy | None], given: RowArguments, has_data: bool
+) -> RowArguments:
+    """With `data`, the features that the policies' repairs need are read by their names."""
+    needed = [name for each in policies if each and each.repair for name in each.repair.kinds]
+    if not (needed and has_data):
+        return given
+    own = () if given.features is None else names_in(given.features, "features")
+    return given._replace(features=list(dict.fromkeys([*own, *needed])))
 
 
 def require_known_event(policy: Policy, conventions: Conventions) -> None:

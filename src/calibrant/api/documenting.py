@@ -23,8 +23,8 @@ predicted: each row's predicted class, where the score is the confidence in it.
 time, horizon: how long each row was followed, and the time by which the scores forecast the event.
     `y_true` then says how the follow-up ended: 1 in the event, and 0 if it was censored.
 competing: the label, or labels, of events that rule out the event, such as death or prepayment.
-strata: groups whose censoring is estimated apart, as that of any parts that are judged is. Without
-    it, bands of the score are strata if censoring clearly depends on it; False forbids that.
+strata: groups whose censoring is estimated apart, as that of any parts that are judged is. Bands
+    of the score are strata too if censoring clearly depends on it, unless this is False.
 sample_weight: sampling or exposure weights, free of scale.
 counts: how many identical rows each row stands for.
 rows: for an aggregated table, the rows at each score; `y_true` then counts their events.

@@ -190,6 +190,8 @@ def fit_policy(
     method: str = "auto",
     threshold: float | None = None,
     threshold_method: str = "smooth",
+    features: PerRow = None,
+    date_order: str | None = None,
     review_cost: float | None = None,
     max_review: float | None = None,
     target_rate: float | None = None,
@@ -251,6 +253,10 @@ def fit_policy(
     fp_cost, fn_cost: what a false alarm and a miss cost; 1 if left out. If one varies by row, the
         policy decides by each row's expected costs, and needs them whenever it decides. With
         `threshold`, `grid` or the "empirical" method it keeps one cut.
+    features: columns of numbers, names or dates (a frame or a mapping), by which to repair the
+        map if that gains out of sample. Such a policy needs them as `data` whenever it is used,
+        and its thresholds are on the repaired probability.
+    date_order: "dmy", "mdy" or "ymd", for a feature's dates such as 01/02/24.
     review_cost, max_review: what it costs to have a person decide a row, and the largest share of
         rows to send to one. Either gives a review band; see the policy's `action`.
     target_rate: move the probabilities so that their mean on these rows is this, such as a long-run
@@ -271,12 +277,21 @@ def fit_policy(
     if y_true is None:
         by_row = {name: varies_by_row(getattr(aim, name)) for name in COSTS}
         refuse_unused(
-            "without outcomes", time=time, grid=grid, cost_matrix=cost_matrix, **choosing, **by_row
+            "without outcomes",
+            time=time,
+            features=features is not None,
+            grid=grid,
+            cost_matrix=cost_matrix,
+            **choosing,
+            **by_row,
         )
     elif threshold is not None:
         refuse_unused("where the threshold is given", grid=grid, **choosing)
     if y_true is None or options.reviews:
         aim = aim.or_else(GoalOptions(cost_ratio=1.0))
+    if features is not None and (scale != "probability" or reverse):
+        reason = "with features, unless the scores are probabilities, as a repair's are"
+        refuse_unused(reason, threshold=threshold, grid=grid)
     goal = read_goal(aim, threshold, scale, reverse)
     resampling = Resampling(n_resamples, confidence, random_state)
     in_use, columns = training.map(scale), _cost_columns(call)

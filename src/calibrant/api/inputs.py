@@ -136,10 +136,11 @@ def _in_memory(roles: Roles[Column], conventions: Conventions) -> Rows:
 def _from_files(
     names: Roles[str], files: "Files", conventions: Conventions, origin: Origin
 ) -> Rows:
-    from calibrant.files.mapping import ROWS_IN_MEMORY, Access
+    from calibrant.files.mapping import FEATURE_VALUES_IN_MEMORY, ROWS_IN_MEMORY, Access
     from calibrant.files.samples import rows_of
 
-    in_memory = ROWS_IN_MEMORY if origin.rows_in_memory is None else origin.rows_in_memory
+    usual = min(ROWS_IN_MEMORY, FEATURE_VALUES_IN_MEMORY // max(len(names.features), 1))
+    in_memory = usual if origin.rows_in_memory is None else origin.rows_in_memory
     require_between("rows_in_memory", in_memory, 0, math.inf)
     access = Access(origin.executor, in_memory, origin.progress)
     rows = rows_of(files.dataset(names.columns()), names, conventions, access)
@@ -175,7 +176,8 @@ def _about(names: Roles[str], files: Sequence["Files"]) -> About:
     roles, scores = names.singles(), tuple(name for model in names.models for name in model)
     name = " with ".join(each.name for each in files)
     label = {"label": roles.pop("y_true")} if names.y_true else {}
-    about = About(name=name, columns={**label, "scores": scores, **roles})
+    features = {"features": names.features} if names.features else {}
+    about = About(name=name, columns={**label, "scores": scores, **roles, **features})
     encodings = {parser.legacy_encoding for each in files for parser in each.parsers}
     if legacy := ", ".join(sorted(filter(None, encodings))):
         from calibrant.files.parser import encoding_note

@@ -45,6 +45,7 @@ class RowArguments(NamedTuple):
     by: PerRow = None
     time: PerRow = None
     strata: PerRow = None
+    features: PerRow = None
 
 
 class ValueOptions(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
+from calibrant.api.deployed import with_features_of
 from calibrant.api.holders import paths_in
 from calibrant.api.inputs import Rows, open_rows
 from calibrant.api.options import Origin, RowArguments
@@ -51,7 +52,8 @@ class OtherRows(NamedTuple):
         elif self.origin.data is None:
             raise InputError(f"{name} must be a pair (y_true, y_score), or go with data=.")
         else:
-            given = self.given._replace(**dict.fromkeys(unused))
+            given = self.given._replace(**dict.fromkeys(unused), features=None)
+            given = with_features_of([conventions.repairing], given, has_data=True)
             origin = self.origin._replace(data=rows, outcomes=None, on=None)
         try:
             return self.files.enter_context(open_rows(given, conventions, origin, True, optional))

@@ -1,6 +1,8 @@
 """A call written out again, in Python and as a command, for a report to say how to repeat it."""
 
+import csv
 import datetime
+import io
 import json
 import math
 import os
@@ -117,6 +119,10 @@ def _flags(name: str, value: Any, given: Mapping[str, Any]) -> Iterator[str]:
             value = [value[model] for model in given["y_scores"]]
         case "cost_matrix", _:
             value = json.dumps(value, separators=(",", ":"))
+        case "features", _:
+            line = io.StringIO()
+            csv.writer(line, lineterminator="").writerow(_listed(value))
+            value = line.getvalue()
         case "classes" | "grid", _:
             value = ",".join(map(str, _listed(value)))
     for text in map(str, _listed(value)):

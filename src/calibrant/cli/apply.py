@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         add(f"{flag} X|COL", meaning, type=options.number_or_column)
     add("--prefix TEXT", "put this before the new columns' names", default="")
     add("--keep-missing", "leave the new columns empty in rows without a score or a cost")
+    add("--date-order dmy|mdy|ymd", "how to read a repair's dates, such as 01/02/24")
     add("--sql", "print the policy as SQL for a SELECT, instead")
     add("--dialect NAME", f"{', '.join(DIALECT_NAMES)} (default: SQL that runs in the first three)")
     options.add_reading(parser)
@@ -38,6 +39,8 @@ def run(arguments: Namespace) -> int:
     policy = Policy.load(arguments.policy)
     scores = _score_columns(policy, arguments.score)
     costs = policy._costs_in(arguments.fp_cost, arguments.fn_cost)
+    if arguments.sql or not policy.repair:
+        refuse_unused("unless a repair reads a file", date_order=arguments.date_order)
     quirks = {name: getattr(arguments, name) for name in _OF_FILES}
     if arguments.sql:
         if arguments.file:
@@ -67,6 +70,7 @@ def run(arguments: Namespace) -> int:
         ReadOptions(**quirks),
         arguments.prefix,
         arguments.keep_missing,
+        arguments.date_order,
     )
     gaps = (
         f", {written.unscored:,} of them without a score{' or a cost' if costs else ''}"

@@ -26,6 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--one-sided", "judge only whether risk is understated")
     add = options.Adder(parser, "parts to judge one by one")
     add("--by COL", "segments; repeat it to cross columns", action="append")
+    options.add_features(add, "columns in which to search for slices where the scores are off")
     options.add_dates(
         add, "dates, to find when calibration broke", "month, or year with --asset-correlation"
     )

@@ -21,6 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--threshold T", "keep this threshold instead of choosing one")
     add("--threshold-method smooth|empirical", "how to choose it (default: smooth)")
+    options.add_features(add, "columns by which to repair the map, if that gains out of sample")
+    add("--date-order dmy|mdy|ymd", "how to read a feature's dates, such as 01/02/24")
     add("--target-rate X", "move the probabilities so that their mean on these rows is this")
     scale = "a number of grades to choose, or their upper bounds: A=0.01,B=0.05,C=1"
     add("--grades N|SCALE", scale, type=options.master_scale)

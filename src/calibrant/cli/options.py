@@ -1,5 +1,6 @@
 """Groups of options that several commands share. Each is named as its Python keyword is."""
 
+import csv
 import json
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Collection
@@ -107,6 +108,10 @@ def add_dates(add: Adder, purpose: str, usual_period: str) -> None:
     add("--date-origin NAME|DATE", "day zero of numbers: excel, sas, stata, spss, unix or a date")
 
 
+def add_features(add: Adder, purpose: str) -> None:
+    add("--features COL,COL", f"{purpose}; it may be repeated", type=_names, action="extend")
+
+
 def add_classes(parser: ArgumentParser) -> None:
     add = Adder(parser, "many classes")
     order = "the class of each --score, in order (default: by their names, else 0,1,2...)"
@@ -174,6 +179,11 @@ def keywords(arguments: Namespace) -> dict[str, Any]:
 
 def _comma_separated(text: str) -> list[str]:
     return [part.strip() for part in text.split(",")]
+
+
+def _names(text: str) -> list[str]:
+    """A name that holds a comma is quoted, as in a CSV file."""
+    return next(csv.reader([text], skipinitialspace=True))
 
 
 def number_or_column(text: str) -> float | str:

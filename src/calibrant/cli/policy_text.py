@@ -12,6 +12,7 @@ from calibrant.report.wording import some_of
 from calibrant.sections.audit.description import Censoring
 from calibrant.stats.decisions.choice import Choice
 from calibrant.stats.decisions.objectives import Objective
+from calibrant.stats.slices.repairing import RepairFit
 
 
 class _Rows(Record):
@@ -25,6 +26,7 @@ class _Provenance(Record):
     data: _Rows
     threshold_choice: Choice | None
     default_goal: bool = False
+    repair: RepairFit | None = None
 
 
 def _extras(policy: Policy) -> Iterator[tuple[str, str]]:
@@ -45,6 +47,9 @@ def policy_text(policy: AnyPolicy, name: str) -> str:
     if data.censoring:
         fitted += f", for the event{data.censoring.facts()}"
     lines = [("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}")]
+    if origin.repair:
+        terms = policy.repair.terms if policy.repair else ()
+        lines += [("Repair", origin.repair.sentence), *(("", str(term)) for term in terms)]
     lines.append(("Decision", policy.rule))
     if isinstance(policy, Policy):
         lines += _extras(policy)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from calibrant.errors import InputError
-from calibrant.evidence.categories import MISSING
+from calibrant.policy.categories import MISSING
 
 
 def from_numpy(values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> pa.Array:

@@ -8,8 +8,8 @@ import numpy as np
 from calibrant.columns.column import Column
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, listed, quoted
-from calibrant.evidence.categories import MISSING, Categories
 from calibrant.evidence.tally import Indices
+from calibrant.policy.categories import MISSING, Categories
 from calibrant.policy.labels import places_of, plain_label, spell
 from calibrant.policy.names import columns_to_take, match, misplaced
 from calibrant.policy.scores import MAX_CLASSES, Numbers, refuse_rows

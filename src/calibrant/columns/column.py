@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibrant.errors import InputError, quoted
-from calibrant.evidence.categories import MISSING, Categories, categorise
+from calibrant.policy.categories import MISSING, Categories, categorise
 from calibrant.policy.scores import Locator, is_missing, position
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import numpy as np
 
 from calibrant.columns.column import BadValue, Column
 from calibrant.errors import InputError
-from calibrant.evidence.categories import Categories
+from calibrant.policy.categories import Categories
 from calibrant.policy.labels import NO_VALUE, fold, spell
 
 ORDERS = ("dmy", "mdy", "ymd")

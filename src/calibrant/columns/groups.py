@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from calibrant.columns.column import Column
 from calibrant.columns.dates import read_days
 from calibrant.errors import InputError
-from calibrant.evidence.categories import MISSING, Categories, cross
 from calibrant.evidence.remarks import Remarks, Spellings
-from calibrant.policy.labels import fold, spell
+from calibrant.policy.categories import MISSING, Categories, cross
+from calibrant.policy.labels import NO_NAME, fold, spell
 from calibrant.policy.scores import refuse_rows
 
 PERIODS: dict[str, Callable[[date], str]] = {
@@ -22,8 +22,6 @@ PERIODS: dict[str, Callable[[date], str]] = {
     "quarter": lambda day: f"{day.year:04}-Q{(day.month + 2) // 3}",
     "year": lambda day: f"{day.year:04}",
 }
-# "NA" is North America and "Nan" a province, so only these stand for no name.
-_NO_NAME = ("", "nan", "NaN")
 
 
 def read_names(column: Column) -> Categories:
@@ -47,7 +45,7 @@ def _holds_integers(column: Column) -> bool:
 
 def _name(label: Hashable) -> str | None:
     text = spell(label)
-    return None if text in _NO_NAME else text
+    return None if text in NO_NAME else text
 
 
 def read_keys(column: Column, key: tuple[str, int], merged: bool) -> tuple[Categories, Remarks]:

@@ -7,8 +7,8 @@ import numpy as np
 from calibrant.columns.column import Column
 from calibrant.columns.groups import read_names
 from calibrant.errors import InputError, quoted
-from calibrant.evidence.categories import MISSING, Categories, concatenate
 from calibrant.evidence.tally import Indices
+from calibrant.policy.categories import MISSING, Categories, concatenate
 from calibrant.policy.scores import refuse_rows
 
 Table = dict[str, Column]

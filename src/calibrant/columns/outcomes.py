@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from calibrant.columns.column import Column
 from calibrant.columns.groups import read_keys
 from calibrant.errors import InputError, listed
-from calibrant.evidence.categories import MISSING, Categories, concatenate
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
+from calibrant.policy.categories import MISSING, Categories, concatenate
 from calibrant.policy.labels import NO_VALUE, fold, meaning, plain_label, spell
 from calibrant.policy.names import are_numbered, match
+from calibrant.records import Absent
 
 _SWAPPED = "Are outcomes and scores swapped?"
 
@@ -28,7 +29,7 @@ class Events(NamedTuple):
     # Where the event stands among the sorted labels, as in the columns of predict_proba.
     sorted_place: int | None = 1
     remarks: Remarks = NO_REMARKS
-    competing: NDArray[np.bool_] | None = None
+    competing: NDArray[np.bool_] | Absent = None
 
 
 def read_labels(column: Column, known: Iterable[Hashable] = ()) -> Categories:

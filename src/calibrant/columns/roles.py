@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.policy.grading import Grading
 from calibrant.policy.intake import UNNAMED, Intake
+from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Scale
 from calibrant.records import Absent
 
@@ -19,6 +20,7 @@ class Roles(NamedTuple, Generic[C]):
 
     models: tuple[tuple[C, ...], ...]
     by: tuple[C, ...]
+    features: tuple[C, ...]
     y_true: C | Absent
     predicted: C | None = None
     sample_weight: C | None = None
@@ -35,23 +37,29 @@ class Roles(NamedTuple, Generic[C]):
 
     def singles(self) -> dict[str, C]:
         """The roles that take one column and have it."""
-        pairs: Iterator[tuple[str, Any]] = zip(SINGLE_ROLES, self[2:], strict=True)
+        pairs: Iterator[tuple[str, Any]] = zip(SINGLE_ROLES, self[3:], strict=True)
         return {role: column for role, column in pairs if column is not None}
 
     def columns(self) -> list[C]:
-        singles: Any = [each for each in self[2:] if each is not None]
-        return [*singles, *(each for model in self.models for each in model), *self.by]
+        singles: Any = [each for each in self[3:] if each is not None]
+        return [
+            *singles,
+            *(each for model in self.models for each in model),
+            *self.by,
+            *self.features,
+        ]
 
     def each(self, convert: Callable[[C], D]) -> "Roles[D]":
-        singles: Any = self[2:]
+        singles: Any = self[3:]
         return Roles(
             tuple(tuple(map(convert, model)) for model in self.models),
             tuple(map(convert, self.by)),
+            tuple(map(convert, self.features)),
             *(None if column is None else convert(column) for column in singles),
         )
 
 
-SINGLE_ROLES = Roles._fields[2:]
+SINGLE_ROLES = Roles._fields[3:]
 
 
 class Conventions(NamedTuple):
@@ -59,7 +67,7 @@ class Conventions(NamedTuple):
 
     Where a table comes in chunks, its `date_order` and `labels` are settled before any is read.
     `intake` and `grading` are those of a policy under audit, and `unmatched` counts the rows that a
-    join lost.
+    join lost. A policy that is `repairing` replaces the scores by its probabilities.
     """
 
     scale: Scale = "probability"
@@ -78,6 +86,7 @@ class Conventions(NamedTuple):
     unmatched: int = 0
     follow_up: FollowUp | None = None
     competing: tuple[Hashable, ...] = ()
+    repairing: Policy | None = None
 
     def merges_case(self, role: str) -> bool:
         """Grades such as bb and BB, and ids, can differ in nothing else; other names do not."""

@@ -9,18 +9,21 @@ from numpy.typing import NDArray
 
 from calibrant.columns.classes import are_sorted, class_scores, read_truth
 from calibrant.columns.column import Column
+from calibrant.columns.features import read_feature
 from calibrant.columns.groups import read_clusters, read_groups, read_periods
 from calibrant.columns.numbers import read_amounts, read_numbers, read_table
 from calibrant.columns.outcomes import Events, event_column, read_hits, read_labels, read_outcomes
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.times import fates_of, read_causes, read_times
 from calibrant.errors import InputError, listed, refuse_unused
-from calibrant.evidence.categories import MISSING, Categories, cross
 from calibrant.evidence.censoring.fates import Fate
+from calibrant.evidence.features import FeatureTable
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.sample import Sample, concatenate, without_weightless
+from calibrant.evidence.source import repaired
 from calibrant.evidence.tally import Indices
+from calibrant.policy.categories import MISSING, Categories, cross
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.labels import fold, meaning
@@ -96,9 +99,11 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         has_outcomes=roles.y_true is not None,
         **_design(roles, conventions, remarks, outcomes.non_event),
     )
+    if (policy := conventions.repairing) and policy.repair:
+        sample = repaired(policy.map, policy.repair, sample)
     if (grading := conventions.grading) and roles.grade is None:
         names = map(fold, grading.names) if conventions.merges_case("grade") else grading.names
-        grades = cross([Categories(grading.places(scores, sample.form), tuple(names))])
+        grades = cross([Categories(grading.places(sample.scores, sample.form), tuple(names))])
         sample = replace(sample, groupings={**sample.groupings, "grade": grades})
     if times is not None:
         sample = replace(sample, times=times if kept is None else times[kept])
@@ -108,6 +113,10 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         others = outcomes.competing
         others = others if others is None or kept is None else others[kept]
         fates = fates_of(sample.times, sample.events, others, follow_up.horizon)
+        if others is not None and not outcomes.competing.any():
+            # A code such as 2 may well be absent. A word is more likely a mistake.
+            words = (str(each) for each in conventions.competing if isinstance(meaning(each), str))
+            follow_up = follow_up._replace(unseen=tuple(words))
         sample = replace(sample, events=fates == Fate.EVENT, fates=fates, follow_up=follow_up)
     return without_weightless(sample)
 
@@ -250,6 +259,7 @@ class _Design(TypedDict, total=False):
     clusters: NDArray[np.uint32]
     groupings: Mapping[str, Categories]
     remarks: Remarks
+    features: FeatureTable
 
 
 def _design(
@@ -264,6 +274,9 @@ def _design(
         fields["fp_costs"] = read_amounts(roles.fp_cost, conventions.decimal)
     if roles.fn_cost:
         fields["fn_costs"] = read_amounts(roles.fn_cost, conventions.decimal)
+    if roles.features:
+        columns = {str(each.name): read_feature(each, conventions) for each in roles.features}
+        fields["features"] = FeatureTable(columns, roles.features[0].size)
     if roles.by:
         groups["by"] = read_groups(roles.by, "by", conventions.merges_case("by"))
     if roles.strata:

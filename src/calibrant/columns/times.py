@@ -10,8 +10,8 @@ from calibrant.columns.column import Column
 from calibrant.columns.numbers import read_numbers, require_one_a_row
 from calibrant.columns.outcomes import Events, events_among, read_labels
 from calibrant.errors import InputError, listed
-from calibrant.evidence.categories import MISSING
 from calibrant.evidence.censoring.fates import Fate
+from calibrant.policy.categories import MISSING
 from calibrant.policy.labels import meaning, plain_label
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import refuse_rows
@@ -46,6 +46,12 @@ def read_causes(
     others = labels.renamed(lambda label: None if meaning(label) in rivals else label)
     meant = set(map(meaning, others.levels))
     is_coded = not any(isinstance(each, float) and each % 1 for each in meant)
+    if pos_label is None and len(meant) > 1 and all(isinstance(each, str) for each in meant):
+        raise InputError(
+            f"{column.title} has the labels {listed(map(plain_label, labels.levels), 6)}. Say "
+            "which is the event with pos_label (--pos-label), and list any that compete with it in "
+            "competing (--competing)."
+        )
     if is_coded and len(meant - {event}) > 1:
         unknown = [each for each in others.levels if meaning(each) not in (0, event)]
         first = others.first_row(others.levels.index(unknown[0]))

@@ -10,7 +10,7 @@ from sklearn.utils import check_array, indexable
 from calibrant.columns.groups import read_names
 from calibrant.columns.memory import column_of
 from calibrant.errors import InputError
-from calibrant.evidence.categories import MISSING
+from calibrant.policy.categories import MISSING
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import refuse_rows
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster
-from calibrant.evidence.categories import Categories
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import ratio
+from calibrant.policy.categories import Categories
 from calibrant.policy.scales import Floats
 
 Classify = Callable[[Sample], Categories]

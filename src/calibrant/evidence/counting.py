@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from calibrant.evidence.censoring.noise import loans
+from calibrant.evidence.censoring.noise import censoring_sums
 from calibrant.evidence.sample import Sample, known, require_rows
 from calibrant.evidence.tally import Indices, Tally, run_means, run_starts, run_sums
 from calibrant.policy.forms import PLAIN
@@ -51,7 +51,7 @@ def unsorted_tally(sample: Sample) -> Tally:
     if (weights := sample.weighting) is not None:
         counts: Any = 1.0 if sample.counts is None else sample.counts
         lines = [counts, counts * weights**2]
-        lines += () if sample.uplifts is None else loans(sample)
+        lines += () if sample.uplifts is None else censoring_sums(sample)
         moments = np.empty((2 * len(lines), len(sample)))
         for line, of_events, of_others in zip(lines, moments[::2], moments[1::2], strict=True):
             np.multiply(is_event, line, out=of_events)

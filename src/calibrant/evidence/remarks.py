@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from calibrant.errors import InputError, listed, quoted
-from calibrant.evidence.categories import Categories
+from calibrant.policy.categories import Categories
 from calibrant.policy.labels import fold
 
 # Of more names than this, only those that already have a lookalike are remembered.

@@ -94,6 +94,11 @@ class Evidence:
         """The evidence for what needs no outcome."""
         return self.cohort or self
 
+    @property
+    def all_decided(self) -> "Evidence":
+        """The same with the rows that are too young to judge, which a threshold meets too."""
+        return (self.follow_up and self.follow_up.all_rows) or self.everyone
+
     @cached_property
     def _rows_below(self) -> Floats:
         return running_total(self.tally.rows.sum(axis=0))
@@ -189,8 +194,8 @@ class Evidence:
         else:
             sums = events @ self.buckets.events.T + non_events @ self.buckets.non_events.T
             variance = np.vecdot(sums, sums)
-        if self.cells.loans is not None:
-            variance = noise.less(variance, self.saving(events, non_events))
+        if self.cells.censoring_sums is not None:
+            variance = noise.net_variance(variance, self.saving(events, non_events))
         return np.sqrt(variance) * self.inflation
 
     def _centred(self, on_events: Floats, on_non_events: Floats) -> tuple[Floats, Floats]:
@@ -200,17 +205,20 @@ class Evidence:
 
     def saving(self, on_events: Floats, on_non_events: Floats) -> Any:
         """How much less that sum varies than it would if the weights for censoring were known."""
-        if self.cells.loans is None:
+        if self.cells.censoring_sums is None:
             return 0.0
-        values, (borrowed, added) = self._centred(on_events, on_non_events), self.cells.loans
+        values, (borrowed, added) = (
+            self._centred(on_events, on_non_events),
+            self.cells.censoring_sums,
+        )
         typical = noise.typical(_summed(*values, borrowed), borrowed.sum())
         return noise.saving(typical, _summed(*values, added), added.sum())
 
     def added_by_censoring(self, on_events: Floats, on_non_events: Floats) -> Any:
         """The part of that sum's variance which full follow-up would take away."""
-        assert self.cells.loans is not None
+        assert self.cells.censoring_sums is not None
         events, non_events = self._centred(on_events, on_non_events)
-        added = _summed(events**2, non_events**2, self.cells.loans[1])
+        added = _summed(events**2, non_events**2, self.cells.censoring_sums[1])
         return added - self.saving(events, non_events)
 
     def error_of_residuals(self, loadings: Floats, forecasts: Floats) -> Any:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibrant.errors import InputError
-from calibrant.evidence import categories
-from calibrant.evidence.categories import Categories
 from calibrant.evidence.censoring.fates import FollowUp
+from calibrant.evidence.features import FeatureTable
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
+from calibrant.policy import categories
+from calibrant.policy.categories import Categories
 from calibrant.policy.forms import PLAIN, ScoreForm
 from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Floats, Scale
@@ -53,6 +54,7 @@ class Sample:
     fates: NDArray[np.int8] | Absent = None
     uplifts: Floats | None = None
     follow_up: FollowUp | None = None
+    features: FeatureTable | None = None
 
     streams = False
 
@@ -82,7 +84,8 @@ class Sample:
         columns = {name: getattr(self, name) for name in _PER_ROW}
         taken: Any = {name: column[rows] for name, column in columns.items() if column is not None}
         groupings = {name: column[rows] for name, column in self.groupings.items()}
-        return replace(self, groupings=groupings, **taken)
+        features = self.features and self.features.take(rows)
+        return replace(self, groupings=groupings, features=features, **taken)
 
     def first_chunk(self) -> "Sample":
         return self
@@ -113,6 +116,7 @@ def concatenate(parts: Sequence[Sample]) -> Sample:
     return replace(
         first,
         groupings=groupings,
+        features=first.features and FeatureTable.joined([p.features for p in parts if p.features]),
         remarks=sum((part.remarks for part in parts), NO_REMARKS),
         **columns,
     )

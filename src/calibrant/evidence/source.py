@@ -7,11 +7,13 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from calibrant.errors import InputError
+from calibrant.errors import InputError, listed
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.sample import Sample, without_weightless
 from calibrant.policy.forms import PLAIN
+from calibrant.policy.intake import UNNAMED
 from calibrant.policy.maps import CalibrationMap
+from calibrant.policy.repair import Repair
 
 T = TypeVar("T")
 View = Callable[[Sample], Sample]
@@ -52,13 +54,21 @@ def viewed(source: Source, view: View) -> Source:
 
 def through(source: Source, map_in_use: CalibrationMap | None) -> Source:
     """The same rows, with the probabilities that a map gives them as their scores."""
-    return source if map_in_use is None else viewed(source, partial(_mapped, map_in_use))
+    return source if map_in_use is None else viewed(source, partial(mapped, map_in_use))
 
 
-def _mapped(map_in_use: CalibrationMap, sample: Sample) -> Sample:
+def mapped(map_in_use: CalibrationMap, sample: Sample) -> Sample:
     return replace(
         sample, scores=map_in_use.evaluate(sample.scores), scale="probability", form=PLAIN
     )
+
+
+def repaired(calibration: CalibrationMap, repair: Repair, rows: Sample) -> Sample:
+    """The same rows, with their repaired probabilities as their scores."""
+    if not rows.features:
+        raise InputError(f"The policy needs the features {listed(repair.kinds, 6)} of these rows.")
+    scores = repair.evaluate(calibration.evaluate(rows.scores), rows.features)
+    return replace(rows, scores=scores, scale="probability", form=PLAIN, intake=UNNAMED)
 
 
 def weighted_by_cost(usual_fp: float, usual_fn: float, sample: Sample) -> Sample:
@@ -73,7 +83,7 @@ def by_group(grouping: str, sample: Sample) -> dict[Hashable, Sample]:
     column = sample.groupings[grouping]
     require_few_parts(len(column.levels))
     order = np.argsort(column.codes.astype(np.int16), kind="stable")
-    ordered = replace(sample, groupings={}).take(order)
+    ordered = replace(sample, groupings={}, features=None).take(order)
     ends = np.cumsum(np.bincount(column.codes, minlength=len(column.levels))).tolist()
     return {
         level: ordered.take(slice(start, end))
@@ -89,6 +99,6 @@ def only_groups(grouping: str, wanted: Collection[Hashable], sample: Sample) -> 
 def require_few_parts(parts: int) -> None:
     if parts > MAX_PARTS:
         raise InputError(
-            f"There are over {MAX_PARTS:,} segments, periods or grades. Group by a column with "
-            "fewer values; an id for rows that belong together is a cluster."
+            f"There are over {MAX_PARTS:,} segments, periods, grades or strata. Group by a column "
+            "with fewer values; an id for rows that belong together is a cluster."
         )

@@ -25,7 +25,7 @@ class Tally:
 
     `scores` holds each cell's mean score and `cuts` its lowest. Under sample weights, `moments`
     has four lines: the rows of events and of non-events, then the squared weights of each. Under
-    censoring it has four more: the `loans` of each.
+    censoring it has four more: the `censoring_sums` of each.
     A threshold or an edge meets the cuts as it would the scores in the user's `form`.
     """
 
@@ -98,7 +98,7 @@ class Tally:
         return self._by_outcome(2)
 
     @property
-    def loans(self) -> Floats | None:
+    def censoring_sums(self) -> Floats | None:
         """Each of the two sums that allow for censoring, laid out as `rows`."""
         if self.moments is None or len(self.moments) == 4:
             return None

@@ -16,6 +16,7 @@ from calibrant.files.shards import Chunk, Shard
 
 T = TypeVar("T")
 ROWS_IN_MEMORY = 4_000_000
+FEATURE_VALUES_IN_MEMORY = 60_000_000
 PATIENCE_SECONDS = 20
 _MAX_THREADS = 4
 _LONG_SHARD = 8_000_000

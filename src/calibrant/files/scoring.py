@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibrant.columns.features import read_feature
 from calibrant.columns.numbers import read_table
+from calibrant.columns.roles import Conventions
 from calibrant.documents import FilePath
 from calibrant.errors import listed
 from calibrant.files.appending import append_columns
@@ -39,10 +41,13 @@ def score_file(
     options: ReadOptions,
     prefix: str,
     keep_missing: bool,
+    date_order: str | None = None,
 ) -> Written:
     """`score_columns` are read by their names where those tell, and else in the order given."""
     name, written = f"Column {listed(score_columns, 6)}", Written()
     cost_columns = {role: cost for role, cost in costs.items() if isinstance(cost, str)}
+    conventions = Conventions(decimal=options.decimal, date_order=date_order)
+    kinds = policy.repair.kinds if policy.repair else {}
 
     def compute(chunk: Chunk) -> dict[str, NDArray[Any]]:
         parser = chunk.parser
@@ -70,6 +75,10 @@ def score_file(
                 chunk.where,
             )
             missing = missing | np.isnan(amounts)
+        of_rows["features"] = {
+            feature: read_feature(chunk[feature], conventions, kind)
+            for feature, kind in kinds.items()
+        }
         written.unscored += int(missing.sum())
         if missing.all():  # nothing shows how long these rows' lists would be
             scores = np.empty((len(chunk), policy._width))
@@ -80,6 +89,6 @@ def score_file(
         return {prefix + key: np.ma.masked_array(values, missing) for key, values in added.items()}
 
     with row_progress(None, wanted=True) as advance:
-        read = list(dict.fromkeys([*score_columns, *cost_columns.values()]))
+        read = list(dict.fromkeys([*score_columns, *cost_columns.values(), *kinds]))
         written.rows = append_columns(path, out, read, compute, options, advance)
     return written

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.census import Population
@@ -10,10 +11,11 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather, tally_of
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
-from calibrant.evidence.source import Source, through
+from calibrant.evidence.source import Source, repaired, through, viewed
 from calibrant.outcomes import policies
 from calibrant.outcomes.kind import Outcomes, provenance, refuse_direction
 from calibrant.outcomes.policies import Recipe
+from calibrant.policy.forms import PLAIN
 from calibrant.policy.maps import CalibrationMap, compose
 from calibrant.policy.policy import Policy
 from calibrant.report.wording import some_of
@@ -32,7 +34,8 @@ from calibrant.stats.decisions.thresholds import METHODS
 from calibrant.stats.held_out import HoldOut, cross_fitting
 from calibrant.stats.metrics import UNBINNED
 from calibrant.stats.recalibration.anchoring import anchored
-from calibrant.stats.recalibration.calibrators import CALIBRATORS
+from calibrant.stats.recalibration.calibrators import CALIBRATORS, face_value
+from calibrant.stats.slices.repairing import fit_repair
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,16 +117,30 @@ class BinaryOutcomes(Outcomes):
         return replace(compose(in_use, fitted) if in_use else fitted, intake=first.intake)
 
     def fit_policy(self, recipe: Recipe, about: About) -> Policy:
-        source, goal, resampling, options = (
-            self.source,
-            recipe.goal,
-            recipe.resampling,
-            recipe.options,
-        )
-        policies.refuse_conflicts(goal, options, recipe.asks_for_a_cut)
+        policies.refuse_conflicts(recipe.goal, recipe.options, recipe.asks_for_a_cut)
         calibration = self.fit_map(recipe.method, recipe.map_in_use, refuse_direction)
+        if not self.source.first_chunk().features:
+            return self._deciding(calibration, self.source, self.scored, recipe, about)
+        evidence = gather(self.source, Request(recipe.resampling))
+        repair, found = fit_repair(self.source, evidence, calibration)
+        if repair is None:
+            policy = self._deciding(calibration, self.source, self.scored, recipe, about)
+        else:
+            view = partial(repaired, calibration, repair)
+            rows = viewed(self.source, view), viewed(self.scored, view)
+            recipe = replace(recipe, goal=replace(recipe.goal, form=PLAIN))
+            policy = self._deciding(face_value("probability"), *rows, recipe, about)
+            policy = policies.with_repair(policy, calibration, repair)
+        return replace(policy, provenance={**policy.provenance, "repair": found.to_dict()})
+
+    @staticmethod
+    def _deciding(
+        calibration: CalibrationMap, source: Source, scored: Source, recipe: Recipe, about: About
+    ) -> Policy:
+        """`scored` are the rows of `source`, and any that are too young to have outcomes."""
+        goal, resampling, options = recipe.goal, recipe.resampling, recipe.options
         if options.target_rate:
-            calibration = anchored(calibration, self.scored, options.target_rate)
+            calibration = anchored(calibration, scored, options.target_rate)
         if goal.current is not None or policies.cuts_by_its_map(goal, options):
             evidence, chosen = gather(source, Request(resampling, digests=True)), None
             refuse_direction(wrong_direction(evidence.tally))
@@ -146,7 +163,7 @@ class BinaryOutcomes(Outcomes):
             and not any(recipe.asks_for_a_cut.values())
         ):
             policy = policies.with_row_costs(policy, objective, source, recipe.cost_columns)
-        policy = policies.with_review(policy, goal, options, self.scored)
+        policy = policies.with_review(policy, goal, options, scored)
         return policies.with_grades(policy, options.grades, evidence)
 
     def metric(self, name: str) -> float:

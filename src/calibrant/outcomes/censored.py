@@ -4,7 +4,6 @@ from dataclasses import dataclass, fields
 
 from calibrant.evidence.censoring.weighing import Weighing, weigh
 from calibrant.evidence.census import Population
-from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.source import Source
 from calibrant.outcomes.binary import BinaryOutcomes
@@ -39,5 +38,4 @@ class CensoredOutcomes(BinaryOutcomes):
 
     def population(self, resampling: Resampling, about: About) -> tuple[Population, Description]:
         weighed, described = super().population(resampling, about)
-        everyone = gather(self.scored, Request(resampling))
-        return Population(self.scored, everyone, weighed.evidence), described
+        return self.weighing.population(weighed.evidence), described

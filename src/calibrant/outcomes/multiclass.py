@@ -89,7 +89,12 @@ class MulticlassOutcomes(Outcomes):
 
     def fit_policy(self, recipe: Recipe, about: About) -> MulticlassPolicy:
         options, reason = recipe.options, "to many classes, which have no one probability a row"
-        refuse_unused(reason, target_rate=options.target_rate, grades=options.grades)
+        refuse_unused(
+            reason,
+            target_rate=options.target_rate,
+            grades=options.grades,
+            features=bool(self.sample.rows.features),
+        )
         costs, scaling = self.sample.checked_costs(recipe.cost_matrix), self.fit_map(recipe.method)
         evidence = gather(self.judged, Request(digests=True))
         rows = describe_classes(self.sample, evidence, about)

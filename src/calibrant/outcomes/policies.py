@@ -1,10 +1,12 @@
 """From a map and its best single cut to a whole policy: costs by row, a review band and grades."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from calibrant.documents import Document
@@ -15,6 +17,7 @@ from calibrant.policy.costs import COSTS, RowCosts
 from calibrant.policy.grading import Grading, checked_scale
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.policy import Policy
+from calibrant.policy.repair import Repair
 from calibrant.policy.scores import MAX_AMOUNT
 from calibrant.sections.audit.plan import Told
 from calibrant.stats.decisions.actions import by_saving, review_of
@@ -23,6 +26,7 @@ from calibrant.stats.decisions.master_scale import NAMES, choose_scale
 from calibrant.stats.decisions.objectives import Cost, Objective
 from calibrant.stats.decisions.round_cuts import plainest_cut
 from calibrant.stats.recalibration.anchoring import anchored
+from calibrant.stats.recalibration.calibrators import face_value
 
 
 class PolicyOptions(NamedTuple):
@@ -145,6 +149,23 @@ def with_grades(policy: Policy, grades: Any, evidence: Evidence | None) -> Polic
             raise InputError(f"Grades cannot be chosen, as {lack}. Give a master scale instead.")
         grades = choose_scale(int(grades), policy.map, evidence)
     return replace(policy, grades=Grading.of(grades, policy.map))
+
+
+def with_repair(policy: Policy, calibration: CalibrationMap, repair: Repair) -> Policy:
+    """`policy` decides on repaired probabilities. Its own map is at most a target rate's shift."""
+    shift, identity = float(policy.map.log_odds(np.zeros(1) + 0.5)[0]), face_value("probability")
+
+    def moved(cut: Any) -> Any:
+        return policy.probability(cut) if shift and cut is not None and math.isfinite(cut) else cut
+
+    return replace(
+        policy,
+        map=calibration,
+        repair=replace(repair, intercept=repair.intercept + shift),
+        threshold=moved(policy.threshold),
+        review_threshold=moved(policy.review_threshold),
+        grades=policy.grades and Grading.of(policy.grades.scale, identity),
+    )
 
 
 def refuse_conflicts(goal: Goal, options: PolicyOptions, asks_for_a_cut: Mapping[str, Any]) -> None:

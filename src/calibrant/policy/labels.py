@@ -10,6 +10,8 @@ import numpy as np
 NO_VALUE = r"|na|n/a|#n/a|<na>|[+-]?nan|null|\\n|\."
 # 1,234 or 1.234: a fraction in one country and a thousand in another.
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}%?"
+# "NA" is North America and "Nan" a province, so only these stand for no name.
+NO_NAME = ("", "nan", "NaN")
 TRUTH = {"true": True, "false": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _ROUND_NUMBER = re.compile(r"[1-9](\.\d{1,9})?e\+(0\d|1[0-4])")  # R writes the id 100000 as 1e+05

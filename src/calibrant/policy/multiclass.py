@@ -217,7 +217,7 @@ class MulticlassPolicy(StoredPolicy):
         return len(self.classes)
 
     def _scored(
-        self, scores: Floats, costs: Mapping[str, Any], name: str, where: Locator
+        self, scores: Floats, others: Mapping[str, Any], name: str, where: Locator
     ) -> AddedColumns:
         scores = np.c_[scores]
         self.intake.read_classes(scores, self.scale, self.classes, name, where)

@@ -23,12 +23,14 @@ from calibrant.policy.costs import (
     cheapest_action,
     read_costs,
 )
+from calibrant.policy.features import features_in
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.grading import Grading
 from calibrant.policy.intake import Intake
-from calibrant.policy.maps import CalibrationMap
+from calibrant.policy.maps import CalibrationMap, IdentityMap
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.names import ColumnNames
+from calibrant.policy.repair import Repair
 from calibrant.policy.scales import Floats, Scale
 from calibrant.policy.scores import MAX_AMOUNT, Locator, position, score_range
 from calibrant.policy.stored import AddedColumns, StoredPolicy, stored_intake
@@ -42,6 +44,7 @@ _PARTS: Mapping[str, Callable[[Any], Any]] = {
     "row_costs": RowCosts.from_dict,
     "grades": Grading.from_dict,
     "target_rate": float,
+    "repair": Repair.from_dict,
 }
 _NUMBERS = (float, int)
 
@@ -55,7 +58,8 @@ class Policy(StoredPolicy):
 
     With a `review`, the rows from `review_threshold` on go to a person unless they are flagged.
     With `row_costs` it is each row's expected costs that decide, and `threshold` is only the best
-    single cut. `target_rate` is the mean that the map was moved to.
+    single cut. `target_rate` is the mean that the map was moved to. With a `repair`, each row's
+    features move its probability, and the thresholds and grades are on that probability.
 
     >>> from calibrant.policy.maps import IdentityMap
     >>> policy = Policy(IdentityMap("none", "probability"), threshold=0.24)
@@ -74,13 +78,14 @@ class Policy(StoredPolicy):
     row_costs: RowCosts | None = None
     grades: Grading | None = None
     target_rate: float | None = None
+    repair: Repair | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "threshold", checked_threshold(self.threshold, self.scale))
+        object.__setattr__(self, "threshold", checked_threshold(self.threshold, self._cut_scale))
         if self.review_threshold is not None:
-            lower = checked_threshold(self.review_threshold, self.scale)
+            lower = checked_threshold(self.review_threshold, self._cut_scale)
             object.__setattr__(self, "review_threshold", lower)
-            if not self._reaches(self.threshold, lower):
+            if not self._after_repair._reaches(self.threshold, lower):
                 raise InputError("review_threshold must lie on the safe side of threshold.")
 
     @property
@@ -96,25 +101,60 @@ class Policy(StoredPolicy):
         """Whether low scores are the risky ones."""
         return self.map.intake.reverse
 
-    def probability(self, scores: Any) -> Any:
-        """A float for one score, an array for many."""
+    @property
+    def _cut_scale(self) -> Scale:
+        return "probability" if self.repair else self.scale
+
+    @property
+    def _after_repair(self) -> "Policy":
+        """What decides on the repaired probabilities; without a repair, the policy itself."""
+        return self._on_probabilities if self.repair else self
+
+    @cached_property
+    def _on_probabilities(self) -> "Policy":
+        return replace(self, map=IdentityMap("none", "probability"), repair=None)
+
+    @property
+    def features(self) -> list[str]:
+        """The columns that its repair needs, if it has one."""
+        return list(self.repair.kinds) if self.repair else []
+
+    def probability(self, scores: Any, *, data: Any = None) -> Any:
+        """A float for one score, an array for many.
+
+        A repair reads its features from `data`, or else from the frame that holds the scores.
+        """
         probabilities = self.map(scores)
+        if self.repair:
+            given = features_in(scores if data is None else data, self.features, probabilities.size)
+            moved = self.repair.evaluate(probabilities.ravel(), given)
+            probabilities = moved.reshape(probabilities.shape)
         return probabilities if probabilities.ndim else float(probabilities)
 
-    def decide(self, scores: Any, *, fp_cost: Any = None, fn_cost: Any = None) -> Any:
+    def decide(
+        self, scores: Any, *, data: Any = None, fp_cost: Any = None, fn_cost: Any = None
+    ) -> Any:
         """Whether to flag: a bool for one score, an array of them for many.
 
         A policy with costs by row needs those of these rows. A row for review is not flagged.
         """
-        return self._actions(scores, fp_cost, fn_cost) == FLAG
+        if self.repair:
+            scores = self.probability(scores, data=data)
+        return self._after_repair._actions(scores, fp_cost, fn_cost) == FLAG
 
-    def action(self, scores: Any, *, fp_cost: Any = None, fn_cost: Any = None) -> Any:
+    def action(
+        self, scores: Any, *, data: Any = None, fp_cost: Any = None, fn_cost: Any = None
+    ) -> Any:
         """ "accept", "review" or "flag": a text for one score, an array of them for many."""
-        return _named(ACTIONS, self._actions(scores, fp_cost, fn_cost))
+        if self.repair:
+            scores = self.probability(scores, data=data)
+        return _named(ACTIONS, self._after_repair._actions(scores, fp_cost, fn_cost))
 
-    def grade(self, scores: Any) -> Any:
+    def grade(self, scores: Any, *, data: Any = None) -> Any:
         """The name of the grade: a text for one score, an array of them for many."""
         grades = self._grading()
+        if self.repair:
+            return self._after_repair.grade(self.probability(scores, data=data))
         given, form = (
             (float(scores), self._form)
             if self._is_one(scores)
@@ -254,8 +294,9 @@ class Policy(StoredPolicy):
             if self._worth_review < math.inf:
                 said += f"; but review when both sides are at least {self._worth_review:.6g}"
             return said
-        side = "<=" if self.reverse else ">="
-        said = f"flag when the model's score {side} {self.threshold}"
+        side = "<=" if self._after_repair.reverse else ">="
+        cut = "repaired probability" if self.repair else "model's score"
+        said = f"flag when the {cut} {side} {self.threshold}"
         if self.review_threshold is not None:
             return f"{said}, and otherwise review when it is {side} {self.review_threshold}"
         return (
@@ -269,10 +310,13 @@ class Policy(StoredPolicy):
         return self.intake.outcomes
 
     def _scored(
-        self, scores: Floats, costs: Mapping[str, Any], name: str, where: Locator
+        self, scores: Floats, others: Mapping[str, Any], name: str, where: Locator
     ) -> AddedColumns:
         self.intake.read(scores, self.scale, name, where)
-        actions = self._actions(scores, costs.get("fp_cost"), costs.get("fn_cost"), where)
+        if self.repair:
+            moved = self.repair.evaluate(self.map(scores), others["features"])
+            return self._after_repair._scored(moved, others, name, where)
+        actions = self._actions(scores, others.get("fp_cost"), others.get("fn_cost"), where)
         added = {"probability": self.map(scores), "decision": (actions == FLAG).astype("int8")}
         if self._reviews:
             added["action"] = _named(ACTIONS, actions)
@@ -282,7 +326,7 @@ class Policy(StoredPolicy):
         parts = {key: part for key in _PARTS if (part := getattr(self, key)) is not None}
         return {
             "threshold": self.threshold,
-            "threshold_scale": self.scale,
+            "threshold_scale": self._cut_scale,
             "map": self.map,
             **parts,
         }
@@ -313,7 +357,10 @@ class Policy(StoredPolicy):
                     **{key: read(stored[key]) for key, read in _PARTS.items() if key in stored},
                 )
             is_intact = stored["checksum"] == policy.checksum
-            is_intact &= "classes" in stored or stored["threshold_scale"] == policy.scale
+            is_intact &= (
+                "classes" in stored
+                or stored["threshold_scale"] == policy._rules()["threshold_scale"]
+            )
         except KeyError as error:
             raise InputError(f"{name} is damaged: {error} is missing or unknown.") from None
         except (TypeError, ValueError, OverflowError, RecursionError) as error:

@@ -14,6 +14,7 @@ from calibrant.documents import Document, FilePath
 from calibrant.errors import refuse_unused
 from calibrant.policy.costs import Review
 from calibrant.policy.intake import Intake
+from calibrant.policy.repair import Repair
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import Locator
 from calibrant.saving import require_suffix, write_text
@@ -27,6 +28,7 @@ class StoredPolicy(ABC):
     provenance: Mapping[str, Any]
     format_version: int
     review: Review | None
+    repair: Repair | None = None
 
     @property
     def _worth_review(self) -> float:
@@ -58,9 +60,12 @@ class StoredPolicy(ABC):
 
     @abstractmethod
     def _scored(
-        self, scores: Floats, costs: Mapping[str, Any], name: str, where: Locator
+        self, scores: Floats, others: Mapping[str, Any], name: str, where: Locator
     ) -> AddedColumns:
-        """The columns that `calibrant apply` adds. A bad score is placed by `name` and `where`."""
+        """The columns that `calibrant apply` adds. A bad score is placed by `name` and `where`.
+
+        `others` has any costs by their roles, and the "features".
+        """
 
     @abstractmethod
     def _rules(self) -> Document:
@@ -82,6 +87,13 @@ class StoredPolicy(ABC):
         """What the provenance says of the data. No checksum guards it, so it may be anything."""
         data = self.provenance.get("data")
         return data.get(key) if isinstance(data, Mapping) else None
+
+    @property
+    def horizon(self) -> float | None:
+        """The time that its probabilities are for, if it was fitted with one."""
+        noted = self.noted("censoring")
+        horizon = noted.get("horizon") if isinstance(noted, Mapping) else None
+        return horizon if isinstance(horizon, int | float) else None
 
     @property
     def checksum(self) -> str:

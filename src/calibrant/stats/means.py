@@ -20,11 +20,11 @@ Lines = Callable[[Sample], Sequence[Floats]]
 
 
 class LineSums(NamedTuple):
-    """The `totals` of each line, their `products`, and under censoring their two `loans`."""
+    """The `totals` of each line, their `products`, and any two `censoring_sums`."""
 
     totals: Floats
     products: Floats
-    loans: Floats | float = 0.0
+    censoring_sums: Floats | float = 0.0
 
 
 def _line_sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sample) -> LineSums:
@@ -33,20 +33,26 @@ def _line_sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sam
     table = np.array([*lines(rows), np.ones(len(rows))])
     totals = table.sum(axis=1) if rows.mass is None else table @ rows.mass
     table[~np.isfinite(totals)] = 0
-    loans = 0.0 if rows.uplifts is None else np.array([table @ each for each in noise.loans(rows)])
-    return LineSums(totals, influence_sums(table, rows, roster, seed), loans)
+    censoring_sums = (
+        0.0
+        if rows.uplifts is None
+        else np.array([table @ each for each in noise.censoring_sums(rows)])
+    )
+    return LineSums(totals, influence_sums(table, rows, roster, seed), censoring_sums)
 
 
 class Means:
     """From the sums of each chunk."""
 
     def __init__(self, evidence: Evidence, chunks: Iterable[LineSums]) -> None:
-        totals, sums, loans = (np.sum(parts, axis=0) for parts in zip(*chunks, strict=True))
+        totals, sums, censoring_sums = (
+            np.sum(parts, axis=0) for parts in zip(*chunks, strict=True)
+        )
         self.evidence, self.values = evidence, totals[:-1] / totals[-1]
         centres = -np.nan_to_num(self.values, posinf=0)
         self._centring = np.column_stack([np.eye(len(centres)), centres]) / totals[-1]
         self._covariance = self._centring @ covariance(evidence, sums) @ self._centring.T
-        self._loans = loans if loans.ndim else None
+        self._censoring_sums = censoring_sums if censoring_sums.ndim else None
         self._one_row = evidence.tally.row_unit / totals[-1]
 
     @staticmethod
@@ -57,10 +63,12 @@ class Means:
     def error(self, loadings: Floats, dearest: float = 0.0) -> float:
         """Few rows may be decided differently, so it allows for one more that costs `dearest`."""
         variance = max(float(loadings @ self._covariance @ loadings), 0)
-        if self._loans is not None:
-            borrowed, added = self._loans @ (loadings @ self._centring)
-            typical = noise.typical(borrowed, self._loans[0, -1])
-            variance = noise.less(variance, noise.saving(typical, added, self._loans[1, -1]))
+        if self._censoring_sums is not None:
+            borrowed, added = self._censoring_sums @ (loadings @ self._centring)
+            typical = noise.typical(borrowed, self._censoring_sums[0, -1])
+            variance = noise.net_variance(
+                variance, noise.saving(typical, added, self._censoring_sums[1, -1])
+            )
         return math.hypot(math.sqrt(variance), dearest * self._one_row)
 
     def contrast(self, plus: int, minus: int | None = None, dearest: float = 0.0) -> Estimate:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from calibrant.evidence.censoring.fates import Fate
-from calibrant.evidence.censoring.strata import Cell, Cohort, Layout
+from calibrant.evidence.censoring.strata import Cell, CellFates, Layout
 from calibrant.evidence.counting import count, sorting_order
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
@@ -19,10 +19,14 @@ _STEPS = 4096
 
 
 class _Curve(NamedTuple):
-    """The weight of a row that ends up to each of the `times` of censoring, and after them all."""
+    """The weight of a row that ends up to each of the `times` of censoring, and after them all.
+
+    Rows that are censored `last` of all have none to stand in for them, and count as non-events.
+    """
 
     times: Floats
     weights: Floats
+    last: float = np.inf
 
     @staticmethod
     def of(ends: Tally | None, followed: float) -> "_Curve":
@@ -32,7 +36,8 @@ class _Curve(NamedTuple):
         later = running_total(ends.weights[::-1])[-2::-1] + followed
         at = np.flatnonzero(ends.events)
         steps = 1 + ends.events[at] / np.where(later[at] > 0, later[at], np.inf)
-        return _Curve(ends.scores[at], np.append(1, np.cumprod(steps)))
+        last = ends.scores[-1] if not followed and ends.events[-1] else np.inf
+        return _Curve(ends.scores[at], np.append(1, np.cumprod(steps)), last)
 
     def before(self, times: Floats) -> Floats:
         order, weights = sorting_order(times), np.empty(len(times))
@@ -90,13 +95,13 @@ class Curves:
     curves: Sequence[_Curve]
 
     @staticmethod
-    def of(source: Source, cohort: Cohort, strata: Sequence[Sequence[Cell]]) -> "Curves":
+    def of(source: Source, kept: CellFates, strata: Sequence[Sequence[Cell]]) -> "Curves":
         follow_up = source.first_chunk().follow_up
         assert follow_up is not None
         plan = _Strata(
-            cohort.layout,
+            kept.layout,
             {cell: place for place, cells in enumerate(strata) for cell in cells},
-            [cohort.together(cells).ends_on_horizon for cells in strata],
+            [kept.together(cells).ends_on_horizon for cells in strata],
             follow_up.horizon / _STEPS if source.streams else None,
         )
         tallies: list[Tally | None] = [None] * len(strata)
@@ -113,7 +118,7 @@ class Curves:
         uplifts = np.full(len(chunk), np.nan)
         for stratum, places, own in self.strata.rows(chunk):
             curve = self.curves[stratum]
-            weights = (own.fates == Fate.BEYOND) * curve.weights[-1]
+            weights = ((own.fates == Fate.BEYOND) | (own.scores == curve.last)) * curve.weights[-1]
             ended = np.flatnonzero(own.fates <= Fate.COMPETING)
             weights[ended] = curve.before(own.scores[ended])
             uplifts[places] = weights

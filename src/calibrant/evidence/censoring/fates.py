@@ -1,12 +1,16 @@
 """What has become of each row by the horizon, and how many rows of a group met each fate."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from calibrant.evidence.resampling import Evidence
 
 # A group of rows cannot be judged if less than this share of it is followed to the horizon.
 _LEAST_SHARE = 0.01
 # Nor if it is less than the greater share, unless that is still this many rows.
 _SMALL_SHARE, _MANY_ROWS = 0.025, 100
+_MUCH_CENSORED = 0.2
 
 
 class Fate(IntEnum):
@@ -48,6 +52,11 @@ class Fates(NamedTuple):
 
     @property
     def is_young(self) -> bool:
+        """A part whose rows have nearly all ended in events needs none to reach the horizon."""
+        return self.falls_short and self.unknown > _MUCH_CENSORED * sum(self)
+
+    @property
+    def falls_short(self) -> bool:
         """Whether nearly all follow-up ends before the horizon."""
         share = _LEAST_SHARE if self.followed >= _MANY_ROWS else _SMALL_SHARE
         return self.followed < share * self.eventless
@@ -56,21 +65,32 @@ class Fates(NamedTuple):
     def shortfall(self) -> str:
         followed = f"only {self.followed:,.0f}" if self.followed else "none"
         return (
-            f"of the {self.eventless:,.0f} rows without an event, {followed} "
+            f"of the {self.eventless:,.0f} rows without any event, {followed} "
             f"{'was' if self.followed <= 1 else 'were'} followed to the horizon"
         )
 
 
-class FollowUp(NamedTuple):
-    """What holds for all the rows. The last four are known once the rows are weighed.
+class Weighed(NamedTuple):
+    """Censoring was estimated in so many `strata`, made from the groupings in `within`.
 
-    Rows are `left_out` with a part that is too young. Censoring is estimated in so many `strata`,
-    which are made from the groupings in `within`.
+    Rows are `left_out` with a part that is too young, or with the `young_scores`.
     """
 
-    horizon: float
-    by_score: bool = True
     competing: int = 0
     left_out: int = 0
     strata: int = 1
     within: tuple[str, ...] = ()
+    young_scores: str | None = None
+
+
+class FollowUp(NamedTuple):
+    """`unseen` are the competing labels, in a chunk where none of them occurs.
+
+    Where rows are left out, `all_rows` has the scores of those too.
+    """
+
+    horizon: float
+    by_score: bool = True
+    unseen: tuple[str, ...] = ()
+    weighed: Weighed = Weighed()
+    all_rows: "Evidence | None" = None

@@ -14,7 +14,7 @@ from calibrant.evidence.sample import Sample
 from calibrant.policy.scales import Floats
 
 
-def loans(rows: Sample) -> tuple[Floats, Floats]:
+def censoring_sums(rows: Sample) -> tuple[Floats, Floats]:
     """By row: how it counts toward the typical row, and how toward the added variance."""
     uplifts, mass = rows.uplifts, rows.mass
     assert uplifts is not None
@@ -32,6 +32,6 @@ def saving(typical: Any, added_sum: Any, added: float) -> Any:
     return typical * (2 * added_sum - typical * added)
 
 
-def less(variance: Any, saved: Any) -> Any:
+def net_variance(variance: Any, saved: Any) -> Any:
     """Few clusters may by chance show less variance than there is to save."""
     return np.maximum(variance - saved, variance / 4)

@@ -7,22 +7,22 @@ stratum has enough rows that were followed to the horizon.
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial, reduce
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from calibrant.evidence.categories import Categories, cross
+from calibrant.errors import InputError, listed
 from calibrant.evidence.censoring.fates import Fate, Fates
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import MAX_PARTS, Source, require_few_parts
+from calibrant.policy.categories import Categories, cross
 from calibrant.policy.scales import Floats
 
 Cell = tuple[Any, ...]
 _LEAST_FOLLOWED = 3
 # Where so many rows should have reached the horizon, it is no luck that hardly any did.
 _SURE_FOLLOWED = 10
-# With fewer censored rows than this, a part lacks survivors because of its events.
-_MUCH_CENSORED = 0.2
 
 
 class Bands(NamedTuple):
@@ -46,20 +46,28 @@ class Layout(NamedTuple):
         return cross(columns) if columns else Categories(np.zeros(len(rows), np.intp), ((),))
 
 
-class Cohort(NamedTuple):
+class CellFates(NamedTuple):
     """The fates of the rows in each cell."""
 
     layout: Layout
     fates: Mapping[Cell, Fates]
 
     @staticmethod
-    def of(source: Source, layout: Layout) -> "Cohort":
+    def of(source: Source, layout: Layout) -> "CellFates":
         sums: dict[Cell, Any] = {}
-        for cells, table in source.map_chunks(partial(_count, layout)):
+        unseen: Any = True
+        for cells, table, labels in source.map_chunks(partial(_count, layout)):
+            unseen = unseen and labels
             for cell, own in zip(cells, table, strict=True):
                 sums[cell] = sums.get(cell, 0) + own
         fates = {cell: Fates(*own.tolist()) for cell, own in sums.items() if own.any()}
-        return Cohort(layout, fates)
+        if fates and unseen:
+            raise InputError(
+                f"No row has the competing label {listed(unseen, 6)}. It is to be one of the "
+                "outcome's labels, and not the name of a column. If no such event occurred, leave "
+                "out competing (--competing)."
+            )
+        return CellFates(layout, fates)
 
     @property
     def total(self) -> Fates:
@@ -70,24 +78,25 @@ class Cohort(NamedTuple):
 
     def parts(self, grouping: str) -> dict[Hashable, Fates]:
         groups = _grouped(self.fates, self.layout.groupings.index(grouping))
-        require_few_parts(len(groups))
         return {key: self.together(cells) for key, cells in groups.items()}
 
-    def without_young(self) -> "Cohort":
-        """Less the parts that are too young, and too large for that to be luck."""
+    def without_young(self) -> "CellFates":
+        """Less the parts and runs of bands that are young, and too large to be so by luck."""
         kept = self
-        for place, grouping in enumerate(self.layout.groupings):
+        for place in range(len(self.layout.groupings) + bool(self.layout.bands)):
+            groups = list(_grouped(kept.fates, place).values())
+            require_few_parts(len(groups))
+            if place == len(self.layout.groupings):
+                runs = groupby(groups, lambda cells: self.together(cells).is_young)
+                groups = [[cell for cells in run for cell in cells] for _, run in runs]
             total = kept.total
-            share = total.followed / max(total.eventless, 1)
-            gone = {
-                key
-                for key, part in kept.parts(grouping).items()
-                if part.is_young
-                and part.eventless * share >= _SURE_FOLLOWED
-                and part.unknown > _MUCH_CENSORED * sum(part)
-            }
-            fates = {cell: own for cell, own in kept.fates.items() if cell[place] not in gone}
-            kept = kept._replace(fates=fates)
+            least = _SURE_FOLLOWED * total.eventless / max(total.followed, 1e-9)
+            old = (
+                cells
+                for cells in groups
+                if not ((part := self.together(cells)).is_young and part.eventless >= least)
+            )
+            kept = self._replace(fates={cell: self.fates[cell] for cells in old for cell in cells})
         return kept
 
     def strata(self, judged: str | None = None) -> list[list[Cell]]:
@@ -129,8 +138,12 @@ def _grouped(cells: Iterable[Cell], place: int) -> dict[Hashable, list[Cell]]:
     return dict(sorted(groups.items()))
 
 
-def _count(layout: Layout, rows: Sample) -> tuple[Sequence[Cell], Any]:
+def _count(layout: Layout, rows: Sample) -> tuple[Sequence[Cell], Any, Sequence[str]]:
     cells = layout.cells(rows)
     places = cells.codes * len(Fate) + rows.fates
     table = np.bincount(places, rows.counts, len(cells.levels) * len(Fate))
-    return cells.levels, table.reshape(-1, len(Fate))
+    return (
+        cells.levels,
+        table.reshape(-1, len(Fate)),
+        rows.follow_up.unseen if rows.follow_up else (),
+    )

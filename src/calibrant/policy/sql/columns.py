@@ -18,6 +18,10 @@ class Column:
         return self._filled(self.dialect.as_double)
 
     @property
+    def text(self) -> str:
+        return self._filled(self.dialect.as_text)
+
+    @property
     def is_float32(self) -> str | None:
         return self.dialect.is_float32 and self._filled(self.dialect.is_float32)
 

@@ -32,6 +32,7 @@ class Dialect:
     greatest: str | None = "GREATEST"
     # Each class's item repeats the whole calculation, so the text grows with the square or cube.
     most_classes: int = 30
+    as_text: str = "CAST({column} AS VARCHAR)"
 
     def name(self, name: str) -> str:
         if not name or "\0" in name:
@@ -83,6 +84,12 @@ PORTABLE = Dialect(
     result="CAST({} AS FLOAT8)",
     power_of_two="POWER(CAST(2 AS FLOAT8), {})",
     greatest=None,
+    as_text=(
+        "CASE WHEN ABS(-9223372036854775807 - /* an overflow means that there is no such column "
+        "*/\n"
+        "  CASE WHEN CAST({column} AS TEXT) = {name} THEN 1 ELSE 0 END) > 0\n"
+        "  THEN CAST({column} AS TEXT) END"
+    ),
 )
 
 _DIALECT_BY_NAME = {
@@ -116,6 +123,7 @@ _DIALECT_BY_NAME = {
         quoting.mysql_text,
         "({column} + 0e0)",
         JsonTables(),
+        as_text="CAST({column} AS CHAR)",
         is_number="{column} REGEXP '^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$'",
         # No function names a type. Beside a FLOAT, 0.1 stays a FLOAT and prints as 0.1: in MySQL
         # only from a derived table, which MariaDB cannot have here and skips as a comment. It does
@@ -132,6 +140,7 @@ _DIALECT_BY_NAME = {
         quoting.escaped_text,
         "TRY_CAST({column} AS DOUBLE)",
         Lambdas("ARRAY"),
+        as_text="CAST({column} AS STRING)",
         is_float32="TYPEOF({column}) = 'float'",
         literal="{}D",
         # Spark compiles the whole text to Java, and 30 classes exhaust its default memory.
@@ -142,6 +151,7 @@ _DIALECT_BY_NAME = {
         quoting.escaped_text,
         "SAFE_CAST({column} AS FLOAT64)",
         DerivedTables(),
+        as_text="CAST({column} AS STRING)",
         # A query may be 1 MB long.
         most_classes=20,
     ),
@@ -167,6 +177,7 @@ _DIALECT_BY_NAME = {
         is_float32="SQL_VARIANT_PROPERTY({column}, 'BaseType') = 'real'",
         least_positive=sys.float_info.min,
         ln="LOG",
+        as_text="CAST({column} AS NVARCHAR(4000))",
         greatest=None,
     ),
 }

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import calibrant as cb
-from calibrant.evidence.categories import MISSING_NAME
+from calibrant.policy.categories import MISSING_NAME
 from calibrant.records import Record
 from calibrant.report.blocks import Answer, Blocks
 from calibrant.report.numbers import exact_percent
@@ -28,6 +28,7 @@ Action = Literal[
     "keep",
     "recalibrate",
     "recalibrate_segments",
+    "repair",
     "recalibrate_recent",
     "explain_periods",
     "revise_grades",
@@ -133,6 +134,10 @@ def _where_it_fails(audit: "cb.Audit") -> str:
             return f"Some {_counted(audit, misplaced)} are misplaced in {where}. "
     if gaps := [part.misplaced for part in audit.classes or () if part.failed]:
         return f"Some {amount(sum(gaps))} rows are misplaced in the classes that fail. "
+    if failing_slices := audit.slices and audit.slices.failing:
+        gaps = [row.rows * abs(row.observed.value - row.forecast) for row in failing_slices]
+        where = f"the failing {plural('slice', len(gaps))}"
+        return f"Some {_counted(audit, sum(gaps))} are misplaced in {where}. "
     beyond = [row for row in audit.grades or () if row.limit == "beyond"]
     if gaps := [row.rows * abs(row.default_rate - row.pd) for row in beyond]:
         return f"Some {_counted(audit, sum(gaps))} are misplaced in the grades that fail. "
@@ -172,6 +177,12 @@ def _for_parts(audit: "cb.Audit") -> Iterator[_Step]:
             "One map for all rows cannot mend them."
         )
         yield _Step("recalibrate_segments", said)
+    if audit.slices and audit.slices.failing:
+        said = (
+            "Refit the model so that it allows for the failing slices, or repair it: give "
+            "calibrant fit these features. One map for all rows cannot mend them."
+        )
+        yield _Step("repair", said)
     if (periods := audit.periods) and periods.problem and needs_own_cure("period"):
         yield _for_periods(periods)
     if audit.grades and audit.grades.problem and needs_own_cure("grade"):

@@ -1,7 +1,6 @@
 """Where the rows contradict what was assumed of them. A result says so before anything else."""
 
 import math
-from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -107,10 +106,8 @@ def of_horizon(
     evidence: Evidence, data: Description, policy: StoredPolicy | None
 ) -> Caution | None:
     """If the scores seem to be for another horizon than the one that was given."""
-    censoring, fitted = data.censoring, policy.noted("censoring") if policy else None
-    horizon = censoring.horizon
-    own = fitted.get("horizon") if isinstance(fitted, Mapping) else None
-    if isinstance(own, int | float) and own != horizon:
+    censoring, horizon = data.censoring, data.censoring.horizon
+    if policy and (own := policy.horizon) and own != horizon:
         said = f"The policy was fitted for a horizon of {own:g}, and not {horizon:g}."
         return Caution("horizon", f"{said} Its probabilities hold for that time alone.")
     ended = data.events + censoring.competing + censoring.censored

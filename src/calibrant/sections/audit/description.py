@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from calibrant.evidence.censoring.weighing import GROUPINGS
 from calibrant.evidence.grids import coarse
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence
@@ -18,13 +19,6 @@ from calibrant.sections.section import Section
 from calibrant.stats.scores import roc_auc
 
 _FEW_ROWS = 100
-_GROUPINGS = {
-    "strata": "the given strata",
-    "date": "period",
-    "by": "segment",
-    "grade": "grade",
-    "score": "score",
-}
 
 
 class Repeat(Record):
@@ -63,7 +57,8 @@ class Censoring(Record):
     """How far the rows were followed. Those `censored` were not, up to the `horizon`.
 
     Censoring was estimated in so many `strata`, made from the groupings in `within`. Rows that are
-    `left_out` lie in parts that are too young, and are not among the rows described.
+    `left_out` lie in parts that are too young, or have the `young_scores`, and are not among the
+    rows described.
     """
 
     horizon: float
@@ -72,22 +67,20 @@ class Censoring(Record):
     left_out: int
     strata: int
     within: tuple[str, ...]
+    young_scores: str | Absent = sparse()
 
     def facts(self) -> str:
         competing = f", {self.competing:,} competing" * bool(self.competing)
         return f" by time {self.horizon:g}{competing}, {self.censored:,} censored"
 
     def method(self) -> str:
-        names = some_of([_GROUPINGS[name] for name in self.within] or [""])
+        nouns = [GROUPINGS[name][1] if name in GROUPINGS else "scores" for name in self.within]
+        within = f" in {self.strata:,} strata, by the {some_of(nouns)}" if self.strata > 1 else ""
         return (
             "Each row whose outcome at the horizon is known is weighted by the inverse of its "
-            "chance to stay uncensored, which is estimated by Kaplan-Meier"
-            + f" in {self.strata:,} strata of {names}"
-            * (self.strata > 1)
-            + ". Rates, and counts of events beside them, are as weighted. Censoring is taken to "
-            "say nothing of a row's risk"
-            + " within a stratum." * (self.strata > 1)
-            + "." * (self.strata == 1)
+            f"chance to stay uncensored, which is estimated by Kaplan-Meier{within}. Rates, and "
+            "counts of events beside them, are as weighted. Censoring is taken to say nothing more "
+            "of a row's risk."
         )
 
 
@@ -120,6 +113,10 @@ class Description(About, Section, kw_only=True):
     @property
     def has_outcomes(self) -> bool:
         return self.events is not None or bool(self.classes)
+
+    def doubt(self) -> str | None:
+        young = self.censoring and self.censoring.young_scores
+        return f"{young} are too young to judge" if young else None
 
     def facts(self) -> str:
         counted = "no outcomes" if self.events is None else f"{self.events:,} events"
@@ -174,8 +171,7 @@ def describe(evidence: Evidence, about: About | None = None) -> Description:
     everyone, censoring = evidence.everyone.cells, None
     if follow_up := evidence.follow_up:
         censored = int(everyone.rows.sum() - cells.rows.sum())
-        known = {key: each for key, each in follow_up._asdict().items() if key != "by_score"}
-        censoring = Censoring(censored=censored, **known)
+        censoring = Censoring(follow_up.horizon, censored, **follow_up.weighed._asdict())
     return Description(
         **vars(replace(about, notes=(*about.notes, *evidence.remarks.sentences()))),
         rows=int(everyone.rows.sum()),

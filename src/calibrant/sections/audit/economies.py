@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import scipy
 
-from calibrant.evidence.categories import MISSING_NAME
 from calibrant.evidence.gather import Request, gather, gather_parts
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, by_group, viewed
 from calibrant.evidence.tally import as_probabilities
+from calibrant.policy.categories import MISSING_NAME
 from calibrant.policy.forms import PLAIN
 from calibrant.sections.audit.study import Study
 from calibrant.stats.reliability.bins import adaptive_bin_edges

@@ -23,7 +23,7 @@ from calibrant.report.numbers import DASH, count, number, p_value, span
 from calibrant.report.wording import amount, left_out, plural, rate_percent, some_of
 from calibrant.sections.audit.axes import risk_axis
 from calibrant.sections.audit.economies import all_rows
-from calibrant.sections.audit.parts.sentences import too_young
+from calibrant.sections.audit.parts.sentences import already_over
 from calibrant.sections.audit.parts.subgroups import SubgroupTests
 from calibrant.sections.audit.study import Study, Unjudged
 from calibrant.sections.audit.verdict.rule import SUGGESTIVE
@@ -101,6 +101,8 @@ class Grades(Tabulated[Grade], Section):
         return self.problem
 
     def doubt(self) -> str | None:
+        if over := [row.grade for row in self if row.reason and row.limit]:
+            return already_over(over)
         suspect = [row for row in self if row.limit_p <= SUGGESTIVE]
         return _outcome(min(suspect, key=lambda row: row.limit_p)) if suspect else None
 
@@ -189,7 +191,7 @@ def judged_grades(study: Study) -> Grades:
     test = _hosmer_lemeshow(rows, are_independent=not (correlation or study.data.clustered))
     problem = _problem(rows)
     young = [_untested(name, part) for (name,), part in study.unjudged("grade").items()]
-    sentence += too_young([row.grade for row in young])
+    sentence += f" Too young to judge: {some_of([row.grade for row in young])}." if young else ""
     rows = sorted([*rows, *young], key=lambda row: row.pd)
     return Grades(sentence, correlation, test, Table(rows), problem=problem, portfolio=portfolio)
 
@@ -208,6 +210,7 @@ def _untested(name: str, part: Unjudged) -> Grade:
         jeffreys_light="grey",
         binomial_light="grey",
         reason=part.reason,
+        limit="unsure" if part.is_over else None,
         **unknown,
     )
 

@@ -95,6 +95,7 @@ class Plan:
     class_policy: MulticlassPolicy | None
     review_cost: float | None = None
     segment_columns: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
     reference: tuple[Population, Description] | None = None
 
     def __post_init__(self) -> None:

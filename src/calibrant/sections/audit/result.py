@@ -19,6 +19,7 @@ from calibrant.sections.audit.parts.classes import Classes, find_classes
 from calibrant.sections.audit.parts.periods import Periods, find_periods
 from calibrant.sections.audit.parts.pooled import Pooled, find_pooled
 from calibrant.sections.audit.parts.segments import Segments, find_segments
+from calibrant.sections.audit.parts.slices import Slices, find_slices
 from calibrant.sections.audit.plan import Settings
 from calibrant.sections.audit.policy_effect.binary import find_policy_effect
 from calibrant.sections.audit.policy_effect.classes import find_abstention
@@ -54,6 +55,7 @@ class Audit(Report, kw_only=True):
     curves: Curves | Absent = found_by(find_curves)
     metrics: Metrics = found_by(find_metrics, find_class_metrics, otherwise=Metrics({}))
     segments: Segments | Absent = found_by(find_segments)
+    slices: Slices | Absent = found_by(find_slices)
     pooled: Pooled | Absent = found_by(find_pooled)
     periods: Periods | Absent = found_by(find_periods)
     classes: Classes | Absent = found_by(find_classes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from calibrant.evidence.censoring.weighing import Weighing
 from calibrant.evidence.census import Population
-from calibrant.evidence.gather import Request, gather, gather_parts
+from calibrant.evidence.gather import Request, gather_parts
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.multiclass import ClassSample
@@ -20,6 +20,7 @@ from calibrant.sections.audit.description import Description
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.words import Words
 from calibrant.stats.held_out import HoldOut
+from calibrant.stats.reliability.limits import total_p_value
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +32,19 @@ class ScoreStudy:
     data: Description
     cautions: Cautions
 
+    def is_grouped(self, grouping: str) -> bool:
+        return grouping in self.population.source.first_chunk().groupings
+
 
 class Unjudged(NamedTuple):
-    """A part that has no outcomes to judge by. Its `evidence` has the events seen so far."""
+    """A part that has no outcomes to judge by. Its `evidence` has the events seen so far.
+
+    Those may be so many that it `is_over` its forecast already.
+    """
 
     evidence: Evidence
     reason: str
+    is_over: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +62,7 @@ class Study:
     @property
     def families(self) -> int:
         """In how many ways the rows are divided into parts that can overrule the verdict."""
-        return sum(map(self.is_grouped, ("by", "date", "grade")))
+        return sum(map(self.is_grouped, ("by", "date", "grade"))) + bool(self.plan.features)
 
     @property
     def has_probabilities(self) -> bool:
@@ -118,14 +126,9 @@ class BinaryStudy(Study):
 class CensoredStudy(BinaryStudy):
     weighing: Weighing
 
-    @cached_property
-    def _population(self) -> Population:
-        plain = self.weighing.plain
-        return Population(plain, gather(plain, Request(self.plan.resampling)), self.split.evidence)
-
     @property
     def population(self) -> Population:
-        return self._population
+        return self.weighing.population(self.split.evidence)
 
     def rows_by(self, grouping: str) -> Source:
         def weighed(_: Study) -> Source:
@@ -140,7 +143,13 @@ class CensoredStudy(BinaryStudy):
         rows = through(rows, self.plan.map_in_use)
         parts: dict[Any, Evidence] = gather_parts(rows, Request(), partial(by_group, grouping))
         names = partial(self.evidence.remarks.names, grouping)
-        return {names(key): Unjudged(part, reasons[key]) for key, part in parts.items()}
+        limits, found = self.plan.limits._replace(one_sided=True), {}
+        for key, part in parts.items():
+            p_value = 1 if part.cluster_shortage else total_p_value(part, limits)
+            is_over = p_value * len(parts) <= (1 - self.evidence.confidence) / 2
+            reason = reasons[key] + ", but it has more events already than were forecast" * is_over
+            found[names(key)] = Unjudged(part, reason, is_over)
+        return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,14 +7,14 @@ from typing import Literal
 
 import numpy as np
 
-from calibrant.evidence.categories import Categories
 from calibrant.evidence.census import take_census
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample
-from calibrant.evidence.source import Source
+from calibrant.evidence.source import Source, repaired
 from calibrant.evidence.tally import Indices
+from calibrant.policy.categories import Categories
 from calibrant.policy.costs import ACCEPT, ACTIONS, FLAG
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.policy import Policy
@@ -120,6 +120,10 @@ class PolicyChange(Report, kw_only=True):
         yield Answer("Verdict", self.sentence, tone)
         yield Answer("Swapped in", _swapped(self.swapped_in, "new", "old"))
         yield Answer("Swapped out", _swapped(self.swapped_out, "old", "new"))
+        if self.data.censoring and self.data.censoring.censored:
+            yield Answer(
+                "Note", "Rows and events are as seen. Shares and rates allow for censoring."
+            )
         if self.costs:
             yield Answer("Costs", _prices(self.costs, self.review_cost))
         yield Provenance("Policies", f"from {self.old} to {self.new}")
@@ -165,7 +169,8 @@ class Policies:
             form = ScoreForm.of(policy.scale, policy.reverse, read_as.precision)
             checked = checked_scores(given, policy.scale, f"The score for the {name} policy")
             own = replace(rows, scores=form.mirrored(checked), form=form)
-            actions.append(actions_of(policy, own))
+            own = repaired(policy.map, policy.repair, own) if policy.repair else own
+            actions.append(actions_of(policy._after_repair, own))
         return actions
 
     def classify(self, rows: Sample) -> Categories:

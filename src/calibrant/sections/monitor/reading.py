@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from calibrant.errors import InputError
-from calibrant.evidence.categories import MISSING_NAME, Categories, cross
 from calibrant.evidence.digest import digest
 from calibrant.evidence.gather import Request, gather_parts
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, by_group
+from calibrant.policy.categories import MISSING_NAME, Categories, cross
 from calibrant.records import Table
 from calibrant.sections.monitor.history import ALL_ROWS, Entry, Sums
 from calibrant.stats.watching.cells import EDGES, Cells

@@ -219,7 +219,7 @@ def settled(objective: Objective, source: Source, rows: Evidence, training: Evid
                 "Every false alarm, or every miss, costs nothing: there is no trade-off."
             )
         return means
-    count = training.everyone.cells.rows.sum()
+    count = training.all_decided.cells.rows.sum()
     within = objective.within and tuple(_as_share(limit, count) for limit in objective.within)
     return replace(_as_share(objective, count), within=within)
 

@@ -50,7 +50,8 @@ class LimitCheck:
 
     def for_rows(self, evidence: Evidence) -> "LimitCheck":
         if evidence.cohort and self.limit.rate == "alert_rate":
-            return replace(self._under_clusters(evidence.cohort), cohort=evidence.cohort.tally)
+            everyone = evidence.all_decided
+            return replace(self._under_clusters(everyone), cohort=everyone.tally)
         return self._under_clusters(evidence)
 
     def _under_clusters(self, evidence: Evidence) -> "LimitCheck":

@@ -41,9 +41,9 @@ def _wilson(evidence: Evidence, hits: float, rows: float, spread: float) -> Esti
 
 def rates_at(evidence: Evidence, cut: float) -> dict[str, Estimate]:
     """Each of `RATES`. That of alerts needs no outcomes, so censored rows count in it."""
-    if cohort := evidence.cohort:
+    if evidence.cohort:
         found = {name: _censored_rate(evidence, name, cut) for name in RATES}
-        return found | {"alert_rate": rates_at(cohort, cut)["alert_rate"]}
+        return found | {"alert_rate": rates_at(evidence.all_decided, cut)["alert_rate"]}
     counts, resampled = confusion(evidence.tally, cut), resampled_confusion(evidence, cut)
     return {name: rate_estimate(evidence, name, counts, resampled) for name in RATES}
 

@@ -143,7 +143,7 @@ class Bins:
         masses = np.stack([self.events, self.sums(cells.non_events)])
         of_events, of_others = weight_units(masses, self.rows, self.sums(cells.squares))
         units: Floats = (1 - self.forecasts) * of_events + self.forecasts * of_others
-        return units if cells.loans is None else units * self._left_by_estimated_weights
+        return units if cells.censoring_sums is None else units * self._left_by_estimated_weights
 
     @property
     def _left_by_estimated_weights(self) -> Floats:

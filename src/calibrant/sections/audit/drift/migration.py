@@ -9,9 +9,9 @@ import numpy as np
 import scipy
 
 from calibrant.errors import InputError
-from calibrant.evidence.categories import MISSING_NAME, Categories, cross
 from calibrant.evidence.census import Census, take_census
 from calibrant.evidence.sample import Sample
+from calibrant.policy.categories import MISSING_NAME, Categories, cross
 from calibrant.records import Record, Table, Tabulated
 from calibrant.report.blocks import Answer, Blocks, Method, Shown, TextTable
 from calibrant.report.numbers import count, number, p_value, percent
@@ -115,9 +115,9 @@ def _margin(moves: Census, side: int) -> Census:
 
 
 def find_migration(study: BinaryStudy | ScoreStudy) -> Migration | None:
-    source, evidence, _ = study.population
-    if "previous_grade" not in source.first_chunk().groupings:
+    if not study.is_grouped("previous_grade"):
         return None
+    source, evidence, _ = study.population
     moves = take_census(source, evidence, _by_move)
     before, after = _margin(moves, 0), _margin(moves, 1)
     require_shared_grades(after.sums, before.sums, "The previous grades")

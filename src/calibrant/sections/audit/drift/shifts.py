@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from calibrant.errors import InputError, listed
-from calibrant.evidence.categories import MISSING_NAME, Categories
 from calibrant.evidence.census import Census, Population, Shares, take_census
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally
+from calibrant.policy.categories import MISSING_NAME, Categories
 from calibrant.policy.scales import Floats
 from calibrant.records import Record, Table, Tabulated
 from calibrant.report.blocks import Blocks, Shown, TextTable

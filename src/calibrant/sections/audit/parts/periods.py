@@ -8,11 +8,11 @@ import numpy as np
 import scipy
 
 import calibrant as cb
-from calibrant.evidence.categories import MISSING_NAME
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, only_groups, through, viewed
 from calibrant.evidence.tally import running_total
+from calibrant.policy.categories import MISSING_NAME
 from calibrant.policy.scales import Floats
 from calibrant.records import Absent, Record, Table
 from calibrant.report.blocks import EVIDENCE, Answer, Blocks, Shown, TextTable

@@ -11,7 +11,7 @@ from calibrant.report.blocks import Blocks, TextTable
 from calibrant.report.drawing.chart import Chart
 from calibrant.report.numbers import DASH, count, number, p_value, with_span
 from calibrant.report.wording import rough_percent, some_of
-from calibrant.sections.audit.parts.sentences import WORST_FIRST
+from calibrant.sections.audit.parts.sentences import WORST_FIRST, already_over
 from calibrant.sections.audit.parts.subgroups import Part
 from calibrant.sections.audit.verdict.sentences import DIRECTIONS
 from calibrant.sections.section import Section
@@ -37,6 +37,8 @@ class Parts(Tabulated[Part], Section):
         return self.problem
 
     def doubt(self) -> str | None:
+        if over := [part.name for part in self if part.too_young and part.suspect]:
+            return already_over(over)
         if not (names := [part.name for part in self if part.needs_clusters]):
             return None
         return f"the scores are wrong in {some_of(names)}, with too few clusters there to show it"
@@ -68,7 +70,7 @@ class Parts(Tabulated[Part], Section):
             for part in self.rows
         ]
         order = "in order" if keep == "last" else "worst first"
-        tests = sum(not math.isnan(part.event_rate) for part in self)
+        tests = sum(not part.too_young for part in self)
         title = f"By {name}, {order}; p is adjusted for {tests:,} tests"
         rows.insert(0, [noun, *_COLUMNS])
         return TextTable(topic, title, rows, text_columns=(0, 1), glossary=_GLOSSARY, keep=keep)
@@ -76,7 +78,7 @@ class Parts(Tabulated[Part], Section):
 
 def _verdict(part: Part) -> str:
     if part.direction is None:
-        return part.status
+        return "too young" if part.too_young else part.status
     return DIRECTIONS[part.direction] + " in part" * (part.leading_check == "stretch")
 
 

@@ -1,6 +1,5 @@
 """What is said of a family of parts. Each one that fails is named with its own direction."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -47,12 +46,13 @@ def failures_of(parts: Sequence[Part], noun: str, words: Words = BINARY) -> str 
 
 
 def summary(parts: Sequence[Part], noun: str, failures: str | None) -> str:
-    counts = [(sum(part.status == status for part in parts), status) for status in WORST_FIRST]
-    tallied = ", ".join(f"{count} {status}" for count, status in counts if count)
-    said = f"Of {len(parts)} {plural(noun, len(parts))}: {tallied}"
-    said = f"{said}; {failures}." if failures else f"{said}."
-    return said + too_young([part.name for part in parts if math.isnan(part.event_rate)])
+    judged = [part.status for part in parts if not part.too_young]
+    counts = [f"{judged.count(status)} {status}" for status in WORST_FIRST if status in judged]
+    if young := [part.name for part in parts if part.too_young]:
+        counts.append(f"{len(young)} too young to judge ({some_of(young)})")
+    said = f"Of {len(parts)} {plural(noun, len(parts))}: {', '.join(counts)}"
+    return f"{said}; {failures}." if failures else f"{said}."
 
 
-def too_young(names: Sequence[str]) -> str:
-    return f" Too young to judge at the horizon: {some_of(names)}." if names else ""
+def already_over(names: Sequence[str]) -> str:
+    return f"the young rows of {some_of(names)} have more events already than were forecast"

@@ -34,7 +34,8 @@ class Part(Judgement, kw_only=True):
     """One segment, period or class. `p_value`, `limits_p` and `upper_bound` allow for all.
 
     It `needs_clusters` if its rows look wrong, but lie in too few clusters to show that. One that
-    fails has the `bins` of its reliability diagram.
+    fails has the `bins` of its reliability diagram. One that is `too_young` for the horizon has no
+    figures but its rows, events so far and mean score.
     """
 
     _named_by = "name"
@@ -49,6 +50,7 @@ class Part(Judgement, kw_only=True):
     gini: Estimate | Absent = None
     unadjusted_p_value: float
     needs_clusters: bool = False
+    too_young: bool = False
     ece: float | Absent = sparse()
     bins: VerdictBins | Absent = sparse()
 
@@ -69,11 +71,11 @@ class SubgroupTests:
         return significance_for(self.study.evidence.confidence, has_parts=True) / shares
 
     @property
-    def _request(self) -> Request:
+    def request(self) -> Request:
         return Request(self.study.plan.resampling, more_edges=adaptive_bin_edges)
 
     def evidence(self, source: Source) -> Evidence:
-        return in_its_economies(self.study, source, gather(source, self._request))
+        return in_its_economies(self.study, source, gather(source, self.request))
 
     def judgement(self, source: Source, significance: float) -> Judgement:
         limits = self.study.plan.limits
@@ -98,6 +100,8 @@ class SubgroupTests:
             status="inconclusive",
             sentence=f"Inconclusive: {part.reason}.",
             reason=part.reason,
+            too_young=True,
+            suspect=("level",) if part.is_over else (),
             name=", ".join(key),
             values=key,
             rows=int(cells.rows.sum()),
@@ -113,7 +117,7 @@ class SubgroupTests:
         )
 
     def of(self, rows: Source, grouping: str) -> dict[Key, Evidence]:
-        parts = gather_parts(rows, self._request, partial(by_group, grouping))
+        parts = gather_parts(rows, self.request, partial(by_group, grouping))
         found = each_in_its_economies(self.study, rows, grouping, parts)
         named = {part.remarks.names(grouping, key): part for key, part in found.items()}
         # Where parts are the clusters, such as centres, a cluster's own rows are independent.

@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 
 from calibrant.errors import with_flag
-from calibrant.evidence.categories import Categories
 from calibrant.evidence.sample import Sample
+from calibrant.policy.categories import Categories
 from calibrant.policy.costs import ACCEPT, ACTIONS, COSTS, FLAG, RowCosts
 from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Floats

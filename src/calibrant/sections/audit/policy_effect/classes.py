@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from calibrant.evidence.categories import Categories
+from calibrant.policy.categories import Categories
 from calibrant.policy.costs import ACTIONS, REVIEW
 from calibrant.policy.multiclass import review_savings
 from calibrant.sections.audit.policy_effect.section import (

@@ -119,7 +119,11 @@ class Verdict(Worded, _Fields):
 def find_verdict(study: Study) -> Verdict:
     evidence = all_rows(study)
     significance = significance_for(evidence.confidence, has_parts=study.families > 0)
-    return verdict_on(evidence, study.plan.limits, significance, study.words, study.flagged_from)
+    found = verdict_on(evidence, study.plan.limits, significance, study.words, study.flagged_from)
+    if not study.plan.features:
+        return found
+    unseen = "errors in subgroups that are too small to find, or that the features do not describe"
+    return Verdict(replace(found._findings, not_covered=unseen))
 
 
 def find_no_verdict(study: ScoreStudy) -> Verdict:

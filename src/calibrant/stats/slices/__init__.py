@@ -1,0 +1,1 @@
+"""Where in the features the scores are off, and the repair of that."""
