@@ -42,7 +42,8 @@ def no_slice(random, rows, count, design):
     options["features"] = world.features
     return {
         "a slice": len(cb.audit(world.outcome, scores, **options, **QUICK).slices) > 0,
-        "a repair": cb.fit_policy(world.outcome, scores, threshold=0.2, **options).repair is not None,
+        "a repair": cb.fit_policy(world.outcome, scores, threshold=0.2, **options).repair
+        is not None,
     }
 
 
@@ -78,7 +79,8 @@ def _mcgrad(rows, new):
     numbers = [name for name in rows.select_dtypes("number") if name not in ("y", "p")]
     columns = {
         "numerical_feature_column_names": numbers,
-        "categorical_feature_column_names": [n for n in rows if n not in (*numbers, "y", "p")] or None,
+        "categorical_feature_column_names": [n for n in rows if n not in (*numbers, "y", "p")]
+        or None,
     }
     return MCGrad().fit(rows, "p", "y", **columns).predict(new, "p", **columns)
 
@@ -170,8 +172,16 @@ PLANTED = [
 
 
 def report_findings(seed, trials):
-    print_rates({"Found where there is none: rows, features, design": (no_slice, NO_SLICES)}, seed, trials)
-    header = ["slice, features, event rate, shift", "overlap", "coverage", "miscalibrated", "repaired"]
+    print_rates(
+        {"Found where there is none: rows, features, design": (no_slice, NO_SLICES)}, seed, trials
+    )
+    header = [
+        "slice, features, event rate, shift",
+        "overlap",
+        "coverage",
+        "miscalibrated",
+        "repaired",
+    ]
     lines = run_all(planted, [(seed, trials // 5, *each) for each in PLANTED])
     print_table("A planted slice of 50,000 rows", header, lines)
 

@@ -122,15 +122,15 @@ class BinaryOutcomes(Outcomes):
         if not self.source.first_chunk().features:
             return self._deciding(calibration, self.source, self.scored, recipe, about)
         evidence = gather(self.source, Request(recipe.resampling))
-        repair, found = fit_repair(self.source, evidence, calibration)
-        if repair is None:
+        mended, found = fit_repair(self.source, evidence, calibration)
+        if mended is None:
             policy = self._deciding(calibration, self.source, self.scored, recipe, about)
         else:
-            view = partial(repaired, calibration, repair)
+            view = partial(repaired, *mended)
             rows = viewed(self.source, view), viewed(self.scored, view)
             recipe = replace(recipe, goal=replace(recipe.goal, form=PLAIN))
             policy = self._deciding(face_value("probability"), *rows, recipe, about)
-            policy = policies.with_repair(policy, calibration, repair)
+            policy = policies.with_repair(policy, *mended)
         return replace(policy, provenance={**policy.provenance, "repair": found.to_dict()})
 
     @staticmethod

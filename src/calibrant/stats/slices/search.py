@@ -22,7 +22,7 @@ _WIDTH = 10
 # The precision of a shift's prior. It keeps a few surprising rows from making a slice.
 _PRIOR = 4.0
 # Beside that of choosing among the features: the cost of a condition, and of a second bound in it.
-_CONDITION, _SECOND_BOUND = 2.5, 4.0
+_CONDITION, _SECOND_BOUND = 3.3, 4.0
 _COARSE_BOUNDS = 13
 
 

@@ -15,7 +15,8 @@ from calibrant.stats.slices.residuals import Table
 from calibrant.stats.slices.search import Choice, Found
 from calibrant.stats.slices.sparsity import Priors
 
-_KNOTS = 14
+# Among the bins: about even in their normal deviates. Where there are few bins, each is a knot.
+_KNOTS = np.array([0, 3, 8, 15, 23, 32, 41, 50, 59, 68, 77, 85, 92, 97, 100]) / 100
 _MOST_NAMES = 30
 # The spreads, in log-odds, that a term may have.
 SPREADS = 0.025 * 2.0 ** np.arange(6)
@@ -29,6 +30,9 @@ class Candidate(NamedTuple):
     basis: Floats
     priors: Priors
     term: Callable[[Floats], Term]
+
+    def cheaper(self, by: float) -> "Candidate":
+        return self._replace(priors=self.priors._replace(cost=max(self.priors.cost - by, 0.25)))
 
 
 def _scaled(shapes: Any, cost: float) -> Priors:
@@ -50,7 +54,7 @@ def of_rule(table: Table, rule: Found) -> Candidate:
 def of_features(table: Table) -> Iterator[Candidate]:
     """A date gets rules alone: a trend in it would say nothing of the rows to come."""
     for place, feature in enumerate(table.features):
-        cost = (1 + math.log(len(table.features)) / 2) * table.inflations[place]
+        cost = (1.5 + math.log(len(table.features)) * 0.75) * table.inflations[place]
         weights: Any = np.bincount(feature.codes, table.outcomes.mass, feature.size + 2)
         if feature.size > 1 and feature.kind != "date":
             yield (_of_names if feature.kind == "name" else _smooth)(feature, weights, cost)
@@ -81,7 +85,8 @@ def _of_names(feature: Binned, weights: Floats, cost: float) -> Candidate:
 def _smooth(feature: Binned, weights: Floats, cost: float) -> Candidate:
     """It may be a line in the value; a line or a curve in its normal deviate; or rough."""
     centres = feature.centres
-    knots = centres[np.unique(np.rint(np.linspace(0, feature.size - 1, _KNOTS)).astype(int))]
+    places = np.unique(np.rint(_KNOTS * (feature.size - 1)).astype(int))
+    knots = centres if feature.size <= len(_KNOTS) else centres[places]
     plain = np.array([float(f"{knot:.4g}") for knot in knots])
     knots = (
         plain
