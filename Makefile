@@ -33,6 +33,7 @@ accuracy: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.policies
 	$(PEERS)/bin/python -m benchmarks.monitor
 	$(PEERS)/bin/python -m benchmarks.censoring
+	$(PEERS)/bin/python -m benchmarks.slices
 	$(PEERS)/bin/python -m benchmarks.recalibration
 
 benchmark: $(PEERS)/ready

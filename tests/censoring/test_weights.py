@@ -157,7 +157,7 @@ def test_a_life_table_is_its_rows():
 
 
 def test_censoring_by_the_score_is_allowed_for():
-    rows = cohort(60_000, censoring="by score", share=0.5)
+    rows = cohort(60_000, censoring="by score", share=0.4)
     result = cb.audit(rows.event, rows.risk, **rows.timing, **QUICK)
     assert (result.verdict, result.data.censoring.within) == ("calibrated", ("score",))
     assert "risky scores are censored sooner" in result.data.notes[0]

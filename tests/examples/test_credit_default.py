@@ -193,3 +193,10 @@ def test_damaged_data_are_refused(example, raw, tmp_path, change, complaint):
     raw.head(900).assign(**change).to_csv(tmp_path / "clients.csv")
     with pytest.raises(cb.InputError, match=complaint):
         example("clients").read_clients(tmp_path / "clients.csv")
+
+
+def test_the_slice_of_the_guide_is_found_and_mended(example, shared_data, capsys):
+    example("slices").main(shared_data / "credit-default" / "clients.csv.gz")
+    terms, before, after = capsys.readouterr().out.strip().split("\n\n")
+    assert "SEX" not in terms
+    assert f"{before}\n\n{after}" in (EXAMPLE.parents[1] / "docs" / "slices.md").read_text()

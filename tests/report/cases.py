@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 import calibrant as cb
-from benchmarks import timed_worlds
+from benchmarks import slice_worlds, timed_worlds
 
 MARKUP = '<img src=x onerror="alert(1)"></script></svg>&amp;'
 QUICK = {"n_resamples": 200}
@@ -125,6 +125,14 @@ def _vintages():
     return cb.audit(book.event, book.risk, threshold=0.2, **book.timing, **parts, **QUICK)
 
 
+def _sliced():
+    world = slice_worlds.draw(np.random.default_rng(1), 40_000, "three conditions", count=6)
+    shop = np.array([MARKUP, "b", "c", "d", "e"])[np.arange(40_000) % 5]
+    scores = expit(logit(world.score) + 0.4 * (shop == MARKUP))
+    features = world.features | {"shop": shop, "loan": np.arange(40_000)}
+    return cb.audit(world.outcome, scores, features=features, **QUICK)
+
+
 CASES = {
     "calibrated": lambda: _loans(40_000, "challenger_pd", threshold=0.2),
     "miscalibrated": lambda: _loans(20_000, "pd", threshold=0.2),
@@ -151,6 +159,7 @@ CASES = {
     "by_exposure": lambda: _by_exposure(cb.audit),
     "change": lambda: _by_exposure(cb.compare_policies),
     "monitor": _monitored,
+    "sliced": _sliced,
     "vintages": _vintages,
     "hostile": _hostile,
     "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),

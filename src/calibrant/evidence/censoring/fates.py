@@ -11,6 +11,7 @@ _LEAST_SHARE = 0.01
 # Nor if it is less than the greater share, unless that is still this many rows.
 _SMALL_SHARE, _MANY_ROWS = 0.025, 100
 _MUCH_CENSORED = 0.2
+_LEAST_TO_WEIGH = 0.004
 
 
 class Fate(IntEnum):
@@ -54,6 +55,11 @@ class Fates(NamedTuple):
     def is_young(self) -> bool:
         """A part whose rows have nearly all ended in events needs none to reach the horizon."""
         return self.falls_short and self.unknown > _MUCH_CENSORED * sum(self)
+
+    @property
+    def is_beyond_weighing(self) -> bool:
+        """A young part that has a few rows to stand for the others can still count toward all."""
+        return self.is_young and self.followed < _LEAST_TO_WEIGH * self.eventless
 
     @property
     def falls_short(self) -> bool:

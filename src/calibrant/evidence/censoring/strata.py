@@ -87,14 +87,16 @@ class CellFates(NamedTuple):
             groups = list(_grouped(kept.fates, place).values())
             require_few_parts(len(groups))
             if place == len(self.layout.groupings):
-                runs = groupby(groups, lambda cells: self.together(cells).is_young)
+                runs = groupby(groups, lambda cells: self.together(cells).is_beyond_weighing)
                 groups = [[cell for cells in run for cell in cells] for _, run in runs]
             total = kept.total
             least = _SURE_FOLLOWED * total.eventless / max(total.followed, 1e-9)
             old = (
                 cells
                 for cells in groups
-                if not ((part := self.together(cells)).is_young and part.eventless >= least)
+                if not (
+                    (part := self.together(cells)).is_beyond_weighing and part.eventless >= least
+                )
             )
             kept = self._replace(fates={cell: self.fates[cell] for cells in old for cell in cells})
         return kept
