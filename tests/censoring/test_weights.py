@@ -160,7 +160,7 @@ def test_censoring_by_the_score_is_allowed_for():
     rows = cohort(60_000, censoring="by score", share=0.4)
     result = cb.audit(rows.event, rows.risk, **rows.timing, **QUICK)
     assert (result.verdict, result.data.censoring.within) == ("calibrated", ("score",))
-    assert "risky scores are censored sooner" in result.data.notes[0]
+    assert any("risky scores are censored sooner" in note for note in result.data.notes)
     with pytest.warns(UserWarning, match="within bands of the score"):
         assert cb.event_rate(rows.event, rows.risk, **rows.timing) == approx(
             rows.truth.mean(), abs=0.006

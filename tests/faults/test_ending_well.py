@@ -64,6 +64,8 @@ def test_a_stopped_apply_leaves_no_copy_of_the_rows(run, tmp_path, stop):
     (spool := tmp_path / "spool").mkdir()
     command = [sys.executable, "-m", "calibrant", "apply", "p.json", "-", "--out", "out.csv"]
     environment = os.environ | {"TMPDIR": str(spool)}
+    # Under nohup the signal is ignored, and the command would inherit that.
+    command = ["env", "--default-signal", *command]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=environment) as process:
         process.stdin.write(b"pd\n0.5\n")
         process.stdin.flush()
