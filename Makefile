@@ -1,10 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PEERS := benchmarks/.peers
-LOWEST := .venv/lowest
+NEWEST := .venv/newest
 PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
-.PHONY: demo test test-lowest lint docs accuracy benchmark
+.PHONY: demo test test-newest lint docs accuracy benchmark
 
 demo: .venv/product
 	$(BIN)/calibrant demo --html demo-report.html
@@ -12,8 +12,8 @@ demo: .venv/product
 test: .venv/tools
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST)
 
-test-lowest: $(LOWEST)/ready
-	OPENBLAS_NUM_THREADS=1 $(LOWEST)/bin/python $(PYTEST) --ignore=tests/examples \
+test-newest: $(NEWEST)/ready
+	OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python $(PYTEST) --ignore=tests/examples \
 		--ignore=tests/report/test_browser.py
 
 lint: .venv/tools
@@ -49,12 +49,9 @@ benchmark: $(PEERS)/ready
 	$(BIN)/python -m pip install --quiet --editable '.[test,lint]'
 	touch $@
 
-# Each "name>=version" of pyproject.toml becomes "name==version".
-$(LOWEST)/ready: pyproject.toml
-	$(PYTHON) -m venv --clear $(LOWEST)
-	grep -oE '"[a-z-]+(\[[a-z]+\])?>=[0-9.]+"' pyproject.toml | grep -v hatchling \
-		| sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins.txt
-	$(LOWEST)/bin/python -m pip install --quiet --constraint $(LOWEST)/pins.txt --editable '.[test]'
+$(NEWEST)/ready: pyproject.toml
+	python3.15 -m venv --clear $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --editable '.[test]'
 	touch $@
 
 $(PEERS)/ready: pyproject.toml benchmarks/requirements.txt

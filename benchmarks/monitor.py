@@ -45,7 +45,7 @@ def history(random, change=lambda x: x, start=0, scores="normal", rows=ROWS, mon
 
 def replayed(events, scores, month, settings=None, **options):
     """A batch for each month, which is named as a day is."""
-    dates = np.datetime64("2020-01-01") + month
+    dates = np.datetime64("2020-01-01") + np.timedelta64(1, "D") * month
     return cb.Monitor(**settings or {}).update(events, scores, date=dates, period="day", **options)
 
 

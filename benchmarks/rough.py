@@ -204,7 +204,7 @@ def _years(random, factor, years=10, correlation=0.04, drift=0.05, **parts):
     scores = expit(random.normal(-3.7 + drift * year, 1))
     luck = np.sqrt(1 - correlation) * random.normal(size=len(year))
     luck += np.sqrt(correlation) * random.normal(size=years)[year]
-    dates = np.datetime64("2010-06-01") + 365 * year
+    dates = np.datetime64("2010-06-01") + np.timedelta64(365, "D") * year
     options = {"date": dates, "period": "year", "asset_correlation": correlation}
     options |= {name: of(scores, random) for name, of in parts.items()}
     return luck < ndtri(np.minimum(factor * scores, 1)), scores, options

@@ -32,7 +32,8 @@ def features_of(random, rows, count):
         "income": np.exp(10.4 + 0.4 * shared + 0.45 * random.normal(size=rows)).round(),
         "channel": CHANNELS[random.choice(5, rows, p=[0.3, 0.25, 0.2, 0.15, 0.1])],
         "tenure": np.where(random.random(rows) < 0.15, np.nan, random.exponential(6, rows)),
-        "opened": np.datetime64("2024-01-01") + random.integers(730, size=rows),
+        "opened": np.datetime64("2024-01-01")
+        + random.integers(730, size=rows).astype("timedelta64[D]"),
     }
     for place in range(5, count):
         values = 0.5 * shared + 0.87 * random.normal(size=rows)

@@ -91,4 +91,4 @@ def loan_book(random, rows, months=30, drift=0.03):
 
 
 def first_days(month):
-    return (np.datetime64("2022-01") + month).astype("datetime64[D]")
+    return (np.datetime64("2022-01") + np.timedelta64(1, "M") * month).astype("datetime64[D]")

@@ -11,13 +11,14 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import NoneType, UnionType
-from typing import Literal, Union, get_args, get_origin, get_type_hints
+from typing import Literal, Union, get_args, get_type_hints
 
 import calibrant as cb
 from calibrant import cli, estimators
 from calibrant.api import documenting
 from calibrant.api.loss import ConditionalRisk
 from calibrant.records import Record
+from calibrant.records.record import base_of
 from calibrant.records.table import Framed
 from calibrant.sections.section import Worded
 
@@ -114,7 +115,7 @@ def call_of(name, function):
 
 
 def type_name(hint):
-    base, inner = get_origin(hint) or hint, get_args(hint)
+    base, inner = base_of(hint), get_args(hint)
     if base in (Union, UnionType, Literal):
         return " | ".join(map(repr if base is Literal else type_name, inner))
     name = {NoneType: "None", ...: "..."}.get(base) or base.__name__.replace("ndarray", "array")

@@ -39,7 +39,7 @@ class Encoding:
     levels: dict[str, list[float]]
 
     @classmethod
-    def fit(cls, clients: pd.DataFrame) -> "Encoding":
+    def fit(cls, clients: pd.DataFrame) -> Encoding:
         amounts = clients[_STANDARDISED]
         levels = {name: np.unique(clients[name]).tolist() for name in CATEGORIES}
         return cls(amounts.mean().tolist(), amounts.std(ddof=0).replace(0, 1).tolist(), levels)
@@ -56,7 +56,7 @@ class Model:
     booster: xgboost.Booster
 
     @classmethod
-    def fit(cls, clients: pd.DataFrame) -> "Model":
+    def fit(cls, clients: pd.DataFrame) -> Model:
         encoding = Encoding.fit(clients)
         rows = xgboost.DMatrix(encoding(clients), clients[OUTCOME], nthread=1)
         return cls(encoding, xgboost.train(_PARAMETERS, rows, _TREES))
@@ -69,7 +69,7 @@ class Model:
         write_text(path, json.dumps({"encoding": asdict(self.encoding), "trees": trees}))
 
     @classmethod
-    def load(cls, path: Path) -> "Model":
+    def load(cls, path: Path) -> Model:
         try:
             stored = json.loads(path.read_bytes())
             json.loads(stored["trees"])  # On empty text, XGBoost would abort the process.
@@ -77,5 +77,5 @@ class Model:
                 {"nthread": 1}, model_file=bytearray(stored["trees"].encode())
             )
             return cls(Encoding(**stored["encoding"]), booster)
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             raise InputError(f"{path} is damaged: run study.py again.") from None

@@ -118,7 +118,7 @@ def test_segments_cross_columns_and_match_their_own_audits():
     ("after", "mends"), [(lambda x: x + 0.6, True), (lambda x: 0.4 * x - 0.7, False)]
 )
 def test_periods_say_when_it_broke_and_whether_a_shift_mends_it(after, mends):
-    days = np.datetime64("2024-01-01") + np.arange(60_000) % 366
+    days = np.datetime64("2024-01-01") + (np.arange(60_000) % 366).astype("timedelta64[D]")
     y, p = draw(60_000, lambda x: expit(np.where(days >= np.datetime64("2024-09-01"), after(x), x)))
     periods = cb.audit(y, p, date=days.astype(str)).to_dict()["periods"]
     assert (periods["broke_at"], periods["shift"]["mends"]) == ("2024-09", mends)

@@ -455,7 +455,7 @@ def test_options_reach_the_policy(options):
 
 def test_many_classes_take_a_cost_matrix():
     costly_to_miss_the_last = [[0, 1, 1], [1, 0, 1], [1e9, 1e9, 0]]
-    model = CalibratedClassifier(LogisticRegression(C=0.01), cost_matrix=costly_to_miss_the_last)
+    model = CalibratedClassifier(LogisticRegression(alpha=100), cost_matrix=costly_to_miss_the_last)
     labels = np.array(["a", "b", "c"])[MANY_Y]
     assert set(model.fit(MANY_X, labels).predict(MANY_X)) == {"c"}
 

@@ -187,7 +187,11 @@ def test_any_rows_get_an_audit_in_strict_json(scale, data):
     }
     if scale != "raw" and data.draw(st.booleans()):
         parts = np.arange(len(y)) % 3
-        options |= {"by": parts, "grade": parts, "date": np.datetime64("2024-01-01") + 40 * parts}
+        options |= {
+            "by": parts,
+            "grade": parts,
+            "date": np.datetime64("2024-01-01") + np.timedelta64(40, "D") * parts,
+        }
     with warnings.catch_warnings(action="error"):
         result = cb.audit(y, scores, scale=scale, n_resamples=50, **options)
     assert json.loads(result.to_json()) == result.to_dict()

@@ -59,7 +59,7 @@ def test_ks(data):
 
 def test_slope_and_intercept(data):
     y, p, w = data
-    line = LogisticRegression(C=np.inf, tol=1e-12, solver="newton-cholesky").fit(
+    line = LogisticRegression(alpha=0, tol=1e-12, solver="newton-cholesky").fit(
         logit(p)[:, None], y, w
     )
     g = cb.recalibrate(y, p, "platt", sample_weight=w)

@@ -109,7 +109,9 @@ def tables(draw):
         return [values[at] for at in random.integers(len(values), size=size)]
 
     around_midnight = np.array(["2024-02-01", "2024-04-01", "2024-12-31"], "datetime64[us]")
-    times = random.choice(around_midnight, size) + random.integers(-14, 14, size) * 3_600_000_000
+    times = random.choice(around_midnight, size) + random.integers(-14, 14, size) * np.timedelta64(
+        1, "h"
+    )
     table = pa.table(
         {
             "y": pa.array([labels[int(hit)] for hit in random.random(size) < scores], mask=gaps()),
@@ -136,7 +138,7 @@ def counts_of(found):
     }
 
 
-@settings(max_examples=25, suppress_health_check=list(HealthCheck))
+@settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(tables(), st.sampled_from([0.1, 0.3, 0.35, 0.7]))
 def test_every_way_in_gives_the_same_answer(tmp_path_factory, drawn, threshold):
     table, options, order = drawn

@@ -106,7 +106,7 @@ def test_coefficients_take_the_wider_of_the_sandwich_and_the_models_error(design
     rows = graded(design, shift=0.6, slope=slope)
     found, logits = rows.interval(metric), logit(rows.p)
     if metric == "slope":
-        model = LogisticRegression(C=1e12, tol=1e-10).fit(logits[:, None], rows.y, rows.w)
+        model = LogisticRegression(alpha=0, tol=1e-10).fit(logits[:, None], rows.y, rows.w)
         features, fitted = (
             np.stack([logits, logits**0]),
             expit(model.decision_function(logits[:, None])),

@@ -41,7 +41,7 @@ class Engine:
         """Make the table `t`. `kind` is the type of all its columns, or a list of their types."""
         kinds = kind if isinstance(kind, list) else [kind or self.double] * len(columns)
         names = map(self.quoted, columns)
-        self.create(", ".join(["place INTEGER", *map("{} {}".format, names, kinds)]))
+        self.create(", ".join(["place INTEGER", *map("{} {}".format, names, kinds, strict=True)]))
         lists = [each.tolist() if hasattr(each, "tolist") else each for each in columns.values()]
         self.insert([(place, *row) for place, row in enumerate(zip(*lists, strict=True))])
 

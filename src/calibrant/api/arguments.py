@@ -1,7 +1,7 @@
 """A call's arguments as columns with roles, or as the names of such columns."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from calibrant.columns.roles import SINGLE_ROLES, Roles
 from calibrant.errors import InputError, quoted
 from calibrant.policy.scores import holds_many
 from calibrant.stats.decisions.goal import varies_by_row
-
-C = TypeVar("C")
 
 
 class Rivals(dict[str, PerRow]):
@@ -37,7 +35,7 @@ def given_names(given: RowArguments) -> Roles[str]:
     return _roles(given, names_in)
 
 
-def _roles(given: RowArguments, columns: Callable[[Any, str], tuple[C, ...]]) -> Roles[C]:
+def _roles[C](given: RowArguments, columns: Callable[[Any, str], tuple[C, ...]]) -> Roles[C]:
     singles: dict[str, Any] = {"y_true": None}
     for role in SINGLE_ROLES:
         value = getattr(given, role)

@@ -2,15 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from calibrant.api.options import Origin, RowArguments, ValueOptions
 from calibrant.api.training import Training
 from calibrant.errors import InputError, refuse_unused, require_between
 from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.stats.decisions.goal import GoalOptions
-
-Group = TypeVar("Group", bound=tuple[Any, ...])
 
 
 class Call:
@@ -69,7 +67,7 @@ class Call:
     def stated(self, function: Callable[..., object]) -> dict[str, object]:
         return stated_in(self._arguments, function)
 
-    def _picked(self, group: type[Group]) -> Group:
+    def _picked[Group: tuple[Any, ...]](self, group: type[Group]) -> Group:
         fields: tuple[str, ...] = group._fields  # type: ignore[attr-defined]
         return group(**{name: self._arguments[name] for name in fields if name in self._arguments})
 

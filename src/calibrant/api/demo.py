@@ -31,5 +31,6 @@ def simulated_portfolio(rows: int = 20_000, random_state: int = 0) -> dict[str, 
         "exposure": random.lognormal(9, 0.6, rows).round(-1),
         "region": random.choice(["North", "South", "East", "West"], rows),
         "grade": np.array(list("ABCDEFG"))[grades],
-        "opened": np.datetime64("2024-01-01") + random.integers(0, 731, rows),
+        "opened": np.datetime64("2024-01-01")
+        + random.integers(0, 731, rows).astype("timedelta64[D]"),
     }

@@ -53,17 +53,12 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
-R = TypeVar("R")
 
 ENTRY = re.compile(r"^((\w+(?:, \w+)*): .*(?:\n    .*)*)", re.MULTILINE)
 SHARED = [(text, set(names.split(", "))) for text, names in ENTRY.findall(__doc__ or "")]
 
 
-def public(function: Callable[P, T]) -> Callable[P, T]:
+def public[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Document the options that its docstring does not, and suggest what a misspelling meant."""
     text, mark, example = inspect.cleandoc(function.__doc__ or "").partition("\n\n>>>")
     known = frozenset(inspect.signature(function).parameters)
@@ -84,7 +79,7 @@ def public(function: Callable[P, T]) -> Callable[P, T]:
     return checking
 
 
-def taking(door: Callable[P, T]) -> Callable[[Callable[[T], R]], Callable[P, R]]:
+def taking[**P, T, R](door: Callable[P, T]) -> Callable[[Callable[[T], R]], Callable[P, R]]:
     """A public function that has the arguments of `door`, and works on what that makes of them."""
     signature = inspect.signature(door)
 

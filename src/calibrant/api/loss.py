@@ -41,7 +41,7 @@ class Bounds(NamedTuple):
 
 def analyze_loss(
     loss: LossInput, *, eta: Number | Sequence[Number] = (), score: Number | None = None
-) -> "LossAnalysis":
+) -> LossAnalysis:
     """Prove or refute that a margin loss is classification calibrated.
 
     loss: a catalogue name such as "focal(gamma=2)", a formula in the margin u, or a function of it.

@@ -34,7 +34,7 @@ from functools import partial
 from typing import Any
 
 from calibrant.api.call import Call
-from calibrant.api.documenting import ENTRY, P, public, taking
+from calibrant.api.documenting import ENTRY, public, taking
 from calibrant.api.inputs import outcomes_of, warn
 from calibrant.api.options import Classes, Labels, PerRow, Seed
 from calibrant.errors import InputError, refuse_unused, require_choice
@@ -159,7 +159,7 @@ def roc_auc(outcomes: Outcomes) -> float:
     return value
 
 
-def _metric(door: Callable[P, object], name: str) -> Callable[P, float]:
+def _metric[**P](door: Callable[P, object], name: str) -> Callable[P, float]:
     def of_rows(rows: Any) -> float:
         """{meaning}
 

@@ -157,7 +157,7 @@ class Monitor:
         write_text(path, self._result.to_json() + "\n")
 
     @staticmethod
-    def load(path: FilePath) -> "Monitor":
+    def load(path: FilePath) -> Monitor:
         """Read the state that `save` or `calibrant monitor` wrote."""
         monitor = Monitor()
         monitor._result = Monitoring.load(path)

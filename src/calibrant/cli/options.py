@@ -209,7 +209,7 @@ def master_scale(text: str) -> int | dict[str, float]:
 def _matrix(text: str) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ArgumentTypeError("must be JSON such as [[0,1,2],[1,0,1],[4,1,0]]") from None
 
 
@@ -221,7 +221,7 @@ def _grid(text: str) -> list[float]:
         first, last, step = map(Decimal, text.split(":"))
         if step > 0 and 0 <= (last - first) / step < _MAX_GRID:
             return [float(first + place * step) for place in range(int((last - first) / step) + 1)]
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         pass
     raise ArgumentTypeError(
         f"must be like 0.05:0.9:0.01 or 0.1,0.2, with up to {_MAX_GRID:,} values"

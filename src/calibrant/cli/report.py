@@ -44,7 +44,7 @@ def run(arguments: Namespace) -> int:
         (result.to_excel if Path(out).suffix.lower() == ".xlsx" else result.to_html)(out)
     except InputError:
         raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
+    except ArithmeticError, AttributeError, LookupError, TypeError, ValueError:
         raise InputError(f"{path} is damaged: its values do not agree with each other.") from None
     print(printable(f"Wrote {out}"), file=sys.stderr)
     return 0

@@ -36,7 +36,7 @@ class ClassScores(NamedTuple):
     names: tuple[str, ...] | None
     title: str
 
-    def ordered_as(self, other: "ClassScores") -> Numbers:
+    def ordered_as(self, other: ClassScores) -> Numbers:
         if self.classes == other.classes:
             return self.table
         places: Any = places_of(other.classes, self.classes)

@@ -1,7 +1,7 @@
 """A named, typed column: all that is left of an array, a frame or a file once it is parsed."""
 
 from datetime import date
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # Arrow holds text and exact decimals. NumPy holds the rest, masked where it has no NaN or NaT.
-Values: TypeAlias = "NDArray[Any] | pa.Array"
+type Values = NDArray[Any] | pa.Array
 
 
 class BadValue(Exception):

@@ -62,7 +62,7 @@ def read_origin(origin: str | date) -> date:
         if isinstance(origin, str):
             return ORIGINS.get(origin.lower()) or date.fromisoformat(origin)
         return date(origin.year, origin.month, origin.day)
-    except (ValueError, AttributeError):
+    except ValueError, AttributeError:
         raise InputError(
             f"date_origin must be {', '.join(ORIGINS)} or a date such as 1960-01-01; got "
             f"{origin!r}."

@@ -81,7 +81,7 @@ def _from_list(values: Sequence[Any]) -> Values:
     """Beside a NaN, NumPy would round long ids and widen float32; among texts it is "nan"."""
     try:
         array = np.asarray(values)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         array = None
     if array is not None and array.dtype.kind in "biufM" and not _may_be_altered(array, values):
         return array

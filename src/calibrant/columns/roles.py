@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from datetime import date
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.policy.grading import Grading
@@ -11,11 +11,8 @@ from calibrant.policy.policy import Policy
 from calibrant.policy.scales import Scale
 from calibrant.records import Absent
 
-C = TypeVar("C")
-D = TypeVar("D")
 
-
-class Roles(NamedTuple, Generic[C]):
+class Roles[C](NamedTuple):
     """Columns, or their names. A model has one column of scores, or one for each class."""
 
     models: tuple[tuple[C, ...], ...]
@@ -49,7 +46,7 @@ class Roles(NamedTuple, Generic[C]):
             *self.features,
         ]
 
-    def each(self, convert: Callable[[C], D]) -> "Roles[D]":
+    def each[D](self, convert: Callable[[C], D]) -> Roles[D]:
         singles: Any = self[3:]
         return Roles(
             tuple(tuple(map(convert, model)) for model in self.models),

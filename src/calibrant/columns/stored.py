@@ -77,7 +77,7 @@ def _times(values: pa.Array) -> NDArray[np.datetime64]:
     times: NDArray[np.datetime64] = np.ma.filled(_numbers(counts), _NAT).view(f"datetime64[{unit}]")
     if fixed:
         sign, hours, minutes = fixed.groups()
-        return times + np.timedelta64(int(f"{sign}1") * (60 * int(hours) + int(minutes)), "m")
+        times = times + np.timedelta64(int(f"{sign}1") * (60 * int(hours) + int(minutes)), "m")
     return times
 
 

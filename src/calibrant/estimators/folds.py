@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,7 +19,7 @@ from calibrant.estimators.responses import Response, Scores
 from calibrant.estimators.routing import Routed
 from calibrant.estimators.rows import Positions, take_rows, take_rows_of_each
 
-Splitting: TypeAlias = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None
+type Splitting = int | BaseCrossValidator | Iterable[tuple[ArrayLike, ArrayLike]] | None
 Split = tuple[Positions, Positions]
 
 _NOTHING_HELD_OUT = "cv leaves no held-out rows to calibrate on. A generator serves for one fit."

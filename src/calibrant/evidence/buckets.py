@@ -60,11 +60,11 @@ class ClusterRoster:
     keys: NDArray[np.uint32]
 
     @staticmethod
-    def of(clusters: NDArray[np.uint32]) -> "ClusterRoster":
+    def of(clusters: NDArray[np.uint32]) -> ClusterRoster:
         glimpse = np.unique(clusters[: 16 * BUCKETS])
         return ClusterRoster(glimpse if len(glimpse) > BUCKETS else np.unique(clusters))
 
-    def __add__(self, other: "ClusterRoster") -> "ClusterRoster":
+    def __add__(self, other: ClusterRoster) -> ClusterRoster:
         return ClusterRoster(np.union1d(self.keys, other.keys)[: BUCKETS + 1])
 
     @property

@@ -44,7 +44,7 @@ class Census:
     sums: Mapping[Hashable, Floats]
     evidence: Evidence
 
-    def of(self, keys: Sequence[Hashable]) -> "Shares":
+    def of(self, keys: Sequence[Hashable]) -> Shares:
         """How the rows that have these keys divide among them."""
         nothing = np.zeros_like(next(iter(self.sums.values())))
         table = np.array([self.sums.get(key, nothing) for key in keys]).T

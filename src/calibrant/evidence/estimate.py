@@ -49,7 +49,7 @@ class Estimate(Record):
     def has_interval(self) -> bool:
         return not math.isnan(self.low)
 
-    def through(self, monotone: Callable[[float], float]) -> "Estimate":
+    def through(self, monotone: Callable[[float], float]) -> Estimate:
         """The estimate of a rising or falling function of this quantity."""
         low, high = sorted((monotone(self.low), monotone(self.high)))
         return replace(self, value=monotone(self.value), low=low, high=high)

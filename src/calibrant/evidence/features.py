@@ -31,16 +31,16 @@ class FeatureTable(Mapping[str, Feature]):
     def __len__(self) -> int:
         return len(self.columns)
 
-    def take(self, rows: Any) -> "FeatureTable":
+    def take(self, rows: Any) -> FeatureTable:
         places = (np.arange(self.size) if self.rows is None else self.rows)[rows]
         return FeatureTable(self.columns, len(places), places)
 
-    def copied(self) -> "FeatureTable":
+    def copied(self) -> FeatureTable:
         """Without the rows that were not taken, so that those can be freed."""
         return FeatureTable(dict(self), self.size)
 
     @staticmethod
-    def joined(parts: Sequence["FeatureTable"]) -> "FeatureTable":
+    def joined(parts: Sequence[FeatureTable]) -> FeatureTable:
         columns = {name: _joined(name, [part[name] for part in parts]) for name in parts[0]}
         return FeatureTable(columns, sum(part.size for part in parts))
 

@@ -63,7 +63,7 @@ class _Summary:
     sums: Floats
     roster: ClusterRoster | None
 
-    def merged(self, other: "_Summary", grid: Grid) -> "_Summary":
+    def merged(self, other: _Summary, grid: Grid) -> _Summary:
         roster = self.roster + other.roster if self.roster and other.roster else None
         tally = stacked([self.tally, other.tally], grid.edges)
         return _Summary(tally, self.sums + other.sums, roster)

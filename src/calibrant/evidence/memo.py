@@ -2,13 +2,9 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TypeVar
-
-Owner = TypeVar("Owner")
-T = TypeVar("T")
 
 
-def remembered(owner: Owner, key: str, function: Callable[[Owner], T]) -> T:
+def remembered[Owner, T](owner: Owner, key: str, function: Callable[[Owner], T]) -> T:
     result: T = owner.__dict__[key] if key in owner.__dict__ else function(owner)
     # An owner that held itself would outlive its use, until the next garbage collection.
     if result is not owner:
@@ -16,7 +12,7 @@ def remembered(owner: Owner, key: str, function: Callable[[Owner], T]) -> T:
     return result
 
 
-def once(function: Callable[[Owner], T]) -> Callable[[Owner], T]:
+def once[Owner, T](function: Callable[[Owner], T]) -> Callable[[Owner], T]:
     key = f"{function.__module__}.{function.__qualname__}"
 
     @wraps(function)

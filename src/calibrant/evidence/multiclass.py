@@ -55,15 +55,15 @@ class ClassSample:
             )
         return checked_cost_matrix(cost_matrix, self.classes)
 
-    def take(self, rows: Any) -> "ClassSample":
+    def take(self, rows: Any) -> ClassSample:
         scores, *rivals = (each[rows] for each in (self.scores, *self.rivals))
         own = self.rows.take(rows)
         return replace(self, truth=self.truth[rows], scores=scores, rivals=tuple(rivals), rows=own)
 
-    def by_model(self) -> list["ClassSample"]:
+    def by_model(self) -> list[ClassSample]:
         return [replace(self, scores=each, rivals=()) for each in (self.scores, *self.rivals)]
 
-    def rescaled(self, scaling: SoftmaxMap) -> "ClassSample":
+    def rescaled(self, scaling: SoftmaxMap) -> ClassSample:
         return replace(self, scores=scaling.log_probabilities(self.scores), scale="logit")
 
     def top_label(self) -> Sample:

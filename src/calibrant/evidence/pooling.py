@@ -23,14 +23,14 @@ class Grid:
     resolution: int
 
     @staticmethod
-    def around(first_parts: Sequence[Sample], fixed: Floats) -> "Grid":
+    def around(first_parts: Sequence[Sample], fixed: Floats) -> Grid:
         """Fine where the first chunk lies, and at every short decimal elsewhere."""
         resolution = max(_RESOLUTION // max(len(first_parts), 1), 256)
         scale = first_parts[0].scale if first_parts else "raw"
         blind = Grid(np.append(fixed, streaming_edges(scale, resolution)), resolution)
         return blind.refined([part for part in first_parts if len(part)])
 
-    def refined(self, pilots: Sequence[Sample]) -> "Grid":
+    def refined(self, pilots: Sequence[Sample]) -> Grid:
         tallies = [
             count(replace(rows, counts=rows.mass, weights=None, uplifts=None)) for rows in pilots
         ]

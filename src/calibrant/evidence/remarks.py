@@ -23,7 +23,7 @@ class Spellings:
     rows: Counter[str]
 
     @staticmethod
-    def of(title: str, merged: bool, names: Categories) -> "Spellings":
+    def of(title: str, merged: bool, names: Categories) -> Spellings:
         texts = names.levels
         # Most long lists of ids are ASCII, where folding each in full would find nothing more.
         is_plain = len(texts) > _REMEMBERED and all(map(str.isascii, texts))
@@ -32,10 +32,10 @@ class Spellings:
         rows = Counter(dict(zip(texts, names.rows().tolist(), strict=True)))
         return Spellings(title, merged, rows)._pruned()
 
-    def __add__(self, other: "Spellings") -> "Spellings":
+    def __add__(self, other: Spellings) -> Spellings:
         return replace(self, rows=self.rows + other.rows)._pruned()
 
-    def _pruned(self) -> "Spellings":
+    def _pruned(self) -> Spellings:
         if len(self._by_key) <= _REMEMBERED:
             return self
         kept = {text: self.rows[text] for texts in self._lookalikes for text in texts}
@@ -82,7 +82,7 @@ class Remarks:
     notes: frozenset[str] = frozenset()
     digest: int = 0
 
-    def __add__(self, other: "Remarks") -> "Remarks":
+    def __add__(self, other: Remarks) -> Remarks:
         spellings = {**self.spellings, **other.spellings}
         for key in self.spellings.keys() & other.spellings.keys():
             spellings[key] = self.spellings[key] + other.spellings[key]

@@ -85,17 +85,17 @@ class Evidence:
     remarks: Remarks = NO_REMARKS
     streamed: bool = False
     asset_correlation: float = 0.0
-    levelled: "Evidence | None" = None
-    cohort: "Evidence | None" = None
+    levelled: Evidence | None = None
+    cohort: Evidence | None = None
     follow_up: FollowUp | None = None
 
     @property
-    def everyone(self) -> "Evidence":
+    def everyone(self) -> Evidence:
         """The evidence for what needs no outcome."""
         return self.cohort or self
 
     @property
-    def all_decided(self) -> "Evidence":
+    def all_decided(self) -> Evidence:
         """The same with the rows that are too young to judge, which a threshold meets too."""
         return (self.follow_up and self.follow_up.all_rows) or self.everyone
 
@@ -118,7 +118,7 @@ class Evidence:
             return self.cluster_table
         return deal_rows(self.cells, self.resampling.random_state)
 
-    def rescored(self, probabilities: Floats) -> "Evidence":
+    def rescored(self, probabilities: Floats) -> Evidence:
         """The same rows as their cells, each with another probability. These must not fall."""
         scores = np.maximum.accumulate(probabilities)
         cells = replace(self.cells, scores=scores, cuts=scores, scale="probability", form=PLAIN)
@@ -129,7 +129,10 @@ class Evidence:
     def resample(self, by_bucket: Floats) -> Floats:
         """Totals over buckets (the first axis) in each resample."""
         settings = self.resampling
-        return multipliers(len(by_bucket), settings.n_resamples, settings.random_state) @ by_bucket
+        totals: Floats = (
+            multipliers(len(by_bucket), settings.n_resamples, settings.random_state) @ by_bucket
+        )
+        return totals
 
     def resampled_mean(self, by_bucket: Floats) -> Floats:
         """Bucket totals as means per unit of weight, in each resample."""

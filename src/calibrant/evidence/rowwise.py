@@ -30,7 +30,8 @@ def influence_sums(
 def covariance(evidence: Evidence, sums: Floats) -> Floats:
     """Each outcome's share is corrected for its own degree of freedom, as DeLong's is."""
     if evidence.roster is not None:
-        return sums @ sums.T * evidence.inflation**2
+        covariance: Floats = sums @ sums.T * evidence.inflation**2
+        return covariance
     counts = np.array(evidence.tally.effective_counts)
     corrections = np.where(counts > 1, ratio(counts, counts - 1), 1)
     return np.tensordot(corrections, sums, axes=1)

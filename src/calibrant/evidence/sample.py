@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from calibrant.policy.intake import UNNAMED, Intake
 from calibrant.policy.scales import Floats, Scale
 from calibrant.records import Absent
 
-T = TypeVar("T")
 _PER_ROW = (
     "events", "scores", "counts", "weights", "clusters", "fp_costs", "fn_costs", "rivals", "times",
     "fates", "uplifts",
@@ -80,17 +79,17 @@ class Sample:
     def dropped(self) -> int:
         return self.remarks.dropped
 
-    def take(self, rows: Any) -> "Sample":
+    def take(self, rows: Any) -> Sample:
         columns = {name: getattr(self, name) for name in _PER_ROW}
         taken: Any = {name: column[rows] for name, column in columns.items() if column is not None}
         groupings = {name: column[rows] for name, column in self.groupings.items()}
         features = self.features and self.features.take(rows)
         return replace(self, groupings=groupings, features=features, **taken)
 
-    def first_chunk(self) -> "Sample":
+    def first_chunk(self) -> Sample:
         return self
 
-    def map_chunks(self, function: Callable[["Sample"], T]) -> Iterator[T]:
+    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]:
         yield function(self)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from calibrant.policy.intake import UNNAMED
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.repair import Repair
 
-T = TypeVar("T")
 View = Callable[[Sample], Sample]
 MAX_PARTS = 2000
 
@@ -28,7 +27,7 @@ class Source(Protocol):
 
     def first_chunk(self) -> Sample: ...
 
-    def map_chunks(self, function: Callable[[Sample], T]) -> Iterator[T]: ...
+    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]: ...
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,11 @@ class _Viewed:
     def first_chunk(self) -> Sample:
         return remembered(self, "first", lambda _: self.view(self.source.first_chunk()))
 
-    def map_chunks(self, function: Callable[[Sample], T]) -> Iterator[T]:
+    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]:
         return self.source.map_chunks(partial(_in_turn, self.view, function))
 
 
-def _in_turn(view: View, function: Callable[[Sample], T], chunk: Sample) -> T:
+def _in_turn[T](view: View, function: Callable[[Sample], T], chunk: Sample) -> T:
     return function(view(chunk))
 
 

@@ -25,7 +25,7 @@ class Split:
     roster: ClusterRoster | None = None
 
     @staticmethod
-    def of(evidence: Evidence, most: int) -> "Split":
+    def of(evidence: Evidence, most: int) -> Split:
         """At `most` about so many rows are searched."""
         share = min(_SEARCHED, most / evidence.everyone.cells.rows.sum())
         return Split(share, evidence.resampling.random_state, evidence.roster)

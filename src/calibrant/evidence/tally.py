@@ -141,7 +141,7 @@ class Tally:
         """The first cell of each non-empty run between these edges."""
         return run_starts(self.cuts, self.form.cuts(edges))
 
-    def pooled(self, edges: ArrayLike) -> "Tally":
+    def pooled(self, edges: ArrayLike) -> Tally:
         """Merge the cells between neighbouring edges. A cell on an edge goes with those above."""
         starts = self.starts(edges)
         if len(starts) == len(self):
@@ -155,11 +155,11 @@ class Tally:
             means, cuts, events, non_events, self.scale, moments, self.design_effect, self.form
         )
 
-    def reweighted(self, events: Floats, non_events: Floats) -> "Tally":
+    def reweighted(self, events: Floats, non_events: Floats) -> Tally:
         """The same cells with other weights: a bucket table, folds or replicates."""
         return Tally(self.scores, self.cuts, events, non_events, self.scale, form=self.form)
 
-    def without(self, part: "Tally") -> "Tally":
+    def without(self, part: Tally) -> Tally:
         """What remains when `part`, a subset of the rows on the same cells, is held out."""
         remains = np.stack([self.events - part.events, self.non_events - part.non_events])
         remains[remains < 1e-12 * self.weights] = 0
@@ -172,7 +172,7 @@ class Tally:
         rest = replace(self, events=remains[0], non_events=remains[1], moments=moments)
         return rest.take(rest.weights > 0)
 
-    def take(self, cells: Any) -> "Tally":
+    def take(self, cells: Any) -> Tally:
         return replace(
             self,
             scores=self.scores[cells],
@@ -182,12 +182,12 @@ class Tally:
             moments=None if self.moments is None else self.moments[:, cells],
         )
 
-    def rescored(self, scores: Floats, scale: Scale) -> "Tally":
+    def rescored(self, scores: Floats, scale: Scale) -> Tally:
         """The same rows after a non-decreasing map, with the ties that it makes merged."""
         scores = np.maximum.accumulate(scores)
         return replace(self, scores=scores, cuts=scores, scale=scale, form=PLAIN).with_ties_merged()
 
-    def with_ties_merged(self) -> "Tally":
+    def with_ties_merged(self) -> Tally:
         changes = self.scores[1:] != self.scores[:-1]
         if changes.all():
             return self

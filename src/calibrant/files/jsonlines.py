@@ -78,7 +78,7 @@ class JsonLines(Parser):
     def _parse(self, line: str, number: int) -> dict[str, Any]:
         try:
             row = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             row = None
         if not isinstance(row, dict):
             raise InputError(

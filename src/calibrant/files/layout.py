@@ -91,7 +91,10 @@ def _choose_layout(
         place = likeliest_header([record.cells for record in records], wanted)
         return _with_header(dialect, records[place:], lines, wanted)
 
-    best = max(map(headed, samples, samples.values()), key=lambda each: _header_fit(each, wanted))
+    best = max(
+        map(headed, samples, samples.values(), strict=True),
+        key=lambda each: _header_fit(each, wanted),
+    )
     if options.header is not False and names_a_column(best.names, wanted):
         return best
 

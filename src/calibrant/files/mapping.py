@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from calibrant.errors import InputError
 from calibrant.files.dataset import Dataset
 from calibrant.files.progress import row_progress
 from calibrant.files.shards import Chunk, Shard
 
-T = TypeVar("T")
 ROWS_IN_MEMORY = 4_000_000
 FEATURE_VALUES_IN_MEMORY = 60_000_000
 PATIENCE_SECONDS = 20
@@ -32,7 +31,7 @@ class Access:
     progress: bool = False
 
 
-def map_dataset(dataset: Dataset, function: Callable[[Chunk], T], access: Access) -> Iterator[T]:
+def map_dataset[T](dataset: Dataset, function: Callable[[Chunk], T], access: Access) -> Iterator[T]:
     """In file order, whoever computes it, so results repeat exactly."""
     shards, given = dataset.shards, access.executor
     with row_progress(dataset.estimated_rows, access.progress) as advance:
@@ -51,21 +50,21 @@ def map_dataset(dataset: Dataset, function: Callable[[Chunk], T], access: Access
             yield result
 
 
-def _each_chunk(function: Callable[[Chunk], T], shard: Shard) -> Iterator[tuple[int, T]]:
+def _each_chunk[T](function: Callable[[Chunk], T], shard: Shard) -> Iterator[tuple[int, T]]:
     return ((len(chunk), function(chunk)) for chunk in shard.chunks())
 
 
-def _whole_shard(function: Callable[[Chunk], T], shard: Shard) -> list[tuple[int, T]]:
+def _whole_shard[T](function: Callable[[Chunk], T], shard: Shard) -> list[tuple[int, T]]:
     return list(_each_chunk(function, shard))
 
 
-def _on_threads(function: Callable[[Chunk], T], shards: list[Shard]) -> Iterator[tuple[int, T]]:
+def _on_threads[T](function: Callable[[Chunk], T], shards: list[Shard]) -> Iterator[tuple[int, T]]:
     threads = min(os.cpu_count() or 1, _MAX_THREADS)
     with ThreadPoolExecutor(threads) as pool:
         yield from _in_order(pool, function, shards, threads + 1)
 
 
-def _in_order(
+def _in_order[T](
     executor: Executor,
     function: Callable[[Chunk], T],
     shards: list[Shard],

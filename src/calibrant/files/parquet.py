@@ -48,7 +48,7 @@ class Parquet(Parser):
                     return str(kind)
         return None
 
-    def parts(self) -> list["Parquet"]:
+    def parts(self) -> list[Parquet]:
         parts, start, rows, before = [], 0, 0, self.rows_before
         for stop, group in enumerate(self.group_rows, 1):
             rows += group

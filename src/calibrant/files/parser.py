@@ -65,7 +65,7 @@ class Batch:
     numbers: Sequence[int]
     records: Callable[[], list[str]] | None = None  # the rows as typed, for text formats
 
-    def split(self) -> Iterator["Batch"]:
+    def split(self) -> Iterator[Batch]:
         for start in range(0, len(self.numbers), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             yield Batch([values[rows] for values in self.arrays], self.numbers[rows])
@@ -101,7 +101,7 @@ class Parser(ABC):
     def legacy_encoding(self) -> str | None:
         return None if (self.encoding or "utf").lower().startswith("utf") else self.encoding
 
-    def parts(self) -> Sequence["Parser"]:
+    def parts(self) -> Sequence[Parser]:
         """Pieces that can be read side by side."""
         return [self]
 

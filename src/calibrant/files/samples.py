@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 from calibrant.columns.dates import evident_order
 from calibrant.columns.outcomes import read_labels
@@ -18,7 +17,6 @@ from calibrant.files.dataset import Dataset
 from calibrant.files.mapping import Access, map_dataset
 from calibrant.files.shards import Chunk
 
-T = TypeVar("T")
 MAX_CLASS_SCORES = 300_000_000
 Reader = Callable[[Chunk], Sample | ClassSample]
 
@@ -34,11 +32,11 @@ class _Stream:
     def first_chunk(self) -> Sample:
         return self.first
 
-    def map_chunks(self, function: Callable[[Sample], T]) -> Iterator[T]:
+    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]:
         return map_dataset(self.dataset, partial(_on_sample, function, self.read), self.access)
 
 
-def _on_sample(function: Callable[[Sample], T], read: Reader, chunk: Chunk) -> T:
+def _on_sample[T](function: Callable[[Sample], T], read: Reader, chunk: Chunk) -> T:
     rows = read(chunk)
     if not isinstance(rows, Sample):
         raise _uneven(chunk.parser.file.name)

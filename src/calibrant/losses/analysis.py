@@ -46,7 +46,7 @@ class Analysis(ABC):
 
     @property
     @abstractmethod
-    def proved(self) -> "ProvedAnalysis":
+    def proved(self) -> ProvedAnalysis:
         """This analysis, for questions that estimates cannot answer."""
 
     def cuts(self) -> list[float]:
@@ -65,7 +65,7 @@ class ProvedAnalysis(Analysis):
             self.loss = MarginLoss(formula)
 
     @property
-    def proved(self) -> "ProvedAnalysis":
+    def proved(self) -> ProvedAnalysis:
         return self
 
     @cached_property

@@ -56,7 +56,7 @@ def call(function: Callable[[Any], Any], margin: float) -> float:
         return math.nan if isinstance(value, complex) else float(value)
     except OverflowError:
         return math.inf
-    except (ArithmeticError, ValueError):
+    except ArithmeticError, ValueError:
         return math.nan
     except Exception as error:
         raise InputError(

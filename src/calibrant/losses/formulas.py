@@ -38,7 +38,7 @@ class Node(NamedTuple):
     """An operation on operands. A condition has the value 1 where it holds, and 0 elsewhere."""
 
     operation: str
-    operands: tuple["Node", ...] = ()
+    operands: tuple[Node, ...] = ()
     value: Fraction = Fraction(0)
     is_condition: bool = False
 
@@ -70,7 +70,7 @@ def read_syntax(formula: str) -> tuple[str, ast.expr]:
     except SyntaxError as error:
         reason = error.msg.split(". ")[0]
         raise InputError(f"Cannot read the formula {source!r}: {reason}.") from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise _too_deep() from None
 
 

@@ -59,7 +59,7 @@ class Candidate(NamedTuple):
                 return simple
         return split_point(low, self.high)
 
-    def no_worse_than(self, other: "Candidate") -> bool:
+    def no_worse_than(self, other: Candidate) -> bool:
         twins = self.risk is not None and (self.risk, *self[1:3]) == (other.risk, *other[1:3])
         return (
             self is other
@@ -68,7 +68,7 @@ class Candidate(NamedTuple):
             or self.value.minus(other.value).sign in (-1, 0)
         )
 
-    def better_than(self, other: "Candidate") -> bool:
+    def better_than(self, other: Candidate) -> bool:
         return self.value.high < other.value.low or self.value.minus(other.value).sign == -1
 
 

@@ -20,7 +20,7 @@ def rigorous() -> Iterator[None]:
     try:
         with working_precision():
             yield
-    except (TooLargeError, RecursionError):
+    except TooLargeError, RecursionError:
         raise InputError(
             "The loss is too large to analyse: its exact numbers or its pieces outgrow the limits. "
             "Use smaller exponents or fewer nested functions."

@@ -24,11 +24,11 @@ class Segment(NamedTuple):
     def risk(self, eta: Fraction) -> Expr:
         return self.positive * eta + self.negative * (1 - eta)
 
-    def part(self, low: Fraction, high: Position) -> "Segment":
+    def part(self, low: Fraction, high: Position) -> Segment:
         losses = (restricted(loss, low, high) for loss in (self.positive, self.negative))
         return Segment(self.side, low, high, *losses)
 
-    def flipped(self) -> "Segment":
+    def flipped(self) -> Segment:
         """The same, with the labels and the sign of the score exchanged."""
         return Segment(-self.side, self.low, self.high, self.negative, self.positive)
 
@@ -42,7 +42,7 @@ class Risk(NamedTuple):
     left: list[Segment]
     right: list[Segment]
 
-    def flipped(self) -> "Risk":
+    def flipped(self) -> Risk:
         return Risk(*([segment.flipped() for segment in side] for side in (self.right, self.left)))
 
     def segment_at(self, score: Fraction) -> Segment:

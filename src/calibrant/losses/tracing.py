@@ -78,7 +78,7 @@ def _spell(value: object) -> str:
     return f"({text})" if number < 0 else text
 
 
-def _record(name: str, *operands: object) -> "_Symbol":
+def _record(name: str, *operands: object) -> _Symbol:
     symbol = next(operand for operand in operands if isinstance(operand, _Symbol))
     if name == "clip":
         value, low, high = operands
@@ -92,7 +92,7 @@ def _record(name: str, *operands: object) -> "_Symbol":
 
 
 def _method(name: str, reflected: bool = False) -> Callable[..., Any]:
-    def method(*operands: object) -> "_Symbol":
+    def method(*operands: object) -> _Symbol:
         return _record(name, *(operands[::-1] if reflected else operands))
 
     return method
@@ -119,12 +119,12 @@ class _Symbol:
             raise _UntraceableError
         return self.answers.setdefault(self.text, True)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> "_Symbol":
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object) -> _Symbol:
         if method != "__call__":
             raise _UntraceableError
         return _record(ufunc.__name__, *inputs)
 
-    def __array_function__(self, function: Any, _: Any, inputs: Any, options: Any) -> "_Symbol":
+    def __array_function__(self, function: Any, _: Any, inputs: Any, options: Any) -> _Symbol:
         if options:
             raise _UntraceableError
         return _record(function.__name__, *inputs)

@@ -21,7 +21,7 @@ class CensoredOutcomes(BinaryOutcomes):
     weighing: Weighing
 
     @staticmethod
-    def of(rows: Source) -> "CensoredOutcomes":
+    def of(rows: Source) -> CensoredOutcomes:
         weighing = weigh(rows)
         return CensoredOutcomes(weighing.rows, weighing)
 

@@ -54,9 +54,7 @@ class MulticlassOutcomes(Outcomes):
     def matching(self, conventions: Conventions) -> Conventions:
         return conventions._replace(classes=self.sample.classes, intake=self.sample.rows.intake)
 
-    def study(
-        self, plan: Plan, validation: "MulticlassOutcomes | None", about: About
-    ) -> ClassStudy:
+    def study(self, plan: Plan, validation: MulticlassOutcomes | None, about: About) -> ClassStudy:
         """Under a policy, it is the rescaled scores that are judged."""
         if plan.map_in_use:
             raise InputError("The policy takes one score a row, and got one for each class.")

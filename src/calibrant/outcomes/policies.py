@@ -41,7 +41,7 @@ class PolicyOptions(NamedTuple):
     def reviews(self) -> bool:
         return self.review_cost is not None or self.max_review is not None
 
-    def checked(self) -> "PolicyOptions":
+    def checked(self) -> PolicyOptions:
         ranges = {"review_cost": MAX_AMOUNT, "max_review": 1, "target_rate": 1 - 1e-9}
         if isinstance(self.target_rate, Real) and self.target_rate in (0, 1):
             raise InputError("target_rate must be above 0 and below 1.")

@@ -23,7 +23,7 @@ class Categories:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: Any) -> "Categories":
+    def __getitem__(self, rows: Any) -> Categories:
         return Categories(self.codes[rows], self.levels)
 
     def rows(self) -> NDArray[np.intp]:
@@ -33,7 +33,7 @@ class Categories:
     def first_row(self, code: int) -> int:
         return int(np.argmax(self.codes == code))
 
-    def renamed(self, rename: Callable[[Any], Hashable | None]) -> "Categories":
+    def renamed(self, rename: Callable[[Any], Hashable | None]) -> Categories:
         """Levels that get one name become one, and those that get None become missing."""
         code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
         codes = [MISSING if name is None else code_of[name] for name in map(rename, self.levels)]

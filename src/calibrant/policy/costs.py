@@ -42,7 +42,7 @@ class Review:
         return vars(self) | {"bar": self.bar if self.bar < math.inf else "inf"}
 
     @staticmethod
-    def from_dict(stored: Document) -> "Review":
+    def from_dict(stored: Document) -> Review:
         cost, cap = (None if stored[key] is None else float(stored[key]) for key in ("cost", "cap"))
         return Review(cost, cap, float(stored["bar"]))
 
@@ -78,7 +78,7 @@ class RowCosts:
         return vars(self) | {"columns": dict(self.columns)}
 
     @staticmethod
-    def from_dict(stored: Document) -> "RowCosts":
+    def from_dict(stored: Document) -> RowCosts:
         fp_cost, fn_cost = (None if stored[name] is None else float(stored[name]) for name in COSTS)
         columns = {
             name: str(stored["columns"][name]) for name in COSTS if name in stored["columns"]

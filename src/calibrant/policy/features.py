@@ -30,7 +30,7 @@ class Feature(NamedTuple):
     values: Any
 
     @staticmethod
-    def of(array: NDArray[Any]) -> "Feature":
+    def of(array: NDArray[Any]) -> Feature:
         """By the type of its values alone."""
         if array.dtype.kind == "M":
             days = array.astype("datetime64[D]")

@@ -25,7 +25,7 @@ class ScoreForm:
     precision: Precision = np.float64
 
     @staticmethod
-    def of(scale: Scale, reverse: bool, precision: Precision = np.float64) -> "ScoreForm":
+    def of(scale: Scale, reverse: bool, precision: Precision = np.float64) -> ScoreForm:
         if not reverse and precision is np.float64:
             return PLAIN
         return ScoreForm(float(scale == "probability") if reverse else None, precision)

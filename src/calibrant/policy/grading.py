@@ -38,7 +38,7 @@ class Grading:
             raise InputError("These values do not make a scale of grades.")
 
     @staticmethod
-    def of(scale: Mapping[str, float], calibration: CalibrationMap) -> "Grading":
+    def of(scale: Mapping[str, float], calibration: CalibrationMap) -> Grading:
         bounds = tuple(scale.values())
         return Grading(tuple(scale), bounds, tuple(cuts_above(bounds[:-1], calibration).tolist()))
 
@@ -65,7 +65,7 @@ class Grading:
         return document
 
     @staticmethod
-    def from_dict(stored: Document) -> "Grading":
+    def from_dict(stored: Document) -> Grading:
         bounds, cuts = (tuple(map(float, stored[key])) for key in ("bounds", "cuts"))
         return Grading(tuple(map(str, stored["names"])), bounds, cuts)
 

@@ -65,7 +65,7 @@ class CalibrationMap(ABC):
         return {"form": self.form} | values
 
     @staticmethod
-    def from_dict(stored: Document) -> "CalibrationMap":
+    def from_dict(stored: Document) -> CalibrationMap:
         """Rebuild a map from `to_dict`. Damage raises a LookupError, TypeError or ValueError."""
         kind = MAP_BY_FORM[stored["form"]]
         readers: dict[Any, Any] = {
@@ -223,7 +223,8 @@ class InterpolatedMap(CalibrationMap):
             above = self.probabilities.take(np.searchsorted(self.knots, where), mode="clip")
             values = np.where(np.isinf(values), above, values)
         # Rounding between two knots must not overshoot the last.
-        return np.clip(values, self.probabilities[0], self.probabilities[-1])
+        held: Floats = np.clip(values, self.probabilities[0], self.probabilities[-1])
+        return held
 
     def _is_sound(self) -> bool:
         rising = _are_rising_probabilities(self.probabilities, self.knots)

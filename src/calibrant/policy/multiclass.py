@@ -231,7 +231,7 @@ class MulticlassPolicy(StoredPolicy):
         return rules | ({"review": self.review} if self.review else {})
 
     @staticmethod
-    def restored(stored: Document, intake: Intake) -> "MulticlassPolicy":
+    def restored(stored: Document, intake: Intake) -> MulticlassPolicy:
         saved, classes = stored["map"], tuple(stored["classes"])
         weights, bias = (np.array(saved[name], dtype=np.float64) for name in ("weights", "bias"))
         calibration = SoftmaxMap(

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -376,7 +376,7 @@ class Policy(StoredPolicy):
 # The caller knows from the rows which kind comes back. Like typeshed's MaybeNone, this lets a type
 # checker check the usual kind's fields without a test first, and follow a test for the other.
 if TYPE_CHECKING:
-    AnyPolicy: TypeAlias = Policy | Any
+    type AnyPolicy = Policy | Any
 else:
     AnyPolicy = Policy | MulticlassPolicy
 
@@ -392,7 +392,7 @@ def _named(names: Sequence[str], places: Any) -> Any:
 def checked_threshold(threshold: Any, scale: Scale) -> float:
     try:
         value = float(threshold)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         value = math.nan
     low, high = score_range(scale)
     if not (low <= value <= high or math.isinf(value)):

@@ -129,7 +129,7 @@ class Repair:
         }
 
     @staticmethod
-    def from_dict(stored: Document) -> "Repair":
+    def from_dict(stored: Document) -> Repair:
         terms = tuple(map(_term, stored["terms"]))
         return Repair(float(stored["slope"]), float(stored["intercept"]), terms)
 

@@ -16,13 +16,14 @@ LOGIT_OF_ONE = 38.0
 
 def sigmoid(logits: ArrayLike) -> Floats:
     with np.errstate(over="ignore"):
-        probabilities: Floats = 1 / (1 + np.exp(np.negative(logits)))
+        probabilities: Floats = 1 / (1 + np.exp(-np.asarray(logits)))
     return probabilities
 
 
 def logit(probabilities: ArrayLike) -> Floats:
+    shares = np.asarray(probabilities)
     with np.errstate(divide="ignore"):
-        logits: Floats = np.log(np.divide(probabilities, np.subtract(1, probabilities)))
+        logits: Floats = np.log(shares / (1 - shares))
     return logits
 
 

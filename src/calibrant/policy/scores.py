@@ -54,7 +54,7 @@ def is_missing(value: object) -> bool:
     """None, NaN, NaT or pandas' NA, which refuses to be compared."""
     try:
         return value is None or bool(value != value)
-    except (TypeError, ArithmeticError):
+    except TypeError, ArithmeticError:
         return True
 
 
@@ -76,7 +76,7 @@ def as_numbers(values: Any, name: str, where: Locator = position) -> Numbers:
     for index, value in enumerate(cells):
         try:
             numbers.flat[index] = np.nan if is_missing(value) else float(value)
-        except (ValueError, TypeError, OverflowError):
+        except ValueError, TypeError, OverflowError:
             place = where(index * len(array) // array.size if array.ndim else 0)
             raise InputError(f"{name} must hold numbers; got {value!r} at {place}.") from None
     return numbers
@@ -113,7 +113,7 @@ def _as_row(cell: Any, name: str) -> Numbers:
             return values
         dense = np.zeros(min(int(cell["size"]), MAX_CLASSES + 1))
         dense[np.asarray(cell["indices"], np.intp)] = values
-    except (LookupError, TypeError, ValueError):
+    except LookupError, TypeError, ValueError:
         raise InputError(
             f"{name} holds records, with the fields {listed(cell, 6)}. Give each as a column."
         ) from None

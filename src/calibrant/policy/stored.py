@@ -119,7 +119,7 @@ def stored_intake(stored: Document) -> Intake:
     if stored["format_version"] == 1:
         try:
             return Intake(tuple(map(str, stored["provenance"]["data"]["columns"]["scores"])))
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return Intake()
     saved = stored["intake"]
     columns = tuple(map(str, saved["columns"]))

@@ -5,32 +5,31 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, fields
 from functools import cache
-from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from types import NoneType
+from typing import Any, Literal, Union, cast, get_args, get_type_hints
 
 import numpy as np
 
 from calibrant.errors import InputError
-from calibrant.records.record import Record, key_of
+from calibrant.records.record import Record, base_of, key_of
 from calibrant.records.table import row_type
 
-T = TypeVar("T")
 _hints: Callable[[type], Mapping[str, type[object]]] = cache(get_type_hints)
 
 
-def decoded(kind: type[T], stored: object, place: str = "") -> T:
+def decoded[T](kind: type[T], stored: object, place: str = "") -> T:
     """Unknown keys are ignored, since later releases add them. `place` is the path to `stored`."""
     try:
         return cast(T, _decoded(kind, stored, place))
     except InputError:
         raise
-    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError):
+    except ArithmeticError, LookupError, RecursionError, TypeError, ValueError:
         raise InputError(f"{place.lstrip('.')} is not of the right kind") from None
 
 
 def _decoded(kind: Any, stored: Any, place: str) -> object:
-    base, inner = get_origin(kind) or kind, get_args(kind)
-    if base in (Union, UnionType):
+    base, inner = base_of(kind), get_args(kind)
+    if base is Union:
         *others, last = [each for each in inner if each is not NoneType]
         if stored is None and NoneType in inner:
             return None
@@ -78,7 +77,7 @@ def _collection(base: Any, inner: tuple[Any, ...], stored: Any, place: str) -> o
     return values if base is Mapping else base(values)
 
 
-def _checked(stored: object, kind: type[T]) -> T:
+def _checked[T](stored: object, kind: type[T]) -> T:
     if not isinstance(stored, kind):
         raise TypeError
     return stored

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
-from types import NoneType, UnionType
+from types import NoneType
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 import numpy as np
 
 from calibrant.errors import needing_extra
-from calibrant.records.record import Record
+from calibrant.records.record import Record, base_of
 
 if TYPE_CHECKING:
     import pandas
@@ -35,8 +35,8 @@ def of_rows(kind: type[Record], rows: Sequence[object], prefix: str = "") -> lis
 
 def _of_field(name: str, hint: Any, cells: Sequence[Any]) -> Iterator[Series]:
     """Curves and tables within a row have no place in it."""
-    options = get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-    kind = get_origin(options[0]) or options[0]
+    options = get_args(hint) if get_origin(hint) is Union else (hint,)
+    kind = base_of(options[0])
     if kind is Literal or issubclass(kind, str):
         yield Series(name, str, [cell and str(cell) for cell in cells])
     elif kind in (bool, int, float):

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import Field, dataclass, field, fields
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAliasType, dataclass_transform, get_origin
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from calibrant.documents import Document, plain
 # `X | Absent` is `X | None` for a value whose presence the caller knows from the call. As with
 # typeshed's MaybeNone, a type checker then checks the fields of X without asking for a test first.
 if TYPE_CHECKING:
-    Absent: TypeAlias = Any
+    type Absent = Any
 else:
     Absent = None
 
@@ -24,6 +24,12 @@ def sparse(key: str | None = None) -> Any:
 def unstored() -> Any:
     """A field that is never written, such as a function."""
     return field(default=None, repr=False)
+
+
+def base_of(hint: Any) -> Any:
+    """The class behind an annotation, through aliases such as NumPy's NDArray."""
+    base = get_origin(hint) or hint
+    return base_of(base.__value__) if isinstance(base, TypeAliasType) else base
 
 
 def key_of(item: Field[Any]) -> str:

@@ -1,7 +1,7 @@
 """Tables of findings: of rows, of named rows, and of arrays along a curve."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Generic, Self, SupportsIndex, TypeVar, get_args, overload
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, get_args, overload
 
 from calibrant.records import frames
 from calibrant.records.record import Record
@@ -9,8 +9,6 @@ from calibrant.records.record import Record
 if TYPE_CHECKING:
     import pandas
     import polars
-
-Row = TypeVar("Row", bound=Record, covariant=True)
 
 
 def row_type(table: type) -> Any:
@@ -32,7 +30,7 @@ class Framed:
         return frames.to_polars(self._series())
 
 
-class Table(tuple[Row, ...], Framed):
+class Table[Row: Record](tuple[Row, ...], Framed):
     """A tuple of records. Where they have names, a name finds its row too."""
 
     @overload
@@ -56,7 +54,7 @@ class Table(tuple[Row, ...], Framed):
         return frames.of_rows(kind, self) if isinstance(kind, type) else []
 
 
-class NamedTable(Mapping[str, Row], Framed):
+class NamedTable[Row: Record](Mapping[str, Row], Framed):
     """A read-only mapping of names to records."""
 
     def __init__(self, rows: Mapping[str, Row]) -> None:
@@ -79,7 +77,7 @@ class NamedTable(Mapping[str, Row], Framed):
         return [names, *frames.of_rows(row_type(type(self)), list(self.values()))]
 
 
-class Tabulated(Record, Framed, Generic[Row]):
+class Tabulated[Row: Record](Record, Framed):
     """Findings about a table. They iterate and index as its `rows` do."""
 
     if TYPE_CHECKING:

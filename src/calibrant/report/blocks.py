@@ -68,7 +68,7 @@ class TextTable(NamedTuple):
     keep: Literal["first", "last"] | None = None
     is_wide: bool = True
 
-    def filled(self) -> "TextTable":
+    def filled(self) -> TextTable:
         """Without the columns that hold no value."""
         columns = list(zip(*self.rows, strict=True))
         kept = [at for at, cells in enumerate(columns) if not _is_blank(cells[1:])]

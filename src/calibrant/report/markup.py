@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from html import escape
-from typing import TypeAlias
 
 from calibrant.report.text import printable, shortened
 
@@ -14,7 +13,7 @@ class Markup(str):
     """Text that is already HTML or SVG."""
 
 
-Content: TypeAlias = "str | Iterable[Content] | None"
+type Content = str | Iterable[Content] | None
 
 
 def joined(*parts: Content) -> Markup:

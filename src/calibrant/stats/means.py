@@ -56,7 +56,7 @@ class Means:
         self._one_row = evidence.tally.row_unit / totals[-1]
 
     @staticmethod
-    def of(source: Source, evidence: Evidence, lines: Lines) -> "Means":
+    def of(source: Source, evidence: Evidence, lines: Lines) -> Means:
         summing = partial(_line_sums, lines, evidence.roster, evidence.resampling.random_state)
         return Means(evidence, source.map_chunks(summing))
 

@@ -20,18 +20,18 @@ class Risks(NamedTuple):
     shares: Floats
 
     @staticmethod
-    def normal(mean: float, deviation: float) -> "Risks":
+    def normal(mean: float, deviation: float) -> Risks:
         return Risks(mean + deviation * _NORMALS, _DENSITY)
 
     @staticmethod
-    def beta(a: float, b: float) -> "Risks":
+    def beta(a: float, b: float) -> Risks:
         """Each tail is taken from its own end, where floats are fine enough."""
         low = logit(scipy.special.betaincinv(a, b, scipy.special.ndtr(_NORMALS)))
         high = -logit(scipy.special.betaincinv(b, a, scipy.special.ndtr(-_NORMALS)))
         return Risks(np.where(low < 0, low, high).clip(-700, 700), _DENSITY)
 
     @staticmethod
-    def binormal(event_rate: float, auc: float) -> "Risks":
+    def binormal(event_rate: float, auc: float) -> Risks:
         """Normal within each outcome, with the one spread and gap that keep it calibrated."""
         spread = math.sqrt(2) * float(scipy.special.ndtri(auc))
         gaps = (spread / 2 + _NORMALS[-1]) / _NORMALS[-1] * _NORMALS
@@ -43,7 +43,7 @@ class Risks(NamedTuple):
     def rate(self) -> float:
         return float(self.shares @ sigmoid(self.log_odds))
 
-    def at_rate(self, event_rate: float) -> "Risks":
+    def at_rate(self, event_rate: float) -> Risks:
         shift = shift_to_mean(self.log_odds, self.shares, event_rate)
         return Risks(self.log_odds + shift, self.shares)
 

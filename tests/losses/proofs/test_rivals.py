@@ -26,7 +26,7 @@ def test_a_contest_is_judged_on_the_worst_case_within_the_enclosures(seed):
         lows = [Fraction(generator.randrange(7), 4) for _ in range(2)]
         highs = [low + generator.choice([0, 0, 0, Fraction(1, 2)]) for low in lows]
         worst = Corner(name == "target", True, *(lows if name == "target" else highs))
-        return Outcome(*map(loss_between, lows, highs), name), worst
+        return Outcome(*map(loss_between, lows, highs, strict=True), name), worst
 
     for _ in range(150):
         (target, *rivals), corners = zip(*map(entrant, ["target", "a", "b", "c"]), strict=True)

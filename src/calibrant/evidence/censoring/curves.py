@@ -29,7 +29,7 @@ class _Curve(NamedTuple):
     last: float = np.inf
 
     @staticmethod
-    def of(ends: Tally | None, followed: float) -> "_Curve":
+    def of(ends: Tally | None, followed: float) -> _Curve:
         """Censoring is the event of `ends`. At a tie, the other rows have left before it."""
         if ends is None:
             return _Curve(np.empty(0), np.ones(1))
@@ -95,7 +95,7 @@ class Curves:
     curves: Sequence[_Curve]
 
     @staticmethod
-    def of(source: Source, kept: CellFates, strata: Sequence[Sequence[Cell]]) -> "Curves":
+    def of(source: Source, kept: CellFates, strata: Sequence[Sequence[Cell]]) -> Curves:
         follow_up = source.first_chunk().follow_up
         assert follow_up is not None
         plan = _Strata(
@@ -111,7 +111,7 @@ class Curves:
                 known = tallies[stratum]
                 tallies[stratum] = stacked([known, ends]) if known and ends else known or ends
                 followed[stratum] += beyond
-        return Curves(plan, list(map(_Curve.of, tallies, followed)))
+        return Curves(plan, list(map(_Curve.of, tallies, followed, strict=True)))
 
     def weigh(self, chunk: Sample) -> Sample:
         """The rows that have a stratum, each with its uplift."""

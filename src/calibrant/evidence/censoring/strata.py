@@ -53,7 +53,7 @@ class CellFates(NamedTuple):
     fates: Mapping[Cell, Fates]
 
     @staticmethod
-    def of(source: Source, layout: Layout) -> "CellFates":
+    def of(source: Source, layout: Layout) -> CellFates:
         sums: dict[Cell, Any] = {}
         unseen: Any = True
         for cells, table, labels in source.map_chunks(partial(_count, layout)):
@@ -80,7 +80,7 @@ class CellFates(NamedTuple):
         groups = _grouped(self.fates, self.layout.groupings.index(grouping))
         return {key: self.together(cells) for key, cells in groups.items()}
 
-    def without_young(self) -> "CellFates":
+    def without_young(self) -> CellFates:
         """Less the parts and runs of bands that are young, and too large to be so by luck."""
         kept = self
         for place in range(len(self.layout.groupings) + bool(self.layout.bands)):

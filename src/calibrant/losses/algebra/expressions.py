@@ -7,12 +7,11 @@ holds wherever the operands are defined; `pieces` checks that before it builds a
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import wraps
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from flint import fmpz
 
 Rational = Fraction | int
-Found = TypeVar("Found")
 
 MAX_TEXT = 200_000
 MAX_BITS = 40_000
@@ -33,7 +32,7 @@ class Atom(NamedTuple):
     """t, pi, a bracketed "group", or a function of `argument`."""
 
     kind: str
-    argument: "Expr"
+    argument: Expr
 
     @property
     def positive(self) -> bool:
@@ -51,11 +50,11 @@ class Atom(NamedTuple):
 Monomial = tuple[tuple[Atom, Rational], ...]
 
 
-def remembered(compute: Callable[["Expr"], Found]) -> Callable[["Expr"], Found]:
+def remembered[Found](compute: Callable[[Expr], Found]) -> Callable[[Expr], Found]:
     """Keep a function's result on the expression, where it lives exactly as long as needed."""
 
     @wraps(compute)
-    def recall(expr: "Expr") -> Found:
+    def recall(expr: Expr) -> Found:
         if compute not in expr.memory:
             expr.memory[compute] = compute(expr)
         found: Found = expr.memory[compute]
@@ -108,16 +107,16 @@ class Expr:
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Expr) and self.key == other.key)
 
-    def __add__(self, other: "Expr | Rational") -> "Expr":
+    def __add__(self, other: Expr | Rational) -> Expr:
         return total([self, other if isinstance(other, Expr) else number(other)])
 
-    def __neg__(self) -> "Expr":
+    def __neg__(self) -> Expr:
         return self * -1
 
-    def __sub__(self, other: "Expr | Rational") -> "Expr":
+    def __sub__(self, other: Expr | Rational) -> Expr:
         return self + -other
 
-    def __mul__(self, other: "Expr | Rational") -> "Expr":
+    def __mul__(self, other: Expr | Rational) -> Expr:
         if not isinstance(other, Expr):
             if other == 1:
                 return self
@@ -130,7 +129,7 @@ class Expr:
         (weight, monomial), (other_weight, other_monomial) = _as_term(self), _as_term(other)
         return term(weight * other_weight, monomial + other_monomial)
 
-    def __pow__(self, exponent: Rational) -> "Expr":
+    def __pow__(self, exponent: Rational) -> Expr:
         if exponent == 1:
             return self
         if (value := self.rational) is not None:

@@ -25,7 +25,7 @@ class Value(NamedTuple):
     exact: Expr | None = None
 
     @classmethod
-    def of(cls, constant: Expr) -> "Value":
+    def of(cls, constant: Expr) -> Value:
         ball = ball_of(constant)
         return cls(below(ball), above(ball), ZERO if ball.is_zero() else constant)
 
@@ -37,10 +37,10 @@ class Value(NamedTuple):
     def finite(self) -> bool:
         return self.low.is_finite() and self.high.is_finite()
 
-    def equals(self, other: "Value") -> bool:
+    def equals(self, other: Value) -> bool:
         return self.minus(other).sign == 0
 
-    def minus(self, other: "Value") -> "Value":
+    def minus(self, other: Value) -> Value:
         if self.exact is not None and other.exact is not None:
             return Value.of(self.exact - other.exact)
         return Value(below(self.low - other.high), above(self.high - other.low))

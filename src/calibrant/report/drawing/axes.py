@@ -47,7 +47,7 @@ class Axis:
         share = self.share(value)
         return self.low if share < 0 else self.high if share > 1 else value
 
-    def titled(self, title: str) -> "Axis":
+    def titled(self, title: str) -> Axis:
         return replace(self, title=title)
 
     def along(self, places: Iterable[float], values: Iterable[float]) -> list[float]:

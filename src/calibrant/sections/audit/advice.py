@@ -63,13 +63,13 @@ class Advice(Record, Section):
         yield Answer("What to do", self.sentence)
 
 
-def advise(audit: "cb.Audit") -> Advice:
+def advise(audit: cb.Audit) -> Advice:
     (use, said), steps = _use(audit), list(_steps(audit))
     actions, sentences = zip(*steps, strict=True)
     return Advice(use, actions, said, _how_far_off(audit), " ".join(sentences))
 
 
-def _use(audit: "cb.Audit") -> tuple[Use, str]:
+def _use(audit: cb.Audit) -> tuple[Use, str]:
     verdict, auc = audit.verdict, audit.metrics.get("roc_auc")
     if not audit.data.has_outcomes:
         return "unknown", "That cannot be told without outcomes."
@@ -92,7 +92,7 @@ def _use(audit: "cb.Audit") -> tuple[Use, str]:
     return "unknown", f"Not yet: these rows show the scores neither right nor wrong.{ranking}"
 
 
-def _how_far_off(audit: "cb.Audit") -> str | None:
+def _how_far_off(audit: cb.Audit) -> str | None:
     verdict, words = audit.verdict, audit._words
     if math.isnan(verdict.upper_bound) or verdict.event_rate in (0, 1):
         return None
@@ -117,12 +117,12 @@ def _how_far_off(audit: "cb.Audit") -> str | None:
     return f"{said}." if verdict.p_value <= verdict.significance else f"{said}, and could be noise."
 
 
-def _counted(audit: "cb.Audit", events: float) -> str:
+def _counted(audit: cb.Audit, events: float) -> str:
     counted = f"{amount(events)} {audit._words.counted[audit.verdict.event_rate > 0.5]}"
     return f"{counted} (as weighted)" if audit.verdict.weighted else counted
 
 
-def _where_it_fails(audit: "cb.Audit") -> str:
+def _where_it_fails(audit: cb.Audit) -> str:
     if not audit.verdict.is_overruled:
         stretch = audit.verdict.stretch
         misplaced = abs(stretch.observed - stretch.forecast) * stretch.rows
@@ -144,7 +144,7 @@ def _where_it_fails(audit: "cb.Audit") -> str:
     return ""
 
 
-def _steps(audit: "cb.Audit") -> Iterator[_Step]:
+def _steps(audit: cb.Audit) -> Iterator[_Step]:
     verdict, auc = audit.verdict, audit.metrics.get("roc_auc")
     if not audit.data.has_outcomes:
         yield _Step("gather_more", "Audit again once there are outcomes.")
@@ -164,7 +164,7 @@ def _steps(audit: "cb.Audit") -> Iterator[_Step]:
         yield _Step("explain_drift", f"Find out why {some_of(changes)} since the reference.")
 
 
-def _for_parts(audit: "cb.Audit") -> Iterator[_Step]:
+def _for_parts(audit: cb.Audit) -> Iterator[_Step]:
     """For each family that fails, and that one map for all rows would leave failing."""
     maps = audit.recalibration
 
@@ -208,7 +208,7 @@ def _for_periods(periods: Periods) -> _Step:
     return _Step("explain_periods", said)
 
 
-def _for_all_rows(audit: "cb.Audit") -> _Step:
+def _for_all_rows(audit: cb.Audit) -> _Step:
     verdict, has_map = audit.verdict, audit.recommended != "none"
     if verdict.leading_check == "stretch":
         said = (
@@ -229,7 +229,7 @@ def _for_all_rows(audit: "cb.Audit") -> _Step:
     return _Step("mend_model", said)
 
 
-def _to_settle(audit: "cb.Audit") -> _Step:
+def _to_settle(audit: cb.Audit) -> _Step:
     verdict, data = audit.verdict, audit.data
     if not audit.curves:
         return _Step("recalibrate", f"If you need probabilities, fit a map {_HOW}.")

@@ -14,7 +14,7 @@ def risk_axis(title: str, values: Iterable[float], is_logit: bool) -> Axis:
     return spanning(title, values, percent=True)
 
 
-def score_axis(audit: "cb.Audit", title: str, values: Iterable[float]) -> Axis:
+def score_axis(audit: cb.Audit, title: str, values: Iterable[float]) -> Axis:
     """For scores and thresholds on the scale that they came in."""
     if audit.data.scale == "probability" and not audit.map_in_use and audit.verdict.is_rare:
         return spanning(f"{title} (logit axis)", values, "logit")

@@ -43,7 +43,7 @@ class Bin(Record):
 class BinTable(Table[Bin], Section):
     """The bins that have rows. Raw scores have none."""
 
-    def _table(self, audit: "cb.Audit", name: str, shown: Shown) -> Blocks:
+    def _table(self, audit: cb.Audit, name: str, shown: Shown) -> Blocks:
         rows = [
             [
                 str(place) if row.start is None else f"{row.start:.3g} to {row.end:.3g}",
@@ -73,17 +73,17 @@ class BinTable(Table[Bin], Section):
 
 
 class UniformBins(BinTable):
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         return self._table(audit, "uniform", Shown.IN_DETAIL)
 
 
 class QuantileBins(BinTable):
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         return self._table(audit, "quantile", Shown.IN_DETAIL)
 
 
 class VerdictBins(BinTable):
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         return self._table(audit, "the verdict's", Shown.PAGE)
 
     @property
@@ -109,7 +109,7 @@ def _rows(bins: Bins) -> Iterator[Bin]:
     bounds = rate_bounds(bins, math.nan if evidence.cluster_shortage else critical)
     counts = bins.counts.astype(np.int64)
     columns = counts, bins.weights, bins.forecasts, bins.rates, *bounds, standard_gaps(bins)
-    return map(Bin, *(column.tolist() for column in columns))
+    return map(Bin, *(column.tolist() for column in columns), strict=True)
 
 
 def binned(study: Study, strategy: str) -> Bins:

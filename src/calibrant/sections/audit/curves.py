@@ -54,7 +54,7 @@ class Curves(Record, Section):
     histogram: Histogram
     logit_histogram: Histogram
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         caption = (
             "Calibrated scores lie on the diagonal. Each point is one of the verdict's bins, with "
             f"its area by count and a {audit.settings.level} interval. The strip shows where the "
@@ -72,10 +72,10 @@ class Curves(Record, Section):
         yield Chart("isotonic", PROBABILITIES, "Isotonic (CORP) diagram", caption, draw)
         yield Method("Curves", f"Smooth: {self.smooth.method}. Isotonic: {self.isotonic.method}.")
 
-    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+    def short_view(self, audit: cb.Audit, /) -> Blocks:
         yield next(self.view(audit))
 
-    def _draw_smooth(self, audit: "cb.Audit", width: float) -> Panels:
+    def _draw_smooth(self, audit: cb.Audit, width: float) -> Panels:
         (panel, strip), fit = self._frame(audit, width), self.smooth
         panel.add(Band(fit.scores, fit.low, fit.high, MAIN, "smooth curve"))
         if not audit.data.shortage:  # without its band, its wiggles would pass for findings
@@ -85,13 +85,13 @@ class Curves(Record, Section):
             mark_stretch(panel, stretch, f"scores {scores_of(stretch)}")
         return [[panel], [strip]]
 
-    def _draw_isotonic(self, audit: "cb.Audit", width: float) -> Panels:
+    def _draw_isotonic(self, audit: cb.Audit, width: float) -> Panels:
         (panel, strip), fit = self._frame(audit, width), self.isotonic
         panel.add(Band(fit.scores, fit.low, fit.high, FAINT, "band if calibrated"))
         panel.add(Line(fit.scores, fit.values, MAIN, "isotonic fit"))
         return [[panel], [strip]]
 
-    def _frame(self, audit: "cb.Audit", width: float) -> tuple[Panel, Panel]:
+    def _frame(self, audit: cb.Audit, width: float) -> tuple[Panel, Panel]:
         """The square with its diagonal, and under it the strip of where the scores fall."""
         bins, words, stretch = audit.verdict_bins, audit._words, audit.verdict.named_stretch
         is_logit = needs_logit_axis(audit.verdict, stretch)

@@ -101,7 +101,7 @@ class Description(About, Section, kw_only=True):
     clustered: bool
     effective_rows: float
     fingerprint: str
-    validation: "Description | Absent" = sparse()
+    validation: Description | Absent = sparse()
     streamed: Streamed | Absent = sparse()
     shortage: str | Absent = sparse()
     censoring: Censoring | Absent = sparse()

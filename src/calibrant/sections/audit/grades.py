@@ -106,7 +106,7 @@ class Grades(Tabulated[Grade], Section):
         suspect = [row for row in self if row.limit_p <= SUGGESTIVE]
         return _outcome(min(suspect, key=lambda row: row.limit_p)) if suspect else None
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Grades", self.sentence)
         shown = self.rows[:_MOST_GRADES]
         caption = (

@@ -45,7 +45,7 @@ class MetricEstimate(Estimate, kw_only=True):
 class Metrics(NamedTable[MetricEstimate], Section):
     """Each metric's estimate, by its name."""
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         every = [key for key in self if audit.curves or key in _OF_RAW_SCORES]
         if not every:  # there are no outcomes
             return
@@ -60,14 +60,14 @@ class Metrics(NamedTable[MetricEstimate], Section):
         intervals = audit.settings.of_intervals(audit.data.clustered)
         yield Method("Intervals", f"{intervals} The table of all metrics names the method of each.")
 
-    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+    def short_view(self, audit: cb.Audit, /) -> Blocks:
         return self._leading(audit, _OF_FEW_ROWS)
 
     def _row(self, key: str, digits: int = 4) -> list[str]:
         each = self[key]
         return [each.title, number(each.value, digits), span(each.low, each.high)]
 
-    def _leading(self, audit: "cb.Audit", wanted: Sequence[str]) -> Blocks:
+    def _leading(self, audit: cb.Audit, wanted: Sequence[str]) -> Blocks:
         keys = [key for key in wanted if key in self and not math.isnan(self[key].value)]
         if not keys:
             return
@@ -103,7 +103,7 @@ class Metrics(NamedTable[MetricEstimate], Section):
                 "verdict's error has the noise taken out, and is a share of the rarer outcome."
             )
 
-    def _notes(self, audit: "cb.Audit", keys: Sequence[str]) -> Iterator[str]:
+    def _notes(self, audit: cb.Audit, keys: Sequence[str]) -> Iterator[str]:
         if (loss := self["log_loss"]).clip:
             clipped = number(loss.clipped, 7)
             yield f"With scores clipped at {loss.clip:g}, the log loss is {clipped}."

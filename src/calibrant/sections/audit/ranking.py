@@ -29,7 +29,7 @@ class Ranking(Curve, Section):
     precision: Floats
     false_alarm_rate: Floats
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         auc, precision = (with_span(audit.metrics[k], 3) for k in ("roc_auc", "average_precision"))
         caption = f"The area under it, the AUC, is {auc}."
         yield Chart("roc", RANKING, "ROC curve", caption, self._draw_roc)

@@ -27,7 +27,7 @@ class Pair(Record):
 class Differences(Table[Pair], Section):
     """A row for each two models."""
 
-    def view(self, comparison: "cb.Comparison", /) -> Blocks:
+    def view(self, comparison: cb.Comparison, /) -> Blocks:
         first, titles, settings = self[0].against, comparison.titles, comparison.settings
         caption = (
             f"Each model less {first}, on the same rows, with a paired {settings.level} interval. "

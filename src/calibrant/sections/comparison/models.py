@@ -34,7 +34,7 @@ class Model(Record):
 class Models(Table[Model], Section):
     """A row for each model, in the order given."""
 
-    def view(self, comparison: "cb.Comparison", /) -> Blocks:
+    def view(self, comparison: cb.Comparison, /) -> Blocks:
         yield from (Answer(model.name, model.verdict.sentence, shown=Shown.PAGE) for model in self)
         titles, costs = comparison.titles, comparison.settings.costs
         rows = [["model", *titles.values(), "verdict"]]
@@ -52,7 +52,7 @@ class Models(Table[Model], Section):
             notes.append("The ECE and the verdict are of the top label, and the AUC is a mean.")
         yield TextTable(WHICH, "Each model", rows, notes, (0, len(titles) + 1))
 
-    def _reliability(self, comparison: "cb.Comparison") -> Blocks:
+    def _reliability(self, comparison: cb.Comparison) -> Blocks:
         if self[0].bins:
             caption = (
                 "Calibrated scores lie on the diagonal. Each point is a bin, with its area by "

@@ -108,7 +108,7 @@ def study_scores(source: Source, plan: ComparisonPlan, about: About) -> Comparis
         for place, model in enumerate(models)
     ]
     tallies = [model.tally for model in models]
-    backwards = map(cautions.wrong_direction, tallies, plan.subjects)
+    backwards = map(cautions.wrong_direction, tallies, plan.subjects, strict=True)
     return ComparisonStudy(
         plan=plan,
         models=models,
@@ -137,7 +137,7 @@ def study_classes(sample: ClassSample, plan: ComparisonPlan, about: About) -> Co
         | ({} if matrix is None else {"cost": pairing.cost(place)})
         for place, (each, model) in enumerate(zip(samples, models, strict=True))
     ]
-    backwards = map(cautions.wrong_direction_of_classes, samples, plan.subjects)
+    backwards = map(cautions.wrong_direction_of_classes, samples, plan.subjects, strict=True)
     return ComparisonStudy(
         plan=plan,
         models=models,

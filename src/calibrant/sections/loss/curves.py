@@ -43,7 +43,7 @@ class LossCurves(Curve, Section):
     losses: Floats
     by_eta: Table[AtEta]
 
-    def view(self, loss: "cb.LossFindings", /) -> Blocks:
+    def view(self, loss: cb.LossFindings, /) -> Blocks:
         """It opens at the η that was asked for, or else at one that refutes the loss."""
         usual = min(self.by_eta, key=lambda row: abs(row.eta - _USUAL_ETA))
         first = loss.at[0] if loss.at else loss.verdict.witness or usual

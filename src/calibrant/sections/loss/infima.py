@@ -27,7 +27,7 @@ class Worked(Table[AtEta], Section):
 class Overview(Table[AtEta], Section):
     """A row for each of four usual values of η."""
 
-    def view(self, loss: "cb.LossFindings", /) -> Blocks:
+    def view(self, loss: cb.LossFindings, /) -> Blocks:
         rows = [["η", "C*", "C*opp", "gap", "best score"]]
         for row in self:
             figures = (_written(each, exactly=False) for each in (row.c_star, row.c_opp, row.gap))

@@ -56,7 +56,7 @@ class Watch(Record):
 class Watches(Table[Watch], Section):
     """All the rows, and then each segment."""
 
-    def view(self, report: "cb.Monitoring", /) -> Blocks:
+    def view(self, report: cb.Monitoring, /) -> Blocks:
         names = judged_names(report.history)
         if not names:
             return

@@ -173,7 +173,7 @@ class ThresholdChoice:
     def _judged(self, by_fold: Any) -> tuple[Confusion, Confusion]:
         """The counts when each fold is cut at its own threshold, and the same in each resample."""
         split, evidence = self.split, self.split.evidence
-        counts = reduce(add, map(confusion, split.judged_on, by_fold))
+        counts = reduce(add, map(confusion, split.judged_on, by_fold, strict=True))
         buckets = np.arange(len(split.fold_of_bucket))
         by_bucket = np.array(confusion(evidence.buckets, by_fold).counts)
         return counts, Confusion(

@@ -19,10 +19,10 @@ class Confusion:
     fn: Any
     tn: Any
 
-    def __add__(self, other: "Confusion") -> "Confusion":
+    def __add__(self, other: Confusion) -> Confusion:
         return Confusion(*(a + b for a, b in zip(self.counts, other.counts, strict=True)))
 
-    def __getitem__(self, index: Any) -> "Confusion":
+    def __getitem__(self, index: Any) -> Confusion:
         return Confusion(*(count[..., index] for count in self.counts))
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +25,6 @@ from calibrant.stats.decisions.thresholds import Rule
 from calibrant.stats.decisions.user_objective import of_counts
 from calibrant.stats.held_out import HoldOut, cross_fitting
 
-Aim = TypeVar("Aim", bound=Objective)
 OBJECTIVES = ("f1", "fbeta", "youden", "cost")
 MAX_GRID = 2000
 # The rate that each option limits. Of several without an objective, the first is met most closely.
@@ -56,7 +55,7 @@ class GoalOptions(NamedTuple):
     assurance: float | None = None
     grid: ArrayLike | None = None
 
-    def or_else(self, fallback: "GoalOptions") -> "GoalOptions":
+    def or_else(self, fallback: GoalOptions) -> GoalOptions:
         """The fallback, on this grid, if these options state no goal."""
         is_silent = all(value is None for value in self._replace(grid=None))
         return fallback._replace(grid=self.grid) if is_silent else self
@@ -224,7 +223,7 @@ def settled(objective: Objective, source: Source, rows: Evidence, training: Evid
     return replace(_as_share(objective, count), within=within)
 
 
-def _as_share(objective: Aim, rows: float) -> Aim:
+def _as_share[Aim: Objective](objective: Aim, rows: float) -> Aim:
     if (
         isinstance(objective, Constraint)
         and objective.rate == "alert_rate"

@@ -48,13 +48,13 @@ class LimitCheck:
             unit *= np.fmax((1 - rate) * sides[0] + rate * np.fmax(sides[1], usual), 1e-300)
         return hits / unit, rows / unit
 
-    def for_rows(self, evidence: Evidence) -> "LimitCheck":
+    def for_rows(self, evidence: Evidence) -> LimitCheck:
         if evidence.cohort and self.limit.rate == "alert_rate":
             everyone = evidence.all_decided
             return replace(self._under_clusters(everyone), cohort=everyone.tally)
         return self._under_clusters(evidence)
 
-    def _under_clusters(self, evidence: Evidence) -> "LimitCheck":
+    def _under_clusters(self, evidence: Evidence) -> LimitCheck:
         """Knowing what the clusters cost the rate, near where its limit is met."""
         limit, cells = self.limit, evidence.cells
         if evidence.cluster_table is None:

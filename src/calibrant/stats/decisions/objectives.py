@@ -22,14 +22,14 @@ class Objective(Record, ABC, kw_only=True):
     """
 
     sign: ClassVar[int] = 1
-    within: "tuple[Constraint, ...] | Absent" = sparse()
+    within: tuple[Constraint, ...] | Absent = sparse()
 
     @property
     def transform(self) -> Transform:
         return "logit"
 
     @property
-    def limits(self) -> tuple["Constraint", ...]:
+    def limits(self) -> tuple[Constraint, ...]:
         return self.within or ()
 
     @property
@@ -59,7 +59,7 @@ class Objective(Record, ABC, kw_only=True):
         return described | super().to_dict()
 
     @staticmethod
-    def kind_of(stored: Document) -> type["Objective"]:
+    def kind_of(stored: Document) -> type[Objective]:
         kinds: Mapping[str, type[Objective]] = {
             "cost": Cost,
             "youden": Youden,
@@ -176,7 +176,7 @@ class Constraint(Objective):
         return "max_alerts" if self.rate == "alert_rate" else f"min_{self.rate}"
 
     @property
-    def limits(self) -> tuple["Constraint", ...]:
+    def limits(self) -> tuple[Constraint, ...]:
         return (replace(self, within=None), *super().limits)
 
     @property

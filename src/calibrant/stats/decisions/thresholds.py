@@ -91,7 +91,7 @@ class Rule:
         cuts = np.append(tally.cuts[tally.events > 0], np.inf)
         return float(cuts[np.argmax(objective.merit(confusion(tally, cuts)))])
 
-    def for_rows(self, evidence: Evidence) -> "Rule":
+    def for_rows(self, evidence: Evidence) -> Rule:
         return replace(self, checks=tuple(each.for_rows(evidence) for each in self.checks))
 
     def break_even(self, tally: Tally) -> float:
@@ -137,7 +137,8 @@ class Rule:
         merits = self.objective.merit(confusion(table, self.grid))
         is_undefined = np.isnan(merits)
         best = self.candidates(table)[np.argmax(np.where(is_undefined, -np.inf, merits), axis=-1)]
-        return np.where(is_undefined.all(axis=-1), np.nan, best)
+        found: Floats = np.where(is_undefined.all(axis=-1), np.nan, best)
+        return found
 
     def near_optimal(self, evidence: Evidence, threshold: float) -> tuple[float, float]:
         """The lowest and highest thresholds whose objective is within 1% of the chosen one's."""

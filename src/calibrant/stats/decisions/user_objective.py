@@ -18,7 +18,7 @@ def of_counts(function: Callable[..., Any]) -> Callable[[Confusion], Any]:
     """It is called by the names of its arguments, so that their order cannot be mistaken."""
     try:
         parameters = inspect.signature(function).parameters
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{_SHAPE}.") from None
     takes_all = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
     wanted = [name for name in _COUNTS if takes_all or name in parameters]

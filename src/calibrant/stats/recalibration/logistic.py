@@ -73,4 +73,5 @@ def fit_logistic(
 
 
 def _combine(coefficients: Floats, features: Floats) -> Floats:
-    return (coefficients[..., None, :] @ features)[..., 0, :]
+    log_odds: Floats = (coefficients[..., None, :] @ features)[..., 0, :]
+    return log_odds

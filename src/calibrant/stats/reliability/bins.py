@@ -152,7 +152,8 @@ class Bins:
         inside = self.bin_of_cell == np.arange(len(self))[:, None]
         saved = self.evidence.saving(inside * (1 - rates[:, None]), inside * -rates[:, None])
         shares = ratio(saved, squares[0] * (1 - rates) ** 2 + squares[1] * rates**2)
-        return np.where((rates > 0) & (rates < 1), 1 - shares, 1)
+        kept: Floats = np.where((rates > 0) & (rates < 1), 1 - shares, 1)
+        return kept
 
     @property
     def counts(self) -> Floats:

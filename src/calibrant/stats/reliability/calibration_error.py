@@ -47,7 +47,9 @@ def debiased_ece(tally: Tally, binning: Binning) -> float:
 
 
 def error_of_ece(bins: Bins) -> float:
-    return _error_of_signed(bins.evidence, np.where(bins.residuals < 0, -1, 1)[bins.bin_of_cell])
+    return _error_of_signed(
+        bins.evidence, np.where(bins.residuals < 0, -1.0, 1.0)[bins.bin_of_cell]
+    )
 
 
 def _error_of_signed(evidence: Evidence, signs: Floats) -> float:

@@ -50,7 +50,7 @@ def _sizes_around(rank: float, tally: Tally, curve: Loess, starts: Indices) -> R
     floor = ranked(least, weights, curve.unit).at(math.floor(rank))
     ceiling = ranked(most, weights, curve.unit).at(math.floor(rank) + 1)
     doubtful = (most >= floor) & (least <= ceiling)
-    cells = np.concatenate(list(map(np.arange, starts[doubtful], stops[doubtful])))
+    cells = np.concatenate(list(map(np.arange, starts[doubtful], stops[doubtful], strict=True)))
     sizes = np.abs(curve.gaps(scores[cells]))
     own_weights = tally.events[cells] + tally.non_events[cells]
     return ranked(sizes, own_weights, curve.unit, skipped=weights[most < floor].sum())

@@ -92,7 +92,7 @@ def _edges(ordered: Floats) -> Floats:
     # A value that many rows share, such as 0, has a bin to itself.
     heavy = np.searchsorted(distinct, marks[(times > 2) & (marks < marks[-1])])
     marks = np.unique([*marks, *distinct[heavy + 1], *distinct[np.maximum(heavy - 1, 0)]]).tolist()
-    return np.array(list(map(_plainest, marks[:-1], marks[1:])))
+    return np.array(list(map(_plainest, marks[:-1], marks[1:], strict=True)))
 
 
 def _plainest(low: float, high: float) -> float:
@@ -114,7 +114,7 @@ def _of_names(name: str, values: Categories, counts: Floats | None) -> Binned:
     used = sorted((-rows[at], values.levels[at]) for at in np.flatnonzero(rows))
     totals, spelling = Counter[str](), dict[str, str]()
     for size, text in used:
-        totals[key := name_key(text)] -= size
+        totals[key := name_key(text)] -= int(size)
         spelling.setdefault(key, text)
     keys = [key for key, _ in totals.most_common(_MOST_NAMES)]
     places: Any = {key: place for place, key in enumerate([None, *keys])}

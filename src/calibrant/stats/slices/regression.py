@@ -45,7 +45,9 @@ class Regression:
         kept = [place for place, prior in enumerate(chosen) if place < first or prior.any()]
         self.terms = [candidates[place - first] for place in kept[first:]]
         every, places = places_of(priors), places_of([priors[place] for place in kept])
-        columns = np.r_[tuple(every[place] for place in kept)]
+        columns = np.concatenate(
+            [np.arange(every[place].start, every[place].stop) for place in kept]
+        )
         hessian, linear = hessian[np.ix_(columns, columns)], linear[columns]
         prior = np.zeros_like(hessian)
         for place, at in zip(kept, places, strict=True):
@@ -83,11 +85,11 @@ class Regression:
         return products[1:, 1:], products[0, 1:]
 
     def result(self) -> tuple[CalibrationMap, Repair]:
-        (intercept,), (tilt,), (bend,), *others = self._coefficients
+        (level,), (tilt,), (bend,), *others = self._coefficients
         slope, calibration = max(1 + float(tilt), 0), self._map
         if isinstance(calibration, LogitCurveMap) and bend and slope:
             logits = np.maximum.accumulate(calibration.logits + bend / slope * self._bends)
             calibration = replace(calibration, logits=logits)
         terms = tuple(each.term(own) for each, own in zip(self.terms, others, strict=True))
-        intercept = float(intercept + (1 - slope) * self._centre)
+        intercept = float(level + (1 - slope) * self._centre)
         return calibration, Repair(round(slope, 4), round(intercept, 4), terms)

@@ -64,7 +64,7 @@ def fit_repair(
     losses = partial(_losses, calibration, mended)
     means = Means.of(held_out, gather(held_out, Request(evidence.resampling)), losses)
     gain = means.contrast(0, 1)
-    if not gain.has_interval or gain.value < _LEAST_GAIN * means.error(np.array([1, -1])):
+    if not gain.has_interval or gain.value < _LEAST_GAIN * means.error(np.array([1.0, -1.0])):
         return None, unused(gain, reason=gain.reason or "it does not gain on held-out rows")
     if (rows := evidence.everyone.cells.rows.sum()) < 1.5 * most or split.roster:
         everything = Split(min(1.5 * most / rows, 1), split.seed).sample(source)

@@ -33,7 +33,7 @@ class Outcomes:
     heavy: tuple[Floats, Floats] | None
 
     @staticmethod
-    def of(rows: Sample) -> "Outcomes":
+    def of(rows: Sample) -> Outcomes:
         mass = np.ones(len(rows)) if rows.mass is None else rows.mass
         if (weights := rows.weighting) is None:
             return Outcomes(rows.events, mass, None)

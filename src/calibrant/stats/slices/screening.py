@@ -104,7 +104,8 @@ def _leaks(feature: Binned, rows: Sample, risks: Floats) -> bool:
         np.bincount(feature.codes, mass * each) for each in (1, rows.events, gaps)
     )
     is_large = (sizes >= 5) & (weights > 0)
-    sizes, weights, events, sums = (each[is_large] for each in (sizes, weights, events, sums))
+    sizes = sizes[is_large]
+    weights, events, sums = (each[is_large] for each in (weights, events, sums))
     explained = ratio(np.sum(sums**2 / weights), mass @ gaps**2) - np.sum(weights / sizes) / total
     if mass @ rows.events > total / 2:
         events, sums = weights - events, -sums

@@ -35,7 +35,7 @@ class Priors(NamedTuple):
 
 def places_of(terms: Sequence[Priors]) -> list[slice]:
     ends = np.cumsum([term.size for term in terms]).tolist()
-    return list(map(slice, [0, *ends], ends))
+    return list(map(slice, [0, *ends], ends, strict=False))
 
 
 def chosen_priors(terms: Sequence[Priors], hessian: Floats, linear: Floats) -> list[Floats]:

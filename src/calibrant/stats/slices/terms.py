@@ -31,7 +31,7 @@ class Candidate(NamedTuple):
     priors: Priors
     term: Callable[[Floats], Term]
 
-    def cheaper(self, by: float) -> "Candidate":
+    def cheaper(self, by: float) -> Candidate:
         return self._replace(priors=self.priors._replace(cost=max(self.priors.cost - by, 0.25)))
 
 

@@ -37,7 +37,7 @@ class Cells(Curve):
             raise ValueError("These are not the sums of any rows.")
 
     @staticmethod
-    def of(evidence: Evidence) -> "Cells":
+    def of(evidence: Evidence) -> Cells:
         cells, clusters = evidence.tally.pooled(EDGES), evidence.cluster_table
         if cells.moments is None and clusters is None:
             return Cells(cells.scores, cells.weights, cells.events)

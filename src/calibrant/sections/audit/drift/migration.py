@@ -129,10 +129,12 @@ def find_migration(study: BinaryStudy | ScoreStudy) -> Migration | None:
     lines = [moves.of([(key, end) for end in ends]) for key in keys]
     cells = list[Move]()
     for start, line in enumerate(lines):
-        deviates = np.append(stability.neighbour_deviates(line, start, size), math.nan)
+        deviates = np.append(stability.neighbour_deviates(line, start, size), math.nan)[: len(ends)]
         if line.rows.any():
             counts = np.rint(line.rows).astype(np.int64)
-            cells += map(Move, [names[start]] * len(ends), names, counts, line.values, deviates)
+            cells += map(
+                Move, [names[start]] * len(ends), names, counts, line.values, deviates, strict=True
+            )
     rows = _tested(cells, math.nan if evidence.cluster_shortage else stability.freedom_of(evidence))
     weights = np.array([line.weights for line in lines])
     matrix = weights[:, :size] / weights.sum()
@@ -140,7 +142,7 @@ def find_migration(study: BinaryStudy | ScoreStudy) -> Migration | None:
     found = Migration(
         sentence="",
         grades=tuple(names[:size]),
-        unchanged=np.trace(matrix),
+        unchanged=float(np.trace(matrix)),
         downgraded=np.triu(matrix, 1).sum(),
         upgraded=np.tril(matrix, -1).sum(),
         left=weights[:, size:].sum() / weights.sum(),

@@ -83,7 +83,7 @@ class Drift(Record, Section, kw_only=True):
         }
         return [phrase for phrase, is_so in found.items() if is_so]
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Drift", self.sentence)
         yield from (Answer("Note", f"In the reference: {note}") for note in self.reference.notes)
         yield from self.scores._exhibits("drift", "score")

@@ -87,7 +87,7 @@ def _draw(rows: Sequence[Share], width: float) -> Panels:
 def shifts_between(now: Shares, then: Shares, names: Sequence[str]) -> Shifts:
     index = stability_index(now, then)
     counts = (np.rint(each.rows).astype(np.int64) for each in (then, now))
-    rows = map(Share, names, *counts, then.values, now.values, index.contributions)
+    rows = map(Share, names, *counts, then.values, now.values, index.contributions, strict=True)
     return Shifts(index.psi, index.p_value, index.noise, Table(rows))
 
 

@@ -26,7 +26,7 @@ class Classes(section.Parts):
 
     mean_ece: float
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Classes", self.sentence)
         family = "classes", _TOPIC, "class", self.rows, audit.settings.level
         yield from self._in_turn(audit, charts.diagrams(*family), charts.forest(*family))

@@ -51,7 +51,7 @@ class Periods(section.Parts):
     broke_at: str | None
     shift: Shift | Absent
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Over time", self.sentence)
         shown = self.rows[-_MOST_PERIODS:]
         caption = (

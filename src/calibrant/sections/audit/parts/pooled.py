@@ -114,7 +114,7 @@ _MEASURES = {
 class Pooled(NamedTable[PooledMetric], Section):
     """By name: "observed_expected", "slope" and "roc_auc", where three segments have them."""
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         level, parts = audit.settings.level, audit.segments.rows
         shown = sorted(parts, key=lambda part: -part.rows)[:MOST_ROWS]
         caption = (

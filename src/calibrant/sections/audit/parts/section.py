@@ -43,10 +43,10 @@ class Parts(Tabulated[Part], Section):
             return None
         return f"the scores are wrong in {some_of(names)}, with too few clusters there to show it"
 
-    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+    def short_view(self, audit: cb.Audit, /) -> Blocks:
         return (block for block in self.view(audit) if not isinstance(block, Chart))
 
-    def _in_turn(self, audit: "cb.Audit", *charts: Chart | None) -> Iterator[Chart]:
+    def _in_turn(self, audit: cb.Audit, *charts: Chart | None) -> Iterator[Chart]:
         """If it is these parts that fail the headline, their first chart opens the page."""
         first, *others = filter(None, charts)
         yield replace(first, leads=audit.verdict.is_overruled and bool(self.problem))

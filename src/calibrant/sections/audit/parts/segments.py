@@ -33,7 +33,7 @@ class Segments(section.Parts):
     columns: tuple[str, ...]
     together: Together | None
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Segments", self.sentence)
         family = "segments", SEGMENTS, "segment", self.rows, audit.settings.level
         yield from self._in_turn(audit, charts.diagrams(*family), charts.forest(*family))

@@ -109,7 +109,7 @@ class Slices(Tabulated[Slice], Section, kw_only=True):
     def doubt(self) -> str | None:
         return next((row._account for row in self if row.verdict == "inconclusive"), None)
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Slices", self.sentence)
         yield Method(
             "Slices",

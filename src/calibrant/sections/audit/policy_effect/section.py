@@ -48,7 +48,7 @@ class PolicyEffect(Tabulated[Taken], Section, kw_only=True):
         """It has findings even where it has no rows."""
         return True
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("By row?" if self.is_proposed else "Policy", self.sentence)
         rows = [[r.action, count(r.rows), percent(r.share), number(r.event_rate)] for r in self]
         if rows:

@@ -97,16 +97,20 @@ class _MapValidation:
     def _on_folds(self) -> _Measured:
         if not self.study.split.is_cross_fitted:
             return self.exact
-        return self._measure(list(map(_mapped, self.study.split.judged_on, self._baselines)))
+        return self._measure(
+            list(map(_mapped, self.study.split.judged_on, self._baselines, strict=True))
+        )
 
     def candidate(self, name: str) -> MapRow:
         split, before = self.study.split, self._on_folds
         maps = split.fit(CALIBRATORS[name])
-        after = self._measure(list(map(_mapped, split.judged_on, maps)))
-        change = _Measured(*map(sub, after, before))
+        after = self._measure(list(map(_mapped, split.judged_on, maps, strict=True)))
+        change = _Measured(*map(sub, after, before, strict=True))
         # Folds are counted on cells. Their change from the baseline is what carries over exactly.
         loss = after.log_loss + (self.exact.log_loss_clipped - before.log_loss_clipped)
-        measured = _Measured(*map(add, self.exact, change))._replace(ece=after.ece, log_loss=loss)
+        measured = _Measured(*map(add, self.exact, change, strict=True))._replace(
+            ece=after.ece, log_loss=loss
+        )
         gain = Gain(
             split.gain(scores.clipped_log_loss, maps, self._baselines, -change.log_loss_clipped),
             split.gain(scores.brier, maps, self._baselines, -change.brier),

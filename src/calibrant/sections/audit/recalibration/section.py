@@ -100,7 +100,7 @@ class Recalibration(Tabulated[MapRow], Section):
     def rows(self) -> Table[MapRow]:
         return self.methods
 
-    def concluded(self, audit: "cb.Audit", /) -> Self:
+    def concluded(self, audit: cb.Audit, /) -> Self:
         """It gives an order only where the verdict calls for one."""
         verdict = audit.verdict
         if audit.cautions.has("wrong_direction"):
@@ -129,7 +129,7 @@ class Recalibration(Tabulated[MapRow], Section):
             said = "It is optional. There is a gain from"
         return replace(self, sentence=f"{said} {self.effect}")
 
-    def _no_cure(self, audit: "cb.Audit") -> Self:
+    def _no_cure(self, audit: cb.Audit) -> Self:
         """A map that mends most of a general error is still worth having."""
         kinds = self.unmended.items()
         parts = "; and in ".join(f"{plural(n, len(names))} {some_of(names)}" for n, names in kinds)
@@ -138,11 +138,11 @@ class Recalibration(Tabulated[MapRow], Section):
             return replace(self, sentence=f"{said} Most of the error goes with {self.effect}")
         return replace(self, recommended="none", sentence=said)
 
-    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+    def short_view(self, audit: cb.Audit, /) -> Blocks:
         if self.recommended != "none":
             yield Answer("Recalibrate?", self.sentence)
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Recalibrate?", self.sentence)
         if self.grid is not None and len(self.methods) > 1:
             draw = partial(self._draw, audit)
@@ -179,7 +179,7 @@ class Recalibration(Tabulated[MapRow], Section):
             if math.isinf(each.log_loss) and math.isfinite(clipped := each.log_loss_clipped):
                 yield f"{each.method}: log loss {number(clipped, 6)} clipped at {self.clip:g}"
 
-    def _draw(self, audit: "cb.Audit", width: float) -> Panels:
+    def _draw(self, audit: cb.Audit, width: float) -> Panels:
         grid, (baseline, *candidates), data = self.grid, self.methods, audit.data
         # The bins are of probabilities, so they belong here only if the scores are those.
         has_bins = data.scale == "probability" and not (audit.map_in_use or data.reverse)

@@ -62,7 +62,7 @@ class BestThreshold(Record, Section):
     curve: ObjectiveCurve
     is_default: bool = False
 
-    def concluded(self, audit: "cb.Audit", /) -> Self:
+    def concluded(self, audit: cb.Audit, /) -> Self:
         if audit.cautions.has("wrong_direction"):
             return replace(self, sentence=NO_ADVICE)
         if audit.policy_effect and audit.policy_effect.target_rate:
@@ -70,7 +70,7 @@ class BestThreshold(Record, Section):
             return replace(self, sentence=f"{self.sentence} {said}")
         return self
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         goal, is_validated = self.objective, self.chosen_on == "validation"
         asked, shown = "Move it?" if audit.threshold else "Threshold", Shown.ALWAYS
         if audit.policy_effect and audit.policy_effect.gain and not audit.threshold:
@@ -116,7 +116,7 @@ class BestThreshold(Record, Section):
             facts.append(f"F1*/2 {number(self.half_best_f1, 3)}")
         return f"{choice.method.capitalize()}: {', '.join(facts)}."
 
-    def _draw(self, audit: "cb.Audit", width: float) -> Panels:
+    def _draw(self, audit: cb.Audit, width: float) -> Panels:
         curve, best, goal = self.curve, self.smooth.threshold, self.objective
         x = score_axis(audit, "Threshold", curve.thresholds)
         shown = x.along([*curve.thresholds] * 2, [*curve.observed, *curve.expected])

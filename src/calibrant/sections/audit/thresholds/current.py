@@ -50,12 +50,12 @@ class Threshold(Record, Section, kw_only=True):
     suits_from: float = math.nan
     suits_to: float = math.nan
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Threshold", self.sentence)
         if not audit.best_threshold:
             yield threshold_table(self)
 
-    def short_view(self, audit: "cb.Audit", /) -> Blocks:
+    def short_view(self, audit: cb.Audit, /) -> Blocks:
         yield Answer("Threshold", self.sentence)
         yield threshold_table(self)
 

@@ -37,7 +37,7 @@ class DecisionCurve(Keyed, Curve, Section):
     confidence: float
     reason: str | None
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         caption = (
             "True positives a row, less false ones priced at the odds of the risk, with a "
             f"pointwise {audit.settings.level} band. The model is of use where it lies above both "

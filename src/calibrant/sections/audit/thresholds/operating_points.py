@@ -35,7 +35,7 @@ class OperatingPoints(Curve, Section):
     fn: Floats
     tn: Floats
 
-    def view(self, audit: "cb.Audit", /) -> Blocks:
+    def view(self, audit: cb.Audit, /) -> Blocks:
         if not (best := audit.best_threshold):
             return
         caption, draw = flagging(audit.data.reverse), partial(self._draw, audit)
@@ -59,7 +59,7 @@ class OperatingPoints(Curve, Section):
         reverse, chosen = audit.data.reverse, ratios.index(price)
         yield ThresholdExplorer(chart, series, risks, reverse, ratios, chosen, start)
 
-    def _draw(self, audit: "cb.Audit", width: float) -> Panels:
+    def _draw(self, audit: cb.Audit, width: float) -> Panels:
         x = score_axis(audit, "Threshold", self.thresholds)
         panel = Panel(x, Axis("Rate", 0, 1.01, percent=True), width, HEIGHT)
         for name, wrong, style in (("recall", self.fn, MAIN), ("precision", self.fp, SECOND)):
@@ -68,7 +68,7 @@ class OperatingPoints(Curve, Section):
         return [[panel]]
 
 
-def _opening_price(audit: "cb.Audit") -> float:
+def _opening_price(audit: cb.Audit) -> float:
     """Without stated costs, the explorer opens near the ratio that the threshold implies."""
     if isinstance(goal := audit.best_threshold.objective, Cost):
         return goal.net[1] / goal.net[0]
