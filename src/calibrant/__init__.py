@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from calibrant.api.audit import audit as audit
+    from calibrant.api.certificates import check_certificate as check_certificate
     from calibrant.api.change import compare_policies as compare_policies
     from calibrant.api.compare import compare as compare
     from calibrant.api.demo import simulated_portfolio as simulated_portfolio
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from calibrant.api.diagnostics import decision_curve as decision_curve
     from calibrant.api.diagnostics import hosmer_lemeshow_test as hosmer_lemeshow_test
     from calibrant.api.diagnostics import spiegelhalter_test as spiegelhalter_test
+    from calibrant.api.family import analyze_family as analyze_family
     from calibrant.api.fitting import choose_threshold as choose_threshold
     from calibrant.api.fitting import fit_policy as fit_policy
     from calibrant.api.fitting import recalibrate as recalibrate
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from calibrant.api.planning import plan_validation as plan_validation
     from calibrant.errors import InputError as InputError
     from calibrant.evidence.estimate import Estimate as Estimate
+    from calibrant.losses.checking.certificate import Certificate as Certificate
     from calibrant.policy.maps import CalibrationMap as CalibrationMap
     from calibrant.policy.multiclass import MulticlassPolicy as MulticlassPolicy
     from calibrant.policy.policy import Policy as Policy
@@ -59,6 +62,7 @@ if TYPE_CHECKING:
     from calibrant.sections.audit.result import Audit as Audit
     from calibrant.sections.change.result import PolicyChange as PolicyChange
     from calibrant.sections.comparison.result import Comparison as Comparison
+    from calibrant.sections.loss.family import LossFamily as LossFamily
     from calibrant.sections.loss.result import LossFindings as LossFindings
     from calibrant.sections.monitor.result import Monitoring as Monitoring
     from calibrant.sections.planning.result import ValidationPlan as ValidationPlan
@@ -66,10 +70,12 @@ if TYPE_CHECKING:
 
 _NAMES_BY_MODULE = {
     "api.audit": "audit",
+    "api.certificates": "check_certificate",
     "api.change": "compare_policies",
     "api.compare": "compare",
     "api.demo": "simulated_portfolio",
     "api.diagnostics": "calibration_test decision_curve hosmer_lemeshow_test spiegelhalter_test",
+    "api.family": "analyze_family",
     "api.fitting": "choose_threshold fit_policy recalibrate",
     "api.loss": "LossAnalysis analyze_loss",
     "api.metrics": "average_precision brier_score brier_skill debiased_ece dsc e50 e90 ece "
@@ -79,6 +85,7 @@ _NAMES_BY_MODULE = {
     "api.planning": "plan_validation",
     "errors": "InputError",
     "evidence.estimate": "Estimate",
+    "losses.checking.certificate": "Certificate",
     "policy.maps": "CalibrationMap",
     "policy.multiclass": "MulticlassPolicy",
     "policy.policy": "Policy",
@@ -86,6 +93,7 @@ _NAMES_BY_MODULE = {
     "sections.audit.result": "Audit",
     "sections.change.result": "PolicyChange",
     "sections.comparison.result": "Comparison",
+    "sections.loss.family": "LossFamily",
     "sections.loss.result": "LossFindings",
     "sections.monitor.result": "Monitoring",
     "sections.planning.result": "ValidationPlan",

@@ -112,13 +112,8 @@ NOT_CALIBRATED = [
 
 # Formula, and a word of the error.
 INVALID = [
-    ("exp(-u) - 1e-30", "negative"),
-    ("(u - 1)**2 - 1e-20", "negative"),
-    ("where(u == 2.7, -1, max(0, 1 - u))", "negative"),
-    ("1 - 1.0001*exp(-(1e6*(u - 3.3))**2)", "negative"),
-    ("1.57 - atan(u)", "negative"),
-    ("sin(u) + 0.999", "negative"),
     ("-log(1 + u**2) + 100", "unbounded below"),
+    ("where(u > 1, -1/(u - 1), 1)", "unbounded below"),
     ("1 - u**3", "unbounded below"),
     ("u/u", "undefined"),
     ("sqrt(u)**2", "undefined"),

@@ -9,7 +9,7 @@ from scipy import special
 
 from calibrant.api.loss import analyze_loss
 from calibrant.errors import InputError
-from calibrant.losses.catalogue import CATALOGUE
+from calibrant.losses.reading.catalogue import CATALOGUE
 
 
 @pytest.mark.parametrize(
@@ -17,13 +17,13 @@ from calibrant.losses.catalogue import CATALOGUE
     [
         ("", "empty"),
         ("max(0, 1 - u", "Cannot read"),
-        ("2u", r"\* to multiply"),
+        ("1/2u", "after a division"),
         ("max(0, 1 - x)", "Unknown name 'x'"),
         ("exq(-u)", "Did you mean exp"),
         ("hing", "Did you mean hinge"),
         ("exp(u, 2)", "takes 1 argument"),
         ("where(u, 1, 0)", "must be a comparison"),
-        ("open('x')", "cannot contain"),
+        ("open('x', u)", "cannot contain"),
         ("u.real", "cannot contain"),
         ("u // 2", "cannot contain"),
         ("9**9**9 + u", "exponent"),
@@ -32,7 +32,7 @@ from calibrant.losses.catalogue import CATALOGUE
         ("-" * 1500 + "u", "nested"),
         ("focal(beta=2)", "focal takes gamma"),
         ("focal(gamma=two)", "gamma must be a finite number"),
-        ("focal(gamma=2, alpha=0.25)", "--positive-weight 1/3"),
+        ("focal(gamma=2, alpha=1)", "strictly between"),
         (3, "got int"),
     ],
 )
@@ -111,7 +111,7 @@ def test_a_function_that_treats_symbols_differently_gets_no_proof():
 @pytest.mark.parametrize(
     ("function", "message"),
     [
-        (lambda u: 1 - float(u), "negative: at u = 1.01"),
+        (lambda u: 1 - u, "unbounded below"),
         (lambda u: math.sqrt(float(u)), "undefined: at u = -0.01"),
         (lambda u: 1 / u**2, "undefined at u = 0"),
         (lambda y, score: 0, "take one number"),

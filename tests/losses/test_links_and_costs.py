@@ -4,14 +4,14 @@ from scipy import optimize, special
 
 from calibrant.api.loss import analyze_loss
 from calibrant.errors import InputError
-from calibrant.losses.catalogue import look_up
 from calibrant.losses.links import link_map
+from calibrant.losses.reading.catalogue import look_up
 from tests.losses.random_formulas import sample
 
 
-def best_score(formula, eta, weight=1):
+def best_score(formula, negative, eta):
     def risk(score):
-        return weight * eta * sample(formula, score) + (1 - eta) * sample(formula, -score)
+        return eta * sample(formula, score) + (1 - eta) * sample(negative or formula, -score)
 
     grid = np.linspace(-20, 20, 4001)
     near = grid[np.nanargmin(risk(grid))]
@@ -28,9 +28,9 @@ def best_score(formula, eta, weight=1):
     ],
 )
 def test_the_map_recovers_eta_from_a_numerical_minimiser(name):
-    entry = look_up(name)
+    entry = look_up(name, {})
     etas = np.array([0.004, 0.13, 0.37, 0.55, 0.8, 0.97])
-    scores = [best_score(entry.formula, eta, float(entry.positive_weight)) for eta in etas]
+    scores = [best_score(entry.formula, entry.negative, eta) for eta in etas]
     link = link_map(name, "raw")
     np.testing.assert_allclose(link(scores), etas, rtol=0, atol=1.1e-6)
     assert np.all(np.diff(link(np.linspace(-50, 50, 5001))) >= 0)
@@ -82,7 +82,7 @@ def test_class_weights_imply_their_own_ratio(name):
 def test_uneven_margins_move_the_threshold(name):
     costs = analyze_loss(name).costs(negative_weight=0.5, margin_ratio=3)
     assert (costs.verdict, costs.implied_threshold) == ("not_calibrated", 0.6)
-    formula, scores = look_up(name).formula, np.linspace(-3, 3, 6001)
+    formula, scores = look_up(name, {}).formula, np.linspace(-3, 3, 6001)
     for eta, sign in ((0.59, -1), (0.61, 1)):
         risks = eta * sample(formula, scores) + (1 - eta) * 0.5 * sample(formula, -3 * scores)
         assert np.sign(scores[risks.argmin()]) == sign

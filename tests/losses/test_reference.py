@@ -72,7 +72,7 @@ def test_psi_is_enclosed_and_bounds_the_error(case):
         assert float(reference) == 0 or bound < float(theta) + 0.01
 
 
-@named(CASES["invalid"])
+@named([case for case in CASES["invalid"] if case["problem"] != "negative"])
 def test_an_invalid_loss_is_refused_with_a_point_that_shows_it(case):
     with pytest.raises(InputError, match=case["problem"].replace("_", " ")) as refusal:
         analyze_loss(case["formula"])
@@ -107,6 +107,15 @@ def test_a_tie_is_found_at_its_one_eta():
 
 
 def test_unproved_validity_gives_no_verdict():
-    loss = analyze_loss("exp(-u) + 2*u - 2 + 2*log(2)")  # touches zero at u = -log(2)
+    loss = analyze_loss("exp(-u) + u*sin(u)")
     assert loss.verdict == "undecided"
-    assert "could not be proved non-negative" in loss.reason
+    assert "could not be proved bounded below" in loss.reason
+
+
+@named([case for case in CASES["invalid"] if case["problem"] == "negative"])
+def test_a_loss_may_be_negative_and_keeps_its_own_units(case):
+    loss, raised = analyze_loss(case["formula"]), analyze_loss(case["formula"] + " + 7")
+    assert loss.verdict == "calibrated"
+    assert loss.at(1).c_star < 0
+    assert loss.at(0.75).c_star == pytest.approx(raised.at(0.75).c_star - 7, abs=1e-12)
+    assert loss.psi(0.5) == pytest.approx(raised.psi(0.5))

@@ -1,7 +1,7 @@
 """Does minimising a margin loss lead to right decisions, and are its scores probabilities?"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
@@ -9,12 +9,15 @@ from typing import NamedTuple, Self
 
 from calibrant.documents import Document
 from calibrant.errors import InputError
+from calibrant.losses.algebra.numbers import Budget
 from calibrant.losses.analysis import Analysis, EstimatedAnalysis, ProvedAnalysis
+from calibrant.losses.certifying import argue, certificate_of
+from calibrant.losses.checking.certificate import Certificate
 from calibrant.losses.costs import Weighting
-from calibrant.losses.definitions import LossInput, read_definition
 from calibrant.losses.findings import AtEta, Least
 from calibrant.losses.links import link_map
 from calibrant.losses.loss import rigorous
+from calibrant.losses.reading.definitions import Definition, LossInput, read_definition
 from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import Number, read_number
 from calibrant.policy.maps import CalibrationMap
@@ -23,13 +26,14 @@ from calibrant.policy.scores import holds_many
 from calibrant.records import Absent, Table
 from calibrant.report.blocks import Blocks
 from calibrant.report.result import Result
-from calibrant.sections.loss.costs import CostAnalysis, find_costs
+from calibrant.sections.loss.costs import CostAnalysis, ImpliedThreshold, find_costs, find_threshold
 from calibrant.sections.loss.infima import Worked, eta_tables
 from calibrant.sections.loss.result import LossFindings, LossName
 from calibrant.sections.loss.verdict import LossVerdict, find_verdict
 from calibrant.sections.section import Report
 
 _FOR_CHARTS = {"psi": None, "curves": None}
+_WORK_FOR_A_CERTIFICATE = 200_000
 
 
 class Bounds(NamedTuple):
@@ -40,11 +44,19 @@ class Bounds(NamedTuple):
 
 
 def analyze_loss(
-    loss: LossInput, *, eta: Number | Sequence[Number] = (), score: Number | None = None
+    loss: LossInput,
+    *,
+    negative: LossInput | None = None,
+    parameters: Mapping[str, Number] | None = None,
+    eta: Number | Sequence[Number] = (),
+    score: Number | None = None,
 ) -> LossAnalysis:
     """Prove or refute that a margin loss is classification calibrated.
 
-    loss: a catalogue name such as "focal(gamma=2)", a formula in the margin u, or a function of it.
+    loss: a catalogue name such as "focal(gamma=2)", a function of the margin, or a formula as
+        papers and training code write it.
+    negative: what the label -1 pays, if `loss` is only what the label +1 pays.
+    parameters: a number for each name in the loss, such as {"gamma": 2}.
     eta: one or more values of P(Y = +1 | x) for the report to work through.
     score: a score whose conditional risk is also to be shown at each `eta`.
 
@@ -54,7 +66,7 @@ def analyze_loss(
     >>> loss.at(0.75).gap
     0.5
     """
-    return LossAnalysis(loss, eta, score)
+    return LossAnalysis(read_definition(loss, negative, parameters), eta, score)
 
 
 class ConditionalRisk(Result):
@@ -72,7 +84,11 @@ class ConditionalRisk(Result):
         self.eta, self.note = findings.eta, findings.note
         self.c_star, self.c_star_attained = best.value, best.attained
         self.c_opp, self.c_opp_attained = opposing.value, opposing.attained
-        self.gap = findings.gap.value if findings.gap else math.nan
+        gap = findings.gap or opposing
+        self.gap = gap.value
+        self.c_star_bounds, self.c_opp_bounds, self.gap_bounds = (
+            Bounds(each.low, each.high) for each in (best, opposing, gap)
+        )
         self.gap_is_positive = findings.gap_is_positive
         self.minimiser, self.opposing_minimiser = _only_score(best), _only_score(opposing)
         self.c_star_approached_at, self.c_opp_approached_at = _limits(best), _limits(opposing)
@@ -89,16 +105,11 @@ class LossAnalysis(Result):
     """What is known of one loss. Each answer is worked out when it is first asked for."""
 
     def __init__(
-        self, loss: LossInput, eta: Number | Sequence[Number], score: Number | None
+        self, definition: Definition, eta: Number | Sequence[Number], score: Number | None
     ) -> None:
-        self._definition = definition = read_definition(loss)
-        if definition.positive_weight != 1:
-            raise InputError(
-                "With a class weight this is not a margin loss. Analyse it without, and give the "
-                f"weight as .costs(positive_weight='{definition.positive_weight}') or "
-                f"--positive-weight {definition.positive_weight}."
-            )
-        self.formula = definition.formula
+        self._definition = definition
+        self.formula, self.negative_formula = definition.formula, definition.negative
+        self.reading = definition.reading
         _ = self._analysis  # a formula that is no loss is refused at once
         etas = list(eta) if holds_many(eta) else [eta]  # type: ignore[arg-type]
         if score is not None and not etas:
@@ -108,7 +119,7 @@ class LossAnalysis(Result):
     @cached_property
     def _analysis(self) -> Analysis:
         if self.formula is not None:
-            return ProvedAnalysis(self.formula)
+            return ProvedAnalysis(self.formula, self.negative_formula)
         if self._definition.function is None:
             raise InputError(
                 "A pickle of this analysis has its findings, but not the function that "
@@ -121,10 +132,20 @@ class LossAnalysis(Result):
         return find_verdict(self._analysis)
 
     @cached_property
+    def _implied(self) -> ImpliedThreshold | None:
+        return None if self._analysis.is_symmetric else find_threshold(self._analysis.proved)
+
+    @cached_property
     def _summary(self) -> LossFindings:
         """Without what only charts need, which takes most of the time."""
-        name = LossName(self._definition.name, self.formula)
-        known = {"loss": name, "at": self._worked, "verdict": self._verdict, **_FOR_CHARTS}
+        name = LossName.of(self._definition)
+        known = {
+            "loss": name,
+            "at": self._worked,
+            "verdict": self._verdict,
+            "implied": self._implied,
+            **_FOR_CHARTS,
+        }
         return LossFindings._of(self._analysis, rigorous=self._analysis.is_rigorous, **known)
 
     @cached_property
@@ -148,6 +169,20 @@ class LossAnalysis(Result):
         """For a loss that is not calibrated, an η at which the gap is zero."""
         return ConditionalRisk(self._verdict.witness) if self._verdict.witness else None
 
+    @property
+    def implied_threshold(self) -> float | None:
+        """The η above which the best score is proved positive, and below which negative."""
+        if not (implied := self._implied):
+            return 0.5 if self.verdict == "calibrated" else None
+        return implied.threshold.value if implied.threshold else None
+
+    @property
+    def implied_cost_ratio(self) -> float | None:
+        """The c_FN / c_FP for which flagging the positive scores is right."""
+        if not (implied := self._implied):
+            return 1.0 if self.verdict == "calibrated" else None
+        return implied.cost_ratio.value if implied.cost_ratio else None
+
     def at(self, eta: Number, score: Number | None = None) -> ConditionalRisk:
         """The infima and the gap at η = P(Y = +1 | x), which may be a fraction such as "2/3"."""
         return ConditionalRisk(self._at(eta, score))
@@ -155,7 +190,7 @@ class LossAnalysis(Result):
     def psi(self, theta: Number) -> Bounds:
         """ψ(θ): the least excess surrogate risk that goes with an excess error of θ."""
         exact = _unit_number("theta", theta)
-        transform = self._analysis.proved.psi((1 + exact) / 2)
+        transform = self._analysis.proved.psi_samples((1 + exact) / 2).psi()
         with rigorous():
             return Bounds(*transform.at(exact))
 
@@ -163,9 +198,23 @@ class LossAnalysis(Result):
         """The most that classification error can exceed the best, given the excess risk."""
         if (exact := read_number("excess_risk", excess_risk)) < 0:
             raise InputError(f"excess_risk cannot be negative; got {excess_risk}.")
-        transform = self._analysis.proved.psi()
+        samples = self._analysis.proved.psi_samples()
         with rigorous():
-            return transform.error_bound(exact)
+            return 0.0 if not exact and self.verdict == "calibrated" else samples.error_bound(exact)
+
+    def certificate(self) -> Certificate:
+        """The proof of the verdict, in a form that `check_certificate` checks on its own."""
+        loss, proof = self._analysis.proved.loss, self._analysis.decision
+        if proof.status == "undecided":
+            raise InputError("The loss is undecided, so there is no proof to write down.")
+        with rigorous():
+            argument = argue(loss.trees, proof, Budget(_WORK_FOR_A_CERTIFICATE))
+        if argument is None:
+            raise InputError(
+                "The verdict is proved, but no certificate was found. The proof rests on an exact "
+                "tie or cancellation, and the checker has intervals alone."
+            )
+        return certificate_of(argument, *loss.formulas)
 
     def costs(
         self,

@@ -27,6 +27,7 @@ COMMANDS = {
     "monitor": "Add a batch to a monitor: has a live model's calibration broken?",
     "plan": "How many rows will a validation need?",
     "loss": "Does minimising a margin loss lead to right decisions?",
+    "check": "Check the certificate of a loss's verdict, without the prover.",
     "report": "Turn a saved JSON result into an HTML page or an Excel workbook.",
 }
 BAD_INPUT = 2

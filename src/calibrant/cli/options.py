@@ -32,7 +32,7 @@ class Adder:
             case [value]:
                 how = {"metavar": value, "type": _TYPES.get(value)} | how
             case values:
-                how |= {"metavar": tuple(values), "nargs": len(values), "type": float}
+                how = {"metavar": tuple(values), "nargs": len(values), "type": float} | how
         self.group.add_argument(*flags, help=meaning, **how)
 
 

@@ -20,6 +20,7 @@ _REPORTS = {
     "monitor": "Monitoring",
     "validation_plan": "ValidationPlan",
     "loss": "LossFindings",
+    "loss_family": "LossFamily",
 }
 
 

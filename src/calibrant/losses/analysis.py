@@ -10,12 +10,13 @@ import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.losses import findings
-from calibrant.losses.algebra.intervals import ball_at
+from calibrant.losses.algebra.enclosures import ball_at
 from calibrant.losses.algebra.limits import Value
-from calibrant.losses.algebra.numbers import to_ball
-from calibrant.losses.findings import AtEta, Quantity, Shares
+from calibrant.losses.algebra.numbers import Budget, above, below, to_ball
+from calibrant.losses.findings import AtEta, Quantity, Shares, accurate
 from calibrant.losses.loss import MarginLoss, rigorous
-from calibrant.losses.psi import ETA_GRID, Psi, grid_minima, psi_transform
+from calibrant.losses.psi import Samples
+from calibrant.losses.risk import Risk
 from calibrant.losses.sampled import REACH, SampledLoss
 from calibrant.losses.verdicts import Proof
 from calibrant.losses.wording import as_float, short
@@ -24,6 +25,7 @@ from calibrant.policy.scales import Floats
 
 class Analysis(ABC):
     is_rigorous: bool
+    is_symmetric = True
 
     @property
     @abstractmethod
@@ -42,7 +44,15 @@ class Analysis(ABC):
         """The quantities of `Shares`, in order."""
 
     @abstractmethod
-    def losses(self, scores: Floats) -> Floats: ...
+    def losses(self, scores: Floats) -> Floats:
+        """What positives pay."""
+
+    def negative_losses(self, scores: Floats) -> Floats | None:
+        """What negatives pay, unless that is the mirror image."""
+        return None
+
+    def by_eta(self) -> list[AtEta]:
+        return [self.at_eta(Fraction(percent, 100)) for percent in range(101)]
 
     @property
     @abstractmethod
@@ -60,9 +70,10 @@ class Analysis(ABC):
 class ProvedAnalysis(Analysis):
     is_rigorous = True
 
-    def __init__(self, formula: str) -> None:
+    def __init__(self, formula: str, negative: str | None) -> None:
         with rigorous():
-            self.loss = MarginLoss(formula)
+            self.loss = MarginLoss(formula, negative)
+        self.is_symmetric = self.loss.is_symmetric
 
     @property
     def proved(self) -> ProvedAnalysis:
@@ -78,15 +89,18 @@ class ProvedAnalysis(Analysis):
         return self.loss.doubts
 
     def at_eta(self, eta: Fraction, quickly: bool = False) -> AtEta:
-        larger = max(eta, 1 - eta)
         with rigorous():
-            minima = grid_minima(self.loss, larger) if quickly else self.loss.minima(larger)
-            return findings.at_eta(eta, minima)
+            budget = Budget() if quickly else None
+            return findings.at_eta(eta, self.loss.minima(eta, budget))
 
-    def psi(self, *extra_etas: Fraction) -> Psi:
+    def by_eta(self) -> list[AtEta]:
+        with rigorous():
+            return [findings.at_eta(eta, minima) for eta, minima in self.loss.grid.items()]
+
+    def psi_samples(self, *extra_etas: Fraction) -> Samples:
         witness = self.decision.witness
         with rigorous():
-            return psi_transform(self.loss, [*extra_etas, *(witness[:1] if witness else [])])
+            return Samples(self.loss, [*extra_etas, *(witness[:1] if witness else [])])
 
     def _shares(self, eta: Fraction, score: Fraction) -> list[Quantity]:
         with rigorous():
@@ -96,17 +110,26 @@ class ProvedAnalysis(Analysis):
             return [findings.quantity(Value.of(part)) for part in parts]
 
     def cuts(self) -> list[float]:
-        return [as_float(cut.low) for cut in self.loss.risk.right[::2]]
+        return list(self._cuts)
+
+    @cached_property
+    def _cuts(self) -> dict[float, Fraction]:
+        return {as_float(cut.low): cut.low for side in self.loss.risk for cut in side[::2]}
 
     def losses(self, scores: Floats) -> Floats:
+        return self._sampled(self.loss.risk, scores)
+
+    def negative_losses(self, scores: Floats) -> Floats | None:
+        return None if self.loss.is_symmetric else self._sampled(self.loss.risk.flipped(), -scores)
+
+    def _sampled(self, risk: Risk, scores: Floats) -> Floats:
+        values = []
         with rigorous():
-            # The float nearest to a cut stands for the cut, so that a hole at -2.7 is seen.
-            exact = {as_float(cut.low): cut.low for cut in self.loss.risk.right[::2]}
-            values = []
             for score in scores.tolist():
-                t = exact.get(abs(score), Fraction(abs(score)))
-                segment = self.loss.risk.segment_at(t if score > 0 else -t)
-                values.append(float(ball_at(segment.positive, to_ball(t))))
+                # The float nearest to a cut stands for the cut, so that a hole at -2.7 is seen.
+                t = self._cuts.get(abs(score), Fraction(abs(score)))
+                ball = ball_at(risk.segment_at(t if score > 0 else -t).positive, to_ball(t))
+                values.append(accurate(below(ball), above(ball)))
         return np.array(values)
 
 
@@ -129,10 +152,10 @@ class EstimatedAnalysis(Analysis):
 
     @property
     def doubts(self) -> list[str]:
-        gap, eta = min((self.at_eta(eta).gap.value, eta) for eta in ETA_GRID[1:])
+        gap, eta = min((row.gap.value, row.eta_text) for row in self.by_eta() if row.eta > 0.5)
         reason = (
             f"{self.UNTRACED}, so every figure is an estimate from scores within ±{REACH}, and a "
-            f"grid proves nothing. The smallest gap seen was {gap:.3g}, at η = {short(eta)}. For a "
+            f"grid proves nothing. The smallest gap seen was {gap:.3g}, at η = {eta}. For a "
             "proof, give a formula in u, or use only arithmetic, NumPy and math functions."
         )
         return [reason]

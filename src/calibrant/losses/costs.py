@@ -1,22 +1,39 @@
-"""Unequal costs: class-weighted losses and uneven margins.
+"""Unequal costs, and the threshold that a loss implies.
 
-Positives pay w₊ φ(s) and negatives w₋ φ(-γs). The right decision flags η > α, where
-α = c_FP / (c_FP + c_FN). Scaling the two partial losses by α and 1 - α moves that threshold to ½,
-and the same prover then runs once for each side of it.
+The right decision flags η > α, where α = c_FP / (c_FP + c_FN). Scaling the two partial losses by α
+and 1 - α moves that threshold to ½, and the same prover then runs once for each side of it.
 """
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from calibrant.losses.algebra.numbers import Budget
+from calibrant.losses.algebra.calculus import derivative
+from calibrant.losses.algebra.limits import End, limit
+from calibrant.losses.algebra.numbers import Budget, simplest_between, to_fraction
+from calibrant.losses.infima import minimise
 from calibrant.losses.loss import MarginLoss
-from calibrant.losses.verdicts import Status, decide
+from calibrant.losses.risk import Risk
+from calibrant.losses.verdicts import Status, decide_for
+
+_WORK, _WORK_PER_TRY = 150_000, 30_000
+_SLACK = Fraction(1, 10**8)
+_MAX_BISECTIONS = 45
 
 
 class Weighting(NamedTuple):
+    """Positives pay w₊ φ(s), and negatives w₋ φ(-γs)."""
+
     positive_weight: Fraction
     negative_weight: Fraction
     margin_ratio: Fraction
+
+    def risk(self, loss: MarginLoss) -> Risk | None:
+        """None if its validity is in doubt."""
+        if self.margin_ratio != 1:
+            loss = MarginLoss(*loss.formulas, stretch=self.margin_ratio)
+        weight = self.negative_weight / self.positive_weight
+        return None if loss.doubts else loss.risk.weighted(weight)
 
 
 class CostVerdict(NamedTuple):
@@ -24,29 +41,67 @@ class CostVerdict(NamedTuple):
     witness_eta: Fraction | None = None
 
 
-def cost_verdict(loss: MarginLoss, weighting: Weighting, ratio: Fraction) -> CostVerdict:
+class Ratios(NamedTuple):
+    """Bounds on c_FN / c_FP. Beyond their thresholds, the best score has the right sign."""
+
+    low: Fraction
+    high: Fraction
+
+
+def cost_verdict(risk: Risk, ratio: Fraction) -> CostVerdict:
     """Whether the sign of the best score is the best decision when c_FN / c_FP = ratio."""
-    budget = Budget()
-    weight = ratio * weighting.negative_weight / weighting.positive_weight
-    risk = loss.uneven_risk(weight, weighting.margin_ratio, budget)
-    if risk is None:
-        return CostVerdict("undecided")
-    status: Status = "calibrated"
-    for above, problem in ((True, risk), (False, risk.flipped())):
-        verdict = decide(problem, budget)
-        if verdict.witness:
-            moved = verdict.witness[0] if above else 1 - verdict.witness[0]
-            return CostVerdict("not_calibrated", moved / (moved + ratio * (1 - moved)))
-        if verdict.status == "undecided":
-            status = "undecided"
-    return CostVerdict(status)
+    proof = decide_for((1, -1), risk.weighted(ratio), Budget())
+    if not proof.witness:
+        return CostVerdict(proof.status)
+    moved = proof.witness[0]
+    return CostVerdict(proof.status, moved / (moved + ratio * (1 - moved)))
 
 
-def implied_ratio(loss: MarginLoss, weighting: Weighting) -> Fraction | None:
-    """The cost ratio for which the loss is proved calibrated, if one of two candidates is."""
-    by_weights = weighting.positive_weight / weighting.negative_weight
-    # A loss with a slope at zero feels the margin ratio; a step does not.
-    for ratio in dict.fromkeys([by_weights / weighting.margin_ratio, by_weights]):
-        if cost_verdict(loss, weighting, ratio).status == "calibrated":
-            return ratio
+def implied_ratios(risk: Risk, *guesses: Fraction) -> Ratios | None:
+    """The cost ratio for which the loss is proved calibrated: exact, or else between two."""
+    budget = Budget(_WORK)
+
+    def is_proved(label: int, ratio: Fraction) -> bool:
+        with budget.lending(_WORK_PER_TRY) as lent:
+            return decide_for([label], risk.weighted(ratio), lent).status == "calibrated"
+
+    for ratios in _candidates(risk, guesses, budget):
+        if is_proved(1, ratios.low) and is_proved(-1, ratios.high):
+            return ratios
+    return None
+
+
+def _candidates(risk: Risk, guesses: tuple[Fraction, ...], budget: Budget) -> Iterator[Ratios]:
+    # Mostly the best score passes through zero, where the risk is then level.
+    beside, zero = risk.right[1], End(Fraction(0), 1)
+    fall, rise = (limit(derivative(f), zero, budget) for f in (beside.positive, beside.negative))
+    if fall.sign == -1 and rise.sign == 1 and fall.finite and rise.finite:
+        yield from _around(to_fraction(-fall.low / rise.low))
+    yield from (Ratios(guess, guess) for guess in guesses)
+    if (crossing := _crossing(risk, budget)) is not None:
+        yield from _around(crossing)
+
+
+def _around(ratio: Fraction) -> Iterator[Ratios]:
+    low, high = ratio * (1 - _SLACK), ratio * (1 + _SLACK)
+    for near in (_SLACK**7, _SLACK / 2):
+        simple = simplest_between(ratio * (1 - near), ratio * (1 + near))
+        if simple.numerator * simple.denominator * near < Fraction(1, 100):
+            yield Ratios(simple, simple)
+            break
+    yield Ratios(
+        simplest_between(low * (1 - _SLACK), low), simplest_between(high, high * (1 + _SLACK))
+    )
+
+
+def _crossing(risk: Risk, budget: Budget) -> Fraction | None:
+    """The ratio at whose threshold the best score jumps over zero, by bisection in η."""
+    low, high = Fraction(0), Fraction(1)
+    for _ in range(_MAX_BISECTIONS):
+        eta = (low + high) / 2
+        if high - low < _SLACK / 4 * min(low, 1 - high):
+            return (1 - eta) / eta
+        if not budget.spend(500):
+            break
+        low, high = (low, eta) if minimise(risk, eta, budget).gap_sign == 1 else (eta, high)
     return None

@@ -5,8 +5,10 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
 
+from flint import arb
+
 from calibrant.losses.algebra.calculus import HALF
-from calibrant.losses.algebra.intervals import ball_of
+from calibrant.losses.algebra.enclosures import ball_of
 from calibrant.losses.algebra.limits import Value
 from calibrant.losses.algebra.numbers import float_above, float_below
 from calibrant.losses.algebra.signs import is_narrow
@@ -14,6 +16,8 @@ from calibrant.losses.infima import Candidate, Infimum, Minima
 from calibrant.losses.wording import approach, as_float, closed_form, short
 from calibrant.records import Absent, Record, Table
 
+TOLERANCE = 1e-6
+_RELATIVE_TOLERANCE = 1e-12  # for figures in the millions
 _MAX_PLACES = 20
 _AT_ONE_HALF = (
     "At η = 1/2 both labels are equally likely, so no score opposes the best decision: C*opp and "
@@ -22,7 +26,10 @@ _AT_ONE_HALF = (
 
 
 class Quantity(Record):
-    """Proved to lie from `low` to `high` (NaN for an estimate). `exact` is a closed form."""
+    """Proved to lie from `low` to `high` (NaN for an estimate). `exact` is a closed form.
+
+    `value` is within 1e-6 of the truth, or NaN if the enclosure is too wide for that.
+    """
 
     value: float
     low: float = math.nan
@@ -78,8 +85,16 @@ class AtEta(Record):
 
 def quantity(value: Value) -> Quantity:
     low, high = float_below(value.low), float_above(value.high)
-    middle = float((value.low + value.high) / 2) if value.finite else high
-    return Quantity(middle, low, high, closed_form(value.exact))
+    return Quantity(accurate(value.low, value.high), low, high, closed_form(value.exact))
+
+
+def accurate(low: arb, high: arb) -> float:
+    """The middle of an enclosure, or NaN if that may be off by more than the tolerance."""
+    if low == high:
+        return float(low)
+    middle = (low + high) / 2
+    is_tight = high - low < TOLERANCE or high - low < abs(middle) * _RELATIVE_TOLERANCE
+    return float(middle) if is_tight and middle.is_finite() else math.nan
 
 
 def layout(

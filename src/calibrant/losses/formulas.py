@@ -1,7 +1,8 @@
-"""Read a formula into a tree. Only listed syntax is accepted, and nothing is ever evaluated."""
+"""Read a plain formula into a tree. Only listed syntax is accepted, and nothing is evaluated."""
 
 import ast
 import re
+from collections.abc import Mapping
 from difflib import get_close_matches
 from fractions import Fraction
 from functools import reduce
@@ -19,7 +20,6 @@ UNARY_FUNCTIONS = (
     *("tanh", "sinh", "cosh", "atan", "erf", "erfc", "sin", "cos", "abs", "sign", "relu"),
 )
 _ARITY = dict.fromkeys(UNARY_FUNCTIONS, 1) | {"max": 2, "min": 2, "pow": 2, "clip": 3, "where": 3}
-_ALIASES = {"ln": "log", "arctan": "atan", "maximum": "max", "minimum": "min", "expit": "sigmoid"}
 _OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "pow"}
 _COMPARISONS = {
     ast.Lt: "<",
@@ -38,7 +38,7 @@ class Node(NamedTuple):
     """An operation on operands. A condition has the value 1 where it holds, and 0 elsewhere."""
 
     operation: str
-    operands: tuple[Node, ...] = ()
+    operands: tuple["Node", ...] = ()
     value: Fraction = Fraction(0)
     is_condition: bool = False
 
@@ -47,17 +47,21 @@ def literal(value: Fraction | int) -> Node:
     return Node("number", value=Fraction(value))
 
 
-def parse(formula: str) -> Node:
+def parse(formula: str, parameters: Mapping[str, Node] | None = None) -> Node:
     source, syntax = read_syntax(formula)
-    return _Reader(source).read(syntax, 0)
+    return _Reader(source, parameters or {}).read(syntax, 0)
 
 
-def read_syntax(formula: str) -> tuple[str, ast.expr]:
-    """The tidied text, and Python's syntax tree of it."""
+def require_short(formula: str) -> None:
     if len(formula) > MAX_LENGTH:
         raise InputError(
             f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}."
         )
+
+
+def read_syntax(formula: str) -> tuple[str, ast.expr]:
+    """The tidied text, and Python's syntax tree of it."""
+    require_short(formula)
     source = " ".join(formula.translate(_SPELLINGS).split())
     if not source:
         raise InputError("The loss is empty. Give a name such as hinge, or a formula in u.")
@@ -65,13 +69,17 @@ def read_syntax(formula: str) -> tuple[str, ast.expr]:
         raise InputError(f"A formula cannot contain the character {stray[0]!r}.")
     if joined := _NUMBER_THEN_LETTER.search(source):
         raise InputError(f"Cannot read {joined[0]!r}. Use plain decimals, and * to multiply: 2*u.")
+    return source, syntax_of(source)
+
+
+def syntax_of(source: str) -> ast.expr:
     try:
-        return source, ast.parse(source, mode="eval").body
+        return ast.parse(source, mode="eval").body
     except SyntaxError as error:
         reason = error.msg.split(". ")[0]
         raise InputError(f"Cannot read the formula {source!r}: {reason}.") from None
     except RecursionError, MemoryError:
-        raise _too_deep() from None
+        raise too_deep() from None
 
 
 def exact_decimal(text: str) -> Fraction:
@@ -93,7 +101,7 @@ def suggestion(word: str, choices: list[str]) -> str:
     return f" Did you mean {close[0]}?" if close else ""
 
 
-def _too_deep() -> InputError:
+def too_deep() -> InputError:
     return InputError(f"The formula is nested more than {MAX_DEPTH} levels deep.")
 
 
@@ -106,12 +114,13 @@ def _either(left: Node, right: Node) -> Node:
 
 
 class _Reader:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, parameters: Mapping[str, Node]) -> None:
+        self._parameters = parameters
         self._source = source
 
     def read(self, node: ast.expr, depth: int) -> Node:
         if depth > MAX_DEPTH:
-            raise _too_deep()
+            raise too_deep()
 
         def parts(*nodes: ast.expr) -> tuple[Node, ...]:
             # A long list of operands becomes a chain, which is as deep as the list is long.
@@ -120,13 +129,10 @@ class _Reader:
         match node:
             case ast.Constant(value) if type(value) in (int, float):
                 return literal(exact_decimal(self._text(node)))
+            case ast.Name(name) if name in self._parameters:
+                return self._parameters[name]
             case ast.Name("u" | "pi" | "e" as name):
                 return Node(name)
-            case ast.Name(name):
-                raise InputError(
-                    f"Unknown name {name!r}. A formula is written in the margin u, and may use "
-                    "the constants pi and e."
-                )
             case ast.UnaryOp(ast.UAdd(), operand):
                 return parts(operand)[0]
             case ast.UnaryOp(ast.USub(), operand):
@@ -150,8 +156,8 @@ class _Reader:
                 return reduce(_both, links)
             case ast.IfExp(test, body, otherwise):
                 return _call("where", parts(test, body, otherwise))
-            case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np" | "math"), name), args, []):
-                return _call(_known_function(name), parts(*args))
+            case ast.Call(ast.Name(name), args, []) if name in _ARITY:
+                return _call(name, parts(*args))
         raise InputError(
             f"A formula cannot contain {self._text(node)!r}. It may use numbers, u, + - * / **, "
             f"comparisons, and the functions {', '.join(_ARITY)}."
@@ -165,16 +171,6 @@ def _conditions(nodes: tuple[Node, ...]) -> tuple[Node, ...]:
     if not all(node.is_condition for node in nodes):
         raise InputError("A condition must be a comparison, such as u < 1 or (u > 0) & (u < 1).")
     return nodes
-
-
-def _known_function(name: str) -> str:
-    name = _ALIASES.get(name, name)
-    if name not in _ARITY:
-        raise InputError(
-            f"Unknown function {name!r}.{suggestion(name, list(_ARITY))} "
-            f"The functions are {', '.join(_ARITY)}."
-        )
-    return name
 
 
 def _call(name: str, operands: tuple[Node, ...]) -> Node:

@@ -10,9 +10,9 @@ from fractions import Fraction
 from heapq import heappop, heappush
 from typing import NamedTuple
 
-from calibrant.losses.algebra.calculus import derivative, may_jump, substitute, value_at
+from calibrant.losses.algebra.calculus import derivative, may_jump, substitute, value_inside
+from calibrant.losses.algebra.enclosures import ball_at
 from calibrant.losses.algebra.expressions import Expr, number
-from calibrant.losses.algebra.intervals import ball_at
 from calibrant.losses.algebra.limits import End, Value, cost, ends, limit
 from calibrant.losses.algebra.numbers import (
     INFINITY,
@@ -29,6 +29,7 @@ from calibrant.losses.algebra.signs import Run, chart, is_narrow, sign_at, tight
 from calibrant.losses.risk import Risk, Segment
 
 _NEAR = Fraction(1, 10**12)
+_ON_THE_WAY = Fraction(64)
 _MAX_JUDGES = 8
 _MAX_SEARCH_STEPS = 200
 _SEARCH_TOLERANCE = 1e-13
@@ -59,6 +60,11 @@ class Candidate(NamedTuple):
                 return simple
         return split_point(low, self.high)
 
+    @property
+    def near_place(self) -> Fraction:
+        """The same, or a t on the way to the end."""
+        return self.end.near(_ON_THE_WAY) if self.end else self.simple_place
+
     def no_worse_than(self, other: Candidate) -> bool:
         twins = self.risk is not None and (self.risk, *self[1:3]) == (other.risk, *other[1:3])
         return (
@@ -88,12 +94,10 @@ class Minima(NamedTuple):
     gap_sign: int | None
 
 
-def minimise(risk: Risk, eta: Fraction, budget: Budget, non_negative: bool = True) -> Minima:
+def minimise(risk: Risk, eta: Fraction, budget: Budget) -> Minima:
     left = list(_side_candidates(risk.left, eta, budget))
     # Zero opposes, so the right side's copy of it is dropped.
     right = list(_side_candidates(risk.right, eta, budget))[1:]
-    if non_negative:
-        left, right = ([_not_below_zero(item) for item in side] for side in (left, right))
     best, opposing = _least(left + right), _least(left)
     if any(all(lead.no_worse_than(item) for item in right) for lead in opposing.places):
         value = opposing.value
@@ -101,11 +105,6 @@ def minimise(risk: Risk, eta: Fraction, budget: Budget, non_negative: bool = Tru
     gap = opposing.value.minus(best.value)
     ahead = any(all(item.better_than(rival) for rival in opposing.places) for item in right)
     return Minima(best, opposing, gap._replace(low=max(gap.low, NOUGHT)), 1 if ahead else None)
-
-
-def _not_below_zero(candidate: Candidate) -> Candidate:
-    value = candidate.value
-    return candidate._replace(value=value._replace(low=max(value.low, NOUGHT)))
 
 
 def _least(candidates: list[Candidate]) -> Infimum:
@@ -136,9 +135,9 @@ def _side_candidates(side: list[Segment], eta: Fraction, budget: Budget) -> Iter
                 # The rim of a stretch of unknown slope is searched with that stretch.
                 rim = None in (before, after) and run.sign != 0
                 if may_jump(risk) or not (rim or before == 1 or after == -1):
-                    yield _at_point(segment, run.low, value_at(risk, run.low))
+                    yield _at_point(segment, run.low, value_inside(risk, run.low))
             elif run.sign == 0:
-                value = Value.of(value_at(risk, run.inside))
+                value = Value.of(value_inside(risk, run.inside))
                 yield Candidate(segment, run.low, run.high, value, True, is_flat=True)
             elif run.sign is None:
                 yield _within(segment, risk, run, at_cuts, budget)
@@ -166,7 +165,7 @@ def _within(
         is_minimum = is_narrow(run.low, run.high) and sign_at(slope, run.low) == -1
         affordable = is_minimum and budget.spend(12 * cost(slope))
         if affordable and (root := closed_form_root(slope, run.low, run.high)):
-            value = Value.of(substitute(risk, root))
+            value = Value.of(substitute(risk, root, is_defined=True))
             return Candidate(segment, run.low, run.high, value, True, root=root)
     value = _search(risk, run.low, run.high, budget)
     # A continuous function attains its least value on a closed, bounded interval.

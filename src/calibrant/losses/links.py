@@ -1,25 +1,27 @@
 """The optimal link, and its inverse as a calibration map.
 
 A score s is the best one for the η at which the conditional risk is level there:
-η / (1 - η) = φ'(-s) / φ'(s). The inverse link exists when that η rises with s, without a break.
+η / (1 - η) = -ℓ₋'(s) / ℓ₊'(s). The inverse link exists when that η rises with s, without a break.
 """
 
 import math
 from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.losses.algebra.calculus import derivative
-from calibrant.losses.algebra.intervals import ball_at
+from calibrant.losses.algebra.enclosures import ball_at
 from calibrant.losses.algebra.numbers import Budget, Position, to_ball
 from calibrant.losses.algebra.signs import chart, is_narrow
-from calibrant.losses.definitions import Definition, LossInput, read_definition
 from calibrant.losses.findings import places
+from calibrant.losses.infima import Candidate
 from calibrant.losses.loss import MarginLoss, rigorous
+from calibrant.losses.reading.definitions import Definition, LossInput, read_definition
+from calibrant.losses.risk import Risk
 from calibrant.losses.verdicts import Status
 from calibrant.losses.wording import as_float, short
 from calibrant.policy.maps import CalibrationMap, InterpolatedMap, LogisticMap, LogitCurveMap
@@ -48,9 +50,8 @@ def link_map(loss: LossInput | Definition, scale: Scale) -> CalibrationMap:
         if definition.formula is None:
             raise NoLinkError("The function could not be traced into a formula.")
         with rigorous():
-            margin_loss = MarginLoss(definition.formula)
-            status = margin_loss.verdict().status
-            return inverse_link(margin_loss, status, scale, definition.positive_weight)
+            margin_loss = MarginLoss(definition.formula, definition.negative)
+            return inverse_link(margin_loss, margin_loss.verdict().status, scale)
     except NoLinkError as error:
         raise InputError(
             f"Scores trained with {definition.title} cannot be read as probabilities. {error} "
@@ -58,105 +59,133 @@ def link_map(loss: LossInput | Definition, scale: Scale) -> CalibrationMap:
         ) from None
 
 
-def inverse_link(
-    loss: MarginLoss, status: Status, scale: Scale, positive_weight: Fraction = Fraction(1)
-) -> CalibrationMap:
-    _require_distinct_minimisers(loss, status)
-    top = _end_of_descent(loss)
-    cuts = [cut.low for cut in loss.risk.right if cut.is_point and 0 < cut.low < top]
-    _require_level_risk(loss, top, cuts)
-    shift = -math.log(positive_weight)
-
-    @cache
-    def log_odds(score: float) -> float:
-        if abs(score) >= as_float(top):
-            return math.copysign(math.inf, score)
-        size = _log_odds(loss, Fraction(abs(score))) if score else 0.0
-        return shift + (size if score > 0 else -size)
-
-    bounded = top != math.inf
-    reach = as_float(top) if bounded else _reach(lambda score: log_odds(score) - shift)
-    half = {*np.linspace(0, reach, 9).tolist(), *(as_float(cut) for cut in cuts if cut < reach)}
-    knots = np.array(_refined(log_odds, sorted(half | {-t for t in half}), bounded))
+def inverse_link(loss: MarginLoss, status: Status, scale: Scale) -> CalibrationMap:
+    # Unequal partial losses move the threshold, which the link itself puts right.
+    if status != "calibrated" and (loss.is_symmetric or loss.doubts):
+        verb = "is not" if status == "not_calibrated" else "could not be proved"
+        raise NoLinkError(f"The loss {verb} calibrated, so even the sign of a score may mislead.")
+    best = _best_scores(loss, "gives right signs, but" if status == "calibrated" else "gives")
+    centre = Fraction(0) if loss.is_symmetric else best[_PROBES[0]][0]
+    ends = -_end_of_descent(loss.risk.flipped(), -centre), _end_of_descent(loss.risk, centre)
+    link = _Link(loss, *ends)
+    link.require_level_risk(best)
+    log_odds, bounded = cache(link.log_odds), any(isinstance(end, Fraction) for end in ends)
+    start = 0.0 if ends[0] < 0 < ends[1] else as_float(centre)
+    low, high = (
+        as_float(end) if isinstance(end, Fraction) else _reach(log_odds, start, side)
+        for side, end in zip((-1, 1), ends, strict=True)
+    )
+    first = {*np.linspace(low, start, 9).tolist(), *np.linspace(start, high, 9).tolist()}
+    first |= {as_float(cut) for cut in link.cuts if low < cut < high}
+    knots = np.array(_refined(log_odds, sorted(first), bounded))
     logits = np.array([log_odds(knot) for knot in knots])
     if np.isnan(logits).any() or np.any(np.diff(sigmoid(logits)) < -1e-12):
         raise NoLinkError("The best score jumps as η rises, so some scores stand for no η.")
     logits = np.maximum.accumulate(logits)
     if bounded:
         return InterpolatedMap("link", scale, knots, sigmoid(logits), on_margins=True)
-    slope = float(f"{(logits[-1] - shift) / reach:.15g}")
-    if np.allclose(logits, slope * knots + shift, rtol=0, atol=1e-11):
-        return LogisticMap("link", scale, slope, shift + 0.0)
+    slope, intercept = float(f"{(logits[-1] - logits[0]) / (high - low):.14g}"), log_odds(0.0)
+    if np.allclose(logits, slope * knots + intercept, rtol=0, atol=1e-11):
+        return LogisticMap("link", scale, slope, intercept + 0.0)
     return LogitCurveMap("link", scale, knots, logits)
 
 
-def _require_distinct_minimisers(loss: MarginLoss, status: Status) -> None:
-    if status != "calibrated":
-        verb = "is not" if status == "not_calibrated" else "could not be proved"
-        raise NoLinkError(f"The loss {verb} calibrated, so even the sign of a score may mislead.")
+def _best_scores(loss: MarginLoss, gives: str) -> dict[Fraction, list[Fraction]]:
+    """At each probe, if each has its own."""
     seen: dict[str, Fraction] = {}
-    for eta in _PROBES:
+    found = {}
+    for label, larger in product(loss.labels, _PROBES):
+        eta = larger if label == 1 else 1 - larger
         best = loss.minima(eta).best
-        text = " or ".join(place.text for place in places(best))
+        text = " or ".join(place.text for place in places(best, label))
         if best.attained is None:
             raise NoLinkError(f"No score could be proved the best at η = {short(eta)}.")
         if not best.attained:
             raise NoLinkError(
-                f"The loss gives right signs, but no probabilities: at η = {short(eta)} no score "
-                f"is the best, and the risk keeps falling as {text}."
+                f"The loss {gives} no probabilities: at η = {short(eta)} no score is the best, "
+                f"and the risk keeps falling as {text}."
             )
         if text in seen:
             raise NoLinkError(
-                f"The loss gives right signs, but no probabilities: η = {short(seen[text])} and "
+                f"The loss {gives} no probabilities: η = {short(seen[text])} and "
                 f"η = {short(eta)} have the same best score, {text}."
             )
         seen[text] = eta
+        found[eta] = [label * p.segment.side * _inside(p) for p in best.places if p.attained]
+    return found
 
 
-def _require_level_risk(loss: MarginLoss, top: Position, cuts: list[Fraction]) -> None:
-    """The formula must pass through every cut unbroken, and agree with the global minima."""
+def _inside(place: Candidate) -> Fraction:
+    return place.simple_place if place.is_flat else Fraction(place.low) * (1 - _BESIDE)
 
-    def eta_at(t: Fraction) -> float:
-        return 1.0 if t >= top else float(sigmoid(_log_odds(loss, t)))
 
-    for cut in [*cuts, top] if isinstance(top, Fraction) else cuts:
-        if not abs(eta_at(cut * (1 + _BESIDE)) - eta_at(cut * (1 - _BESIDE))) < _LARGEST_BREAK:
-            raise NoLinkError(
-                f"The loss has a kink at ±{short(cut)}: no one η belongs to that score."
-            )
-    for eta in _PROBES:
-        for place in loss.minima(eta).best.places:
-            t = place.simple_place if place.is_flat else Fraction(place.low) * (1 - _BESIDE)
-            if place.attained and not abs(eta_at(t) - eta) < _LARGEST_BREAK:
+class _Link:
+    """The η at which the risk is level, for scores between those that stand for 0 and for 1."""
+
+    def __init__(self, loss: MarginLoss, bottom: Position, top: Position) -> None:
+        self._loss, self._bottom, self._top = loss, bottom, top
+        points = {cut.side * cut.low for side in loss.risk for cut in side if cut.is_point}
+        self.cuts = sorted(cut for cut in points if bottom < cut < top)
+
+    def log_odds(self, score: float) -> float:
+        if as_float(self._bottom) < score < as_float(self._top):
+            return self._exactly_at(Fraction(score))
+        return math.inf if score >= as_float(self._top) else -math.inf
+
+    def require_level_risk(self, best: dict[Fraction, list[Fraction]]) -> None:
+        """The formula must pass through every cut unbroken, and agree with the global minima."""
+
+        def eta_at(score: Fraction) -> float:
+            return float(sigmoid(self._exactly_at(score)))
+
+        ends = (end for end in (self._bottom, self._top) if isinstance(end, Fraction))
+        for cut in (*self.cuts, *ends):
+            step = (abs(cut) or 1) * _BESIDE
+            if not abs(eta_at(cut + step) - eta_at(cut - step)) < _LARGEST_BREAK:
+                raise NoLinkError(
+                    f"The loss has a kink at s = {short(cut)}: no one η belongs to that score."
+                )
+        for eta, scores in best.items():
+            if not all(abs(eta_at(score) - eta) < _LARGEST_BREAK for score in scores):
                 raise NoLinkError(f"The best score at η = {short(eta)} is also best for other η.")
 
+    def _exactly_at(self, score: Fraction) -> float:
+        if not self._bottom < score < self._top:
+            return math.inf if score >= self._top else -math.inf
+        if score == 0 and self._loss.is_symmetric:
+            return 0.0
+        t, side = abs(score) or _BESIDE, self._loss.risk[score >= 0]
+        segment = next(segment for segment in side[1::2] if t < segment.high)
+        fall, rise = (ball_at(derivative(f), to_ball(t)) for f in segment[3:])
+        return float((-rise / fall).log())
 
-def _end_of_descent(loss: MarginLoss) -> Position:
-    """The score at which φ stops falling, which stands for η = 1."""
-    budget, top = Budget(), Fraction(0)
-    for segment in loss.risk.right[1::2]:
-        for run in chart(derivative(segment.positive), segment.low, segment.high, budget):
-            if run.sign != -1 and not is_narrow(run.low, run.high):
+
+def _end_of_descent(risk: Risk, start: Fraction) -> Position:
+    """The score above `start` at which the positives' loss stops falling: it stands for η = 1."""
+    budget, top = Budget(), start
+    for segment in (*risk.left[::-2], *risk.right[1::2]):
+        runs = chart(derivative(segment.positive), segment.low, segment.high, budget)
+        for run in runs[:: segment.side]:
+            end = max(run.low * segment.side, run.high * segment.side)
+            if end > start and run.sign != -segment.side and not is_narrow(run.low, run.high):
                 return top
-            if isinstance(run.high, Fraction):
-                top = run.high
+            if isinstance(end, Fraction):
+                top = max(top, end)
     return math.inf
 
 
-def _log_odds(loss: MarginLoss, t: Fraction) -> float:
-    segment = next(segment for segment in loss.risk.right[1::2] if t < segment.high)
-    fall, rise = (ball_at(derivative(f), to_ball(t)) for f in (segment.positive, segment.negative))
-    return float((-rise / fall).log())
+def _reach(log_odds: Callable[[float], float], start: float, side: int) -> float:
+    """A score, a power of two from the start, that is as sure as the table needs to go."""
 
+    def sureness(reach: float) -> float:
+        return side * log_odds(start + side * reach)
 
-def _reach(log_odds: Callable[[float], float]) -> float:
-    """A score, a power of two, whose probability is as near 1 as the table needs to go."""
     reach = 1.0
-    while log_odds(reach / 2) > _LARGEST_LOGIT and reach > 1e-100:
+    while sureness(reach / 2) > _LARGEST_LOGIT and reach > 1e-100:
         reach /= 2
-    while log_odds(reach) < _LARGEST_LOGIT and reach < 1e60:
+    while sureness(reach) < _LARGEST_LOGIT and reach < 1e60:
         reach *= 2
-    return reach
+    return start + side * reach
 
 
 def _refined(log_odds: Callable[[float], float], knots: list[float], bounded: bool) -> list[float]:

@@ -1,4 +1,4 @@
-"""Cut a loss into smooth pieces, and prove on the way that it is defined and non-negative.
+"""Cut a loss into smooth pieces, and prove on the way that it is defined and bounded below.
 
 Each half-line is written in t >= 0. Every cut is a fraction: a switch at an irrational place gets
 a piece of its own, about 1e-27 wide, that keeps the switch as an atom.
@@ -12,19 +12,19 @@ from typing import NamedTuple
 
 from calibrant.errors import InputError
 from calibrant.losses.algebra import calculus
-from calibrant.losses.algebra.calculus import HALF, exp, log, ramp, step, value_at
+from calibrant.losses.algebra.calculus import HALF, exp, log, ramp, step, value_inside
+from calibrant.losses.algebra.enclosures import ball_at, enclose
 from calibrant.losses.algebra.expressions import ONE, PI, ZERO, Expr, T, TooLargeError, number
-from calibrant.losses.algebra.intervals import ball_at, enclose
-from calibrant.losses.algebra.limits import ends, limit
+from calibrant.losses.algebra.limits import End, ends, limit
 from calibrant.losses.algebra.numbers import INFINITY, Budget, Position, to_ball
-from calibrant.losses.algebra.roots import as_ratio
 from calibrant.losses.algebra.signs import Run, chart, is_narrow
 from calibrant.losses.formulas import Node
-from calibrant.losses.wording import short, span
+from calibrant.losses.wording import approach, short, span
 
 MAX_EXPONENT = 1000
 MAX_PIECES = 200
 _MAX_STEPS = 20_000
+_NEARER = tuple(Fraction(10**digits) for digits in (1, 2, 3, 6, 12, 24, 48))
 
 _ARITHMETIC: dict[str, Callable[[Expr, Expr], Expr]] = {
     "+": operator.add,
@@ -78,8 +78,8 @@ def half_line(tree: Node, rate: Fraction, budget: Budget) -> HalfLine:
     pieces = [*cutter.cut(tree, zero, zero), *cutter.cut(tree, zero, math.inf)]
     if len(pieces) > 2 * MAX_PIECES:
         raise InputError(f"The loss has more than {MAX_PIECES} pieces on one side of zero.")
-    for piece in sorted(pieces, key=lambda piece: piece.low != 0 and is_narrow(*piece[:2])):
-        cutter.check_sign(piece)
+    for piece in pieces:
+        cutter.check_floor(piece)
     return HalfLine(pieces, cutter.doubts)
 
 
@@ -89,7 +89,7 @@ def value_of(tree: Node, margin: Fraction, budget: Budget) -> Expr:
 
 def restricted(expr: Expr, low: Fraction, high: Position) -> Expr:
     """The expression on part of its piece: at a point, that is a constant."""
-    return value_at(expr, low) if low == high else expr
+    return value_inside(expr, low) if low == high else expr
 
 
 class _Cutter:
@@ -119,14 +119,17 @@ class _Cutter:
                 for piece, second in self._pairs(left, right, low, high):
                     yield from self._binary(name, piece, second)
 
-    def check_sign(self, piece: Piece) -> None:
-        for run, expr in _widest_first(self._runs(piece)):
-            if run.sign == -1:
-                raise self._negative(run, expr)
-            # A root of a rational function that is negative on neither side only touches zero.
-            touches = run.has_root and as_ratio(expr)
-            if run.sign is None and not touches and not enclose(expr, *run[:2])[0] >= 0:
-                self._doubt("non-negative", run)
+    def check_floor(self, piece: Piece) -> None:
+        """A piece is bounded on every closed part of it, so only its ends can fall away."""
+        low, high, expr = piece
+        if low == high or enclose(expr, low, high)[0].is_finite():
+            return
+        for end in ends(low, high):
+            approached = limit(expr, end, self._budget)
+            if approached.high == -INFINITY:
+                raise self._unbounded(piece, end)
+            if approached.low == -INFINITY:
+                self._doubt("bounded below", Run(low, high, None))
 
     def _pairs(
         self, left: Node, right: Node, low: Fraction, high: Position
@@ -238,17 +241,17 @@ class _Cutter:
         size = abs(self._rate)
         return span("u", run.low * size, run.high * size, -1 if self._rate < 0 else 1)
 
-    def _negative(self, run: Run, expr: Expr) -> InputError:
-        value = ball_at(expr, to_ball(run.inside)).str(6, radius=False)
-        if "e" not in value and "." in value:
-            value = value.rstrip("0").rstrip(".")
-        point = f"at u = {short(run.inside * self._rate)} it is {value}"
-        if any(limit(expr, end, self._budget).high == -INFINITY for end in ends(*run[:2])):
-            return InputError(f"The loss is unbounded below: {point}, and it falls without limit.")
-        return InputError(
-            f"The loss is negative: {point}. A margin loss is never negative; adding a constant "
-            "does not change its verdict."
-        )
+    def _unbounded(self, piece: Piece, end: End) -> InputError:
+        said = f"The loss is unbounded below: it falls without limit as {self._approach(end)}"
+        for t in map(end.near, _NEARER):
+            if piece.low < t < piece.high and (value := ball_at(piece.expr, to_ball(t))) < 0:
+                said += f", and at u = {short(t * self._rate)} it is {float(value):.6g}"
+                break
+        return InputError(f"{said}. The risk then has no least value.")
+
+    def _approach(self, end: End) -> str:
+        scaled = End(end.position * abs(self._rate), end.side)
+        return approach(scaled, -1 if self._rate < 0 else 1, "u")
 
 
 class _UndefinedLossError(InputError):

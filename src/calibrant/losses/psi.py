@@ -1,6 +1,6 @@
 """The ψ-transform: ψ(excess classification error) <= excess surrogate risk.
 
-ψ is the convex envelope of θ -> gap((1 + θ)/2) (Bartlett, Jordan and McAuliffe 2006). Joining
+ψ is the convex envelope of θ -> gap((1 ± θ)/2) (Bartlett, Jordan and McAuliffe 2006). Joining
 samples of the gap overstates it, so the safe side is built from bounds that hold between samples:
 C*opp is concave and lies above its chords, and C* lies below the risk of any one score.
 """
@@ -9,22 +9,27 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from fractions import Fraction
 from itertools import pairwise
-from math import isfinite
 from typing import NamedTuple
 
-from calibrant.losses.algebra.numbers import Budget, float_above, float_below, to_ball
-from calibrant.losses.infima import Minima
+from calibrant.losses.algebra.calculus import HALF
+from calibrant.losses.algebra.numbers import (
+    Budget,
+    float_above,
+    float_below,
+    fraction_below,
+    simplest_between,
+    to_ball,
+)
+from calibrant.losses.infima import Minima, minimise
 from calibrant.losses.loss import MarginLoss
 from calibrant.losses.rivals import best_outcomes
 
-Point = tuple[Fraction, Fraction]
+type Point = tuple[Fraction, Fraction]
 
-# η from ½ to 1 in steps of 0.01, with more near ½, where small excess risks are decided.
-ETA_GRID = tuple(Fraction(k, 100) for k in range(50, 101))
-_FINE_ETAS = tuple(Fraction(1, 2) + Fraction(1, 100 * 2**k) for k in range(1, 6))
-_BUDGET_PER_ETA = 8000
-_LARGEST = 1e300
-_ENDLESS = Fraction(2**4000)  # stands for infinity: any share of it still overflows a float
+_WORK_PER_SAMPLE, _WORK_FOR_A_HARD_SAMPLE, _WORK_FOR_REFINING = 8000, 60_000, 250_000
+_MAX_REFINEMENTS = 40
+_CLOSE_ENOUGH = Fraction(101, 100)
+_ENDLESS = Fraction(2**1100)  # stands for infinity
 
 
 class Psi(NamedTuple):
@@ -37,27 +42,74 @@ class Psi(NamedTuple):
         low, high = (to_ball(_height(hull, theta)) for hull in self)
         return max(float_below(low), 0.0), float_above(high)
 
+
+class Samples:
+    """What is known at each η so far."""
+
+    def __init__(self, loss: MarginLoss, extra_etas: Iterable[Fraction] = ()) -> None:
+        self._loss = loss
+        self._by_label: dict[int, dict[Fraction, _Sample]] = {label: {} for label in loss.labels}
+        for eta, minima in loss.grid.items():
+            self._keep(eta, minima)
+        self._budget = Budget(_WORK_FOR_REFINING)
+        for eta in extra_etas:
+            self._add(abs(2 * eta - 1))
+
+    def psi(self) -> Psi:
+        origin = (HALF, Fraction(0))
+        lower, upper = [origin], [origin]
+        for known in self._by_label.values():
+            samples = sorted(known.values())
+            lower += [corner for pair in pairwise(samples) for corner in _corners(*pair)]
+            upper += [(sample.eta, sample.gap) for sample in samples[1:]]
+        return Psi(_hull(lower), _hull(upper))
+
     def error_bound(self, excess_risk: Fraction) -> float:
-        """The largest θ at which ψ may still be within the excess risk."""
-        for (left, low), (right, high) in reversed(list(pairwise(self.lower))):
-            if high <= excess_risk:
-                return float_above(to_ball(right))
-            if low <= excess_risk:
-                share = (excess_risk - low) / (high - low)
-                return float_above(to_ball(left + share * (right - left)))
-        return 0.0
+        """The largest θ at which ψ may be within the excess risk, refined until it is tight."""
+        for _ in range(_MAX_REFINEMENTS):
+            psi = self.psi()
+            safe, best = (_last_within(hull, excess_risk) for hull in psi)
+            if safe <= best * _CLOSE_ENOUGH or self._budget.units < 0:
+                break
+            # The bound rests on two corners of the hull, and each on the samples beside it.
+            thetas = sorted(2 * eta - 1 for eta in self._by_label[1])
+            beside = {_place(thetas, theta) for theta, _ in _segment(psi.lower, safe)}
+            for low, high in (thetas[at - 1 : at + 1] for at in {*beside, _place(thetas, safe)}):
+                middle = (low + high) / 2 if low else high / 8
+                self._add(simplest_between(middle - (middle - low) / 4, middle))
+        return float_above(to_ball(safe))
+
+    def _add(self, theta: Fraction) -> None:
+        for label in self._by_label:
+            eta = (1 + label * theta) / 2
+            minima = self._loss.minima(eta, self._budget)
+            if not minima.gap.high - minima.gap.low < minima.gap.high / 1000:
+                self._budget.spend(_WORK_FOR_A_HARD_SAMPLE * (minima.gap_sign != 0))
+                minima = self._loss.minima(eta)
+            self._keep(eta, minima)
+
+    def _keep(self, eta: Fraction, minima: Minima) -> None:
+        for label, known in self._by_label.items():
+            if label * (2 * eta - 1) >= 0:
+                # At ½ the two labels have one infimum, but opposing scores of their own.
+                is_other_side = eta == HALF and label == -1
+                own = (
+                    minimise(self._loss.risk.flipped(), eta, Budget()) if is_other_side else minima
+                )
+                known[max(eta, 1 - eta)] = _sample(max(eta, 1 - eta), own)
 
 
-def grid_minima(loss: MarginLoss, eta: Fraction) -> Minima:
-    return loss.minima(eta, Budget(_BUDGET_PER_ETA))
+def _place(thetas: list[Fraction], theta: Fraction) -> int:
+    return max(1, bisect_left(thetas, theta))
 
 
-def psi_transform(loss: MarginLoss, extra_etas: Iterable[Fraction] = ()) -> Psi:
-    samples = [_sample(loss, eta) for eta in sorted({*ETA_GRID, *_FINE_ETAS, *extra_etas})]
-    lower = [corner for pair in pairwise(samples) for corner in _corners(*pair)]
-    upper = [(sample.eta, sample.gap) for sample in samples[1:]]
-    origin = (Fraction(1, 2), Fraction(0))
-    return Psi(*(_hull([origin, *points]) for points in (lower, upper)))
+def _last_within(hull: list[Point], height: Fraction) -> Fraction:
+    for (left, low), (right, high) in reversed(list(pairwise(hull))):
+        if high <= height:
+            return right
+        if low <= height:
+            return left + (height - low) / (high - low) * (right - left)
+    return Fraction(0)
 
 
 class _Sample(NamedTuple):
@@ -70,22 +122,22 @@ class _Sample(NamedTuple):
         return eta * self.losses[0] + (1 - eta) * self.losses[1]
 
 
-def _sample(loss: MarginLoss, eta: Fraction) -> _Sample:
-    minima = grid_minima(loss, eta)
-    opposing = _exact(min(float_below(minima.opposing.value.low), _LARGEST))
-    gap = _exact(float_above(minima.gap.high))
+def _sample(eta: Fraction, minima: Minima) -> _Sample:
+    opposing = fraction_below(minima.opposing.value.low)
     pairs = [
-        (float_above(outcome.positive.high), float_above(outcome.negative.high))
-        for outcome in best_outcomes(minima, Budget(_BUDGET_PER_ETA))
+        (-fraction_below(-outcome.positive.high), -fraction_below(-outcome.negative.high))
+        for outcome in best_outcomes(minima, Budget(_WORK_PER_SAMPLE))
     ]
     # With no usable score, a line above every chord claims nothing.
-    usable = [pair for pair in pairs if max(pair) < _LARGEST] or [(_LARGEST, _LARGEST)]
-    options = [_Sample(eta, opposing, gap, (Fraction(x), Fraction(y))) for x, y in usable]
+    usable = [pair for pair in pairs if max(pair) < _ENDLESS] or [(_ENDLESS**2, _ENDLESS**2)]
+    gap = -fraction_below(-minima.gap.high)
+    options = [_Sample(eta, _uncut(min(opposing, _ENDLESS)), _uncut(gap), pair) for pair in usable]
     return min(options, key=lambda sample: sample.line(eta))
 
 
-def _exact(value: float) -> Fraction:
-    return Fraction(value) if isfinite(value) else _ENDLESS if value > 0 else -_ENDLESS
+def _uncut(bound: Fraction) -> Fraction:
+    """Where a bound was cut off, any share of it must still overflow a float."""
+    return bound if abs(bound) <= _ENDLESS else bound * _ENDLESS
 
 
 def _corners(left: _Sample, right: _Sample) -> list[Point]:
@@ -112,6 +164,10 @@ def _hull(points: list[Point]) -> list[Point]:
 
 
 def _height(corners: list[Point], x: Fraction) -> Fraction:
-    index = max(1, bisect_left(corners, x, key=lambda corner: corner[0]))
-    (left, low), (right, high) = corners[index - 1 : index + 1]
+    (left, low), (right, high) = _segment(corners, x)
     return low + (high - low) * (x - left) / (right - left)
+
+
+def _segment(corners: list[Point], x: Fraction) -> list[Point]:
+    index = max(1, bisect_left(corners, x, key=lambda corner: corner[0]))
+    return corners[index - 1 : index + 1]

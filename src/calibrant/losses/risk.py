@@ -45,6 +45,14 @@ class Risk(NamedTuple):
     def flipped(self) -> Risk:
         return Risk(*([segment.flipped() for segment in side] for side in (self.right, self.left)))
 
+    def of_label(self, label: int) -> Risk:
+        """As the engine sees it when this label is the likelier one."""
+        return self if label == 1 else self.flipped()
+
+    def weighted(self, negative_weight: Fraction) -> Risk:
+        sides = ([s._replace(negative=s.negative * negative_weight) for s in side] for side in self)
+        return Risk(*sides)
+
     def segment_at(self, score: Fraction) -> Segment:
         side, t = self.right if score > 0 else self.left, abs(score)
         return next(part for part in side if t < part.high or t == part.low)

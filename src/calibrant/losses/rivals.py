@@ -26,6 +26,7 @@ class Outcome(NamedTuple):
     positive: Value
     negative: Value
     where: str
+    score: Fraction | None = None  # that score, or one of that sequence
 
     @property
     def finite(self) -> bool:
@@ -34,7 +35,8 @@ class Outcome(NamedTuple):
 
 def outcome_at(segment: Segment, t: Fraction) -> Outcome:
     point = segment.part(t, t)
-    return Outcome(Value.of(point.positive), Value.of(point.negative), span("s", t, t, point.side))
+    where = span("s", t, t, point.side)
+    return Outcome(Value.of(point.positive), Value.of(point.negative), where, t * point.side)
 
 
 def outcome_toward(segment: Segment, end: End, budget: Budget) -> Outcome:
@@ -52,7 +54,7 @@ def best_outcomes(minima: Minima, budget: Budget) -> list[Outcome]:
         if place.end is None:
             found.append(outcome_at(segment, place.simple_place))
         elif (toward := outcome_toward(segment, place.end, budget)).finite:
-            found.append(toward)
+            found.append(toward._replace(score=place.near_place * segment.side))
         else:
             scores = map(place.end.near, _APPROACH)
             found += [outcome_at(segment, t) for t in scores if segment.low < t < segment.high]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from calibrant.errors import InputError
-from calibrant.losses.definitions import call
 from calibrant.losses.findings import AtEta, Least, Place, Quantity, layout, with_text
+from calibrant.losses.reading.definitions import call
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 
@@ -28,12 +28,11 @@ class SampledLoss:
 
     def values(self, margins: Floats) -> Floats:
         losses: Floats = np.array([call(self._function, margin) for margin in margins])
-        faults = np.flatnonzero(~(losses >= 0) | (np.isinf(losses) & (np.abs(margins) <= 1)))
+        faults = np.flatnonzero(~(losses > -np.inf) | (np.isinf(losses) & (np.abs(margins) <= 1)))
         if len(faults):
             first = faults[np.argmin(np.abs(margins[faults]))]
-            fault = "negative" if losses[first] < 0 else "undefined"
             raise InputError(
-                f"The loss is {fault}: at u = {margins[first]:g} it is {losses[first]:g}."
+                f"The loss is undefined: at u = {margins[first]:g} it is {losses[first]:g}."
             )
         return losses.clip(max=_LARGEST)
 

@@ -13,9 +13,11 @@ A member that passes none points to the η at which it may be optimal. Minimisin
 gives either a witness, or a new score for the hull rule.
 """
 
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Literal, NamedTuple
 
 from calibrant.losses.algebra.calculus import HALF, derivative, may_jump
@@ -23,7 +25,6 @@ from calibrant.losses.algebra.expressions import Expr
 from calibrant.losses.algebra.limits import End, Value, cost, limit, sign_near
 from calibrant.losses.algebra.numbers import (
     INFINITY,
-    NOUGHT,
     Budget,
     Position,
     simplest_between,
@@ -56,7 +57,8 @@ class Proof(NamedTuple):
     status: Status
     certificate: list[Step]
     unsettled: list[str]
-    witness: tuple[Fraction, Minima] | None = None
+    witness: tuple[Fraction, Minima] | None = None  # below ½, its scores are mirrored
+    rivals: tuple[Fraction, ...] = ()
 
 
 class _RefutedError(Exception):
@@ -70,7 +72,30 @@ def decide(risk: Risk, budget: Budget) -> Proof:
         prover.cover()
     except _RefutedError as refuted:
         return Proof("not_calibrated", [], [], refuted.witness)
-    return Proof("undecided" if prover.unsettled else "calibrated", prover.steps, prover.unsettled)
+    status: Status = "undecided" if prover.unsettled else "calibrated"
+    rivals = tuple(rival.score for rival in prover.rivals if rival.score is not None)
+    return Proof(status, prover.steps, prover.unsettled, None, rivals)
+
+
+def decide_for(labels: Sequence[int], risk: Risk, budget: Budget) -> Proof:
+    """Decide with each of these labels as the likelier one. For -1, the steps speak of -s."""
+    whole = Proof("calibrated", [], [])
+    for label in labels:
+        proof = decide(risk.of_label(label), budget)
+        if proof.witness:
+            eta, minima = proof.witness
+            return proof._replace(witness=(eta if label == 1 else 1 - eta, minima))
+        said = partial(re.sub, r"\bs\b", "s" if label == 1 else "-s")
+        steps = (
+            Step(said(s.scores), s.rule, tuple(map(said, s.rivals))) for s in proof.certificate
+        )
+        whole = Proof(
+            whole.status if proof.status == "calibrated" else proof.status,
+            [*whole.certificate, *steps],
+            [*whole.unsettled, *map(said, proof.unsettled)],
+            rivals=(*whole.rivals, *(label * score for score in proof.rivals)),
+        )
+    return whole
 
 
 class _Prover:
@@ -79,7 +104,7 @@ class _Prover:
         self._budget = budget
         self._reserve = Budget(_RESERVE)
         self._symmetric = risk == risk.flipped()
-        self._rivals: list[Outcome] = []
+        self.rivals: list[Outcome] = []
         self._probed: set[Fraction] = set()
         self.steps: list[Step] = []
         self.unsettled: list[str] = []
@@ -176,8 +201,8 @@ class _Prover:
     def _beat(self, target: Outcome) -> list[str] | None:
         """The rivals that beat the target, after probing for more of them while that helps."""
         while True:
-            self._budget.spend(10 * len(self._rivals))
-            open_range, winners = contest(target, self._rivals)
+            self._budget.spend(10 * len(self.rivals))
+            open_range, winners = contest(target, self.rivals)
             if open_range is None:
                 return winners
             if not any(self._probe(eta) for eta in self._etas_to_probe(*open_range)):
@@ -203,7 +228,7 @@ class _Prover:
         minima = minimise(self._risk, eta, self._budget)
         if minima.gap_sign == 0:
             raise _RefutedError(eta, minima)
-        self._rivals += best_outcomes(minima, self._budget)
+        self.rivals += best_outcomes(minima, self._budget)
         return True
 
     def _cover_by_hull(self, parts: list[Segment]) -> None:
@@ -216,7 +241,7 @@ class _Prover:
 
     def _beat_with_one_rival(self, part: Segment) -> list[str] | None:
         """Charts succeed where boxes cannot: when the part's end ties with the rival at η = ½."""
-        for rival in self._rivals[:_MAX_CHARTED_RIVALS]:
+        for rival in self.rivals[:_MAX_CHARTED_RIVALS]:
             positive, negative = rival.positive.exact, rival.negative.exact
             if positive is None or negative is None or may_jump(part.risk(HALF)):
                 continue
@@ -239,11 +264,11 @@ class _Prover:
             corner = Outcome(
                 _lowest(part.positive, low, high), _lowest(part.negative, low, high), ""
             )
-            open_range, found = contest(corner, self._rivals)
+            open_range, found = contest(corner, self.rivals)
             winners += found
             if open_range is not None:
                 middle = split_point(low, high)
-                work = 4 * cost(part.risk(HALF)) + 10 * len(self._rivals)
+                work = 4 * cost(part.risk(HALF)) + 10 * len(self.rivals)
                 if self._beat(outcome_at(part, middle)) is None or not self._budget.spend(work):
                     return None
                 if not is_narrow(low, high):
@@ -260,7 +285,7 @@ class _Prover:
 def _lowest(loss: Expr, low: Fraction, high: Position) -> Value:
     if loss.constant:
         return Value.of(loss)
-    floor = max(tight_enclosure(loss, low, high)[0], NOUGHT)
+    floor = tight_enclosure(loss, low, high)[0]
     return Value(floor, floor)
 
 

@@ -2,13 +2,14 @@
 
 import math
 import re
+import sys
 from fractions import Fraction
 from numbers import Real
 
 from calibrant.errors import InputError
-from calibrant.losses.algebra.expressions import Atom, Expr, Rational
+from calibrant.losses.algebra.expressions import Atom, Expr
 from calibrant.losses.algebra.limits import End
-from calibrant.losses.algebra.numbers import Position, to_ball
+from calibrant.losses.algebra.numbers import Position, Rational
 from calibrant.losses.formulas import exact_decimal
 
 Number = float | Fraction | str
@@ -16,6 +17,7 @@ Number = float | Fraction | str
 _DECIMAL = r"([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)"
 _RATIO = re.compile(rf"\s*{_DECIMAL}\s*(?:/\s*{_DECIMAL}\s*)?", re.ASCII)
 _LONGEST_CLOSED_FORM = 60
+_LARGEST = sys.float_info.max
 
 
 def read_number(name: str, value: object) -> Fraction:
@@ -33,7 +35,7 @@ def read_number(name: str, value: object) -> Fraction:
 
 
 def as_float(value: Position) -> float:
-    return float(to_ball(value))
+    return float(value) if -_LARGEST < value < _LARGEST else math.inf if value > 0 else -math.inf
 
 
 def short(value: Position) -> str:
@@ -55,9 +57,9 @@ def span(variable: str, low: Position, high: Position, side: int = 1) -> str:
     return f"{start} < {variable} < {stop}"
 
 
-def approach(end: End, side: int) -> str:
+def approach(end: End, side: int, variable: str = "s") -> str:
     """The sequence of scores side * t, as t tends to an end."""
-    text = f"s → {short(side * end.position)}"
+    text = f"{variable} → {short(side * end.position)}"
     if isinstance(end.position, float):
         return text
     return f"{text} from {'above' if side == end.side else 'below'}"

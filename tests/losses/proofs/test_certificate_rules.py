@@ -29,7 +29,7 @@ def prover(monkeypatch):
 
     def make(*rivals):
         made = verdicts._Prover(lopsided, Budget())
-        made._rivals = [outcome(*rival) for rival in rivals]
+        made.rivals = [outcome(*rival) for rival in rivals]
         return made
 
     return make

@@ -8,14 +8,9 @@ import pytest
 from flint import arb, ctx
 
 from calibrant.losses.algebra.calculus import derivative
+from calibrant.losses.algebra.enclosures import ball_at, enclose, enclose_over, sign_of
 from calibrant.losses.algebra.expressions import Atom
-from calibrant.losses.algebra.intervals import (
-    ball_at,
-    enclose,
-    enclose_over,
-    interval_sign,
-    sign_of,
-)
+from calibrant.losses.algebra.intervals import interval_sign
 from calibrant.losses.algebra.signs import tight_enclosure
 from tests.losses.proofs.truths import (
     BITS,

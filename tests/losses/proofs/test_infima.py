@@ -8,8 +8,8 @@ import pytest
 from flint import arb
 
 from calibrant.losses import infima
+from calibrant.losses.algebra.enclosures import ball_of
 from calibrant.losses.algebra.expressions import ONE, number
-from calibrant.losses.algebra.intervals import ball_of
 from calibrant.losses.algebra.limits import Value
 from calibrant.losses.algebra.numbers import Budget
 from calibrant.losses.infima import Candidate, minimise
@@ -56,8 +56,8 @@ CLOSED_FORMS = [
 @pytest.mark.parametrize(("formula", "best", "reached", "opposing", "opposed"), CLOSED_FORMS)
 def test_less_work_widens_an_answer_and_never_changes_it(formula, best, reached, opposing, opposed):
     risk, gap = MarginLoss(formula).risk, truth(f"{opposing} - ({best})")
-    for units, non_negative in ((0, True), (0, False), (150, True), (700, False), (6000, True)):
-        found = minimise(risk, Fraction(3, 4), Budget(units), non_negative)
+    for units in (0, 150, 700, 6000):
+        found = minimise(risk, Fraction(3, 4), Budget(units))
         values = found.best.value, found.opposing.value, found.gap
         for value, expected in zip(values, (truth(best), truth(opposing), gap), strict=True):
             assert holds(value, expected), units

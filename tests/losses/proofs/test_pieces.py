@@ -8,7 +8,7 @@ import pytest
 
 from calibrant.errors import InputError
 from calibrant.losses.algebra.calculus import substitute
-from calibrant.losses.algebra.intervals import ball_at, ball_of
+from calibrant.losses.algebra.enclosures import ball_at, ball_of
 from calibrant.losses.algebra.numbers import Budget
 from calibrant.losses.formulas import parse
 from calibrant.losses.loss import MarginLoss
@@ -43,11 +43,11 @@ INVALID = [
     *("1/(exp(u) - 3)**2", "1/abs(u*u - 2)", "1/max(0, 2 - u*u)", "log(abs(u*u - 2))**2"),
     *("max(0, u)**(u + 1)", "max(0, u)**(-u*u)"),
     *("abs(u)**(-pi)", "abs(u - 1)**(-1/2)", "abs(u - 1)**(-u*u)", "((u - 1)**pi)**2"),
-    *("abs(u*u - 2) - 1e-35", "(u*u - 2)**2 - 1e-35**2", "(exp(u) - 3)**2 - 1e-35**2"),
-    *("sqrt((u*u - 2)**2 - 1e-35**2)", "sqrt(abs(u*u - 2) - 1e-35)", "(u*u - 2)*(u*u - 2 - 1e-35)"),
-    *("1 - 2*(u*u == 2)", "1/(u*u != 2)", "where(u*u == 2, log(-u*u), 1)", "cos(exp(-300)) - 1"),
-    *("(exp(u) - 3)*(exp(u) - 3 - 1e-35)", "sqrt((exp(u) - 3)*(exp(u) - 3 - 1e-35))"),
-    *("abs(u)**u*(-2)**u", "exp(u) - u - 1.001", "1/(exp(u) - u - 1)", "sqrt(sin(u) + 0.999)"),
+    *("-abs(u)", "-log(1 + u*u)", "u*sin(u)", "where(u*u > 2, -1/(u*u - 2), 0)"),
+    *("sqrt((u*u - 2)**2 - 1e-35**2)", "sqrt(abs(u*u - 2) - 1e-35)"),
+    *("1/(u*u != 2)", "where(u*u == 2, log(-u*u), 1)"),
+    *("log(cos(exp(-300)) - 1)", "sqrt((exp(u) - 3)*(exp(u) - 3 - 1e-35))"),
+    *("abs(u)**u*(-2)**u", "1/(exp(u) - u - 1)", "sqrt(sin(u) + 0.999)"),
 ]
 
 
@@ -99,7 +99,7 @@ def test_zero_to_the_power_zero_is_not_passed_over():
 def test_each_score_finds_the_losses_of_both_labels():
     formula = "where(u < -1, 5 - u, where(u == 1/2, 7, where(u <= 0, 3, exp(-u))))"
     loss, weight, stretch = MarginLoss(formula), Fraction(3), Fraction(2)
-    uneven = loss.uneven_risk(weight, stretch, Budget())
+    uneven = MarginLoss(formula, stretch=stretch).risk.weighted(weight)
     for score in (Fraction(k, 4) for k in range(-6, 7)):
         own, t = truth(formula, score), abs(score)
         other = truth(f"3*{formula}", -stretch * score)

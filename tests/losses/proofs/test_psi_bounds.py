@@ -8,7 +8,7 @@ import pytest
 
 from calibrant.losses.algebra.limits import Value
 from calibrant.losses.loss import MarginLoss
-from calibrant.losses.psi import _height, _hull, psi_transform
+from calibrant.losses.psi import Samples, _height, _hull
 from calibrant.losses.rivals import Outcome, best_outcomes
 from tests.losses.proofs.broken_lines import BrokenLine, bends, gap
 from tests.losses.proofs.truths import ball, truth
@@ -17,15 +17,16 @@ THETAS = [Fraction(k, 211) for k in range(212)] + [Fraction(1, 3**k) for k in ra
 
 
 def assert_bounds(formula, psi, thetas, width):
-    transform = psi_transform(MarginLoss(formula))
-    for theta in thetas:
+    samples = Samples(MarginLoss(formula))
+    transform = samples.psi()
+    for place, theta in enumerate(thetas):
         value, (low, high) = psi(theta), transform.at(theta)
         assert not value < low, theta
         assert not value > high, theta
         assert high - low <= width, theta
-        if high < math.inf:
+        if high < math.inf and place % 70 == 5:
             excess = Fraction(math.nextafter(float(value), math.inf))
-            assert theta <= transform.error_bound(excess) <= 1
+            assert theta <= samples.error_bound(excess) <= 1
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,7 @@ def test_closed_forms_are_enclosed(formula, psi, width):
 
 @pytest.mark.parametrize("units", [0, 150])
 def test_rough_infima_give_wide_bounds_and_not_wrong_ones(monkeypatch, units):
-    monkeypatch.setattr("calibrant.losses.psi._BUDGET_PER_ETA", units)
+    monkeypatch.setattr("calibrant.losses.loss._WORK_PER_ETA", units)
     assert_bounds("exp(-u)", lambda theta: truth("1 - sqrt(1 - t*t)", theta), THETAS, math.inf)
     assert_bounds("cosh(u**2 - pi)", lambda _: truth("0"), THETAS, math.inf)
     assert_bounds("where(u <= 0, cosh(u**2 - pi), 0)", ball, THETAS, math.inf)

@@ -6,9 +6,9 @@ import pytest
 from flint import ctx
 
 from calibrant.losses.algebra.calculus import derivative, may_jump, substitute, value_at
+from calibrant.losses.algebra.enclosures import ball_at, ball_of
 from calibrant.losses.algebra.expressions import UndefinedError
 from calibrant.losses.algebra.identities import is_zero
-from calibrant.losses.algebra.intervals import ball_at, ball_of
 from tests.losses.proofs.truths import BITS, agrees, ball, expression, random_texts, truth
 
 POINTS = [Fraction(3, 8), Fraction(5, 4), Fraction(11, 4)]

@@ -6,7 +6,7 @@ from itertools import product
 import pytest
 from flint import arb, ctx
 
-from calibrant.losses.algebra.intervals import ball_at
+from calibrant.losses.algebra.enclosures import ball_at
 from calibrant.losses.algebra.series import Expansion, NoExpansionError
 from tests.losses.proofs.truths import BITS, ball, expression, random_texts, sign, truth
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import pytest
 
-from calibrant.losses.algebra.intervals import ball_of
+from calibrant.losses.algebra.enclosures import ball_of
 from calibrant.losses.algebra.numbers import Budget
 from calibrant.losses.algebra.roots import _vanishes, bracket_root, closed_form_root
 from calibrant.losses.algebra.signs import chart

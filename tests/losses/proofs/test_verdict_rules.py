@@ -18,7 +18,7 @@ def test_verdicts_on_broken_lines_are_the_exact_ones(seed):
     line = BrokenLine(seed)
     loss = MarginLoss(line.formula)
     uneven = Fraction(2, 3) if seed % 2 else Fraction(3, 2)
-    for weight, risk in ((1, loss.risk), (uneven, loss.uneven_risk(uneven, Fraction(1), Budget()))):
+    for weight, risk in ((1, loss.risk), (uneven, loss.risk.weighted(uneven))):
         corners = line.corners(weight)
         fails = any(gap(corners, eta) == 0 for eta in bends(corners))
         verdict = decide(risk, Budget())

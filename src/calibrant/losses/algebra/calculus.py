@@ -7,15 +7,20 @@ derivative step(x) = [x > 0], and that one's derivative spike(x), which is unbou
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
+from calibrant.losses.algebra.enclosures import sign_of
 from calibrant.losses.algebra.expressions import (
     ONE,
     PI,
     ZERO,
     Atom,
     Expr,
+    RoundingError,
+    T,
     UndefinedError,
     atom_of,
+    cancelled,
     expanded_product,
+    growth_rate,
     leading_weight,
     number,
     prime_powers,
@@ -23,7 +28,6 @@ from calibrant.losses.algebra.expressions import (
     term,
     total,
 )
-from calibrant.losses.algebra.intervals import sign_of
 
 HALF = Fraction(1, 2)
 _LARGEST_EXTRACTED_POWER = 64
@@ -45,8 +49,13 @@ def log(x: Expr) -> Expr:
         if value <= 0:
             raise UndefinedError
         return total(atom_of("log", number(p)) * k for p, k in prime_powers(value))
-    if len(x.terms) > 1 or not x.positive:
+    if not (x := cancelled(x)).positive:
         return atom_of("log", x)
+    if len(x.terms) > 1:
+        # log(1 + exp(t)) is t + log(1 + exp(-t)), so that the two spellings cancel.
+        unit = ONE if x.constant else T
+        growth = unit * max(growth_rate(x, unit), 0)
+        return growth + atom_of("log", expanded_product(x, atom_of("exp", -growth)))
     [(monomial, weight)] = x.terms.items()
     return log(number(weight)) + total(_log_of_atom(atom) * power for atom, power in monomial)
 
@@ -54,6 +63,8 @@ def log(x: Expr) -> Expr:
 def _log_of_atom(atom: Atom) -> Expr:
     if atom.kind == "exp":
         return atom.argument
+    if atom.kind == "group" and len(atom.argument.terms) > 1:
+        return log(atom.argument)
     return atom_of("log", atom_of(*atom))
 
 
@@ -99,7 +110,7 @@ def _spike(x: Expr) -> Expr:
 _BUILD: dict[str, Callable[[Expr], Expr]] = {
     "group": lambda x: x,
     "exp": exp,
-    "log": lambda x: log(_not_zero(x)),
+    "log": log,
     "atan": atan,
     "erfc": erfc,
     "sin": sin,
@@ -145,39 +156,47 @@ def _product(left: Expr, right: Expr) -> Expr:
     return expanded_product(left, right)
 
 
-def substitute(expr: Expr, value: Expr, known: dict[Atom, Expr] | None = None) -> Expr:
-    """Put `value` in the place of t. Raises UndefinedError at a pole."""
-    if expr.constant:
-        return expr
-    known = {} if known is None else known
-    parts = []
-    for monomial, weight in expr.terms.items():
-        product = number(weight)
-        for atom, power in monomial:
-            if atom not in known:
-                known[atom] = _substitute_in_atom(atom, value, known)
-            product *= (_not_zero(known[atom]) if power < 0 else known[atom]) ** power
-        parts.append(product)
-    return total(parts)
+def substitute(expr: Expr, value: Expr, is_defined: bool = False) -> Expr:
+    """Put `value` in the place of t. Unless it `is_defined` there, a pole is looked for."""
+    known: dict[Atom, Expr] = {}
 
+    def not_zero(x: Expr) -> Expr:
+        """A zero in disguise must not slip through, or 0/0 would cancel."""
+        if not is_defined and x.constant and not (sign := sign_of(x)):
+            raise RoundingError if sign is None else UndefinedError
+        return x
 
-def _not_zero(x: Expr) -> Expr:
-    """A zero in disguise must not slip through, or 0/0 would cancel."""
-    if x.constant and not sign_of(x):
-        raise UndefinedError
-    return x
+    def of_atom(atom: Atom) -> Expr:
+        if atom.constant:
+            return atom_of(*atom)
+        if atom.kind == "t":
+            return value
+        inner = of(atom.argument)
+        return _BUILD[atom.kind](not_zero(inner) if atom.kind == "log" else inner)
 
+    def of(part: Expr) -> Expr:
+        if part.constant:
+            return part
+        products = []
+        for monomial, weight in part.terms.items():
+            product = number(weight)
+            for atom, power in monomial:
+                if atom not in known:
+                    known[atom] = of_atom(atom)
+                product *= (not_zero(known[atom]) if power < 0 else known[atom]) ** power
+            products.append(product)
+        return total(products)
 
-def _substitute_in_atom(atom: Atom, value: Expr, known: dict[Atom, Expr]) -> Expr:
-    if atom.constant:
-        return atom_of(*atom)
-    if atom.kind == "t":
-        return value
-    return _BUILD[atom.kind](substitute(atom.argument, value, known))
+    return of(expr)
 
 
 def value_at(expr: Expr, t: Fraction) -> Expr:
     return substitute(expr, number(t))
+
+
+def value_inside(expr: Expr, t: Fraction) -> Expr:
+    """The value at a point of a piece, on which the expression is known to be defined."""
+    return substitute(expr, number(t), is_defined=True)
 
 
 def atoms(expr: Expr) -> Iterator[Atom]:

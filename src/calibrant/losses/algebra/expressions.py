@@ -11,17 +11,22 @@ from typing import Any, NamedTuple
 
 from flint import fmpz
 
-Rational = Fraction | int
+from calibrant.losses.algebra.numbers import Rational
 
 MAX_TEXT = 200_000
 MAX_BITS = 40_000
 _WRITTEN_BITS = 6000
 _FACTORED_BITS = 48
+_MAX_OPENED = 4
 _ALWAYS_POSITIVE = {"t", "pi", "exp", "erfc"}
 
 
 class UndefinedError(ArithmeticError):
     """The expression has no value here."""
+
+
+class RoundingError(ArithmeticError):
+    """A number is too near zero to tell whether the expression has a value."""
 
 
 class TooLargeError(ArithmeticError):
@@ -226,19 +231,57 @@ def _as_term(expr: Expr) -> tuple[Fraction, Monomial]:
     if len(expr.terms) == 1:
         [(monomial, weight)] = expr.terms.items()
         return weight, monomial
+    if (fraction := cancelled(expr)) is not expr:
+        return _as_term(fraction)
     outside: Monomial = ()
-    if (rate := max(map(_growth_rate, expr.terms))) > 0:
+    if (rate := growth_rate(expr, T)) > 0:
         outside = ((Atom("exp", T * rate), 1),)
         expr = expanded_product(expr, atom_of("exp", T * -rate))
     weight = leading_weight(expr)
     return weight, (*outside, (Atom("group", expr * (1 / weight)), 1))
 
 
-def _growth_rate(monomial: Monomial) -> Rational:
-    for atom, _ in monomial:
-        if atom.kind == "exp" and atom.argument.terms.keys() == T.terms.keys():
-            return leading_weight(atom.argument)
-    return 0
+@remembered
+def cancelled(expr: Expr) -> Expr:
+    """A difference as one fraction, if that shows its sign: 1 - 1/(1 + E) is E/(1 + E)."""
+    if len({weight > 0 for weight in expr.terms.values()}) < 2:
+        return expr
+    groups = [factor for monomial in expr.terms for factor in monomial if factor[0].kind == "group"]
+    if len({atom for atom, _ in groups}) != 1 or any(p.denominator != 1 for _, p in groups):
+        return expr
+    bracket, lowest = min(groups, key=lambda factor: factor[1])
+    sizes = len(expr.terms), len(bracket.argument.terms), *(abs(int(power)) for _, power in groups)
+    if lowest > 0 or not bracket.positive or max(sizes) > _MAX_OPENED:
+        return expr
+    top = opened(expr, bracket, -int(lowest))
+    if not (top.positive or (-top).positive):
+        return expr
+    weight, monomial = _as_term(top)
+    return term(weight, (*monomial, (bracket, lowest)))
+
+
+def opened(expr: Expr, bracket: Atom, raised: int) -> Expr:
+    """expr * bracket**raised, with the whole powers of the bracket multiplied out."""
+    parts = []
+    for monomial, weight in expr.terms.items():
+        whole = int(dict(monomial).get(bracket, 0) // 1)
+        product = term(weight, (*monomial, (bracket, -whole)))
+        for _ in range(whole + raised):
+            product = expanded_product(product, bracket.argument)
+        parts.append(product)
+    return total(parts)
+
+
+def growth_rate(expr: Expr, unit: Expr) -> Rational:
+    """The largest r for which a term has the factor exp(r * unit); 0 stands for none."""
+
+    def rate(monomial: Monomial) -> Rational:
+        for atom, _ in monomial:
+            if atom.kind == "exp" and atom.argument.terms.keys() == unit.terms.keys():
+                return leading_weight(atom.argument)
+        return 0
+
+    return max(map(rate, expr.terms))
 
 
 def _fits(base: Fraction, exponent: Rational) -> bool:

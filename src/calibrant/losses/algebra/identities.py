@@ -1,15 +1,8 @@
-"""Zeros that the normal form hides, such as 1/(1 + e) + 1/(1 + 1/e) - 1."""
+"""What the normal form hides, such as that 1/(1 + e) + 1/(1 + 1/e) - 1 is zero."""
 
-from calibrant.losses.algebra.expressions import (
-    Atom,
-    Expr,
-    Monomial,
-    Rational,
-    expanded_product,
-    remembered,
-    term,
-    total,
-)
+from collections.abc import Callable
+
+from calibrant.losses.algebra.expressions import Atom, Expr, opened, remembered
 
 _MAX_TERMS = 150
 _MAX_DEGREE = 8
@@ -18,7 +11,18 @@ _MAX_ROUNDS = 12
 
 @remembered
 def is_zero(expr: Expr) -> bool:
-    """Clear denominators and multiply out, one bracket at a time. False means not proved."""
+    """False means not proved."""
+    return not _multiplied_out(expr, lambda bracket: True).terms
+
+
+@remembered
+def numerator(expr: Expr) -> Expr:
+    """An expression with the same sign, in which the positive denominators are cleared."""
+    return _multiplied_out(expr, lambda bracket: bracket.positive and not bracket.constant)
+
+
+def _multiplied_out(expr: Expr, may_open: Callable[[Atom], bool]) -> Expr:
+    """Clear denominators and multiply out, one bracket at a time."""
     for _ in range(_MAX_ROUNDS):
         if not 1 < len(expr.terms) <= _MAX_TERMS:
             break
@@ -26,7 +30,7 @@ def is_zero(expr: Expr) -> bool:
             atom
             for monomial in expr.terms
             for atom, power in monomial
-            if atom.kind == "group" and not 0 < power < 1
+            if atom.kind == "group" and not 0 < power < 1 and may_open(atom)
         ]
         if not brackets:
             break
@@ -35,16 +39,5 @@ def is_zero(expr: Expr) -> bool:
         degree = max(powers) - min(0, *powers)
         if degree > _MAX_DEGREE or len(bracket.argument.terms) ** degree > _MAX_TERMS:
             break
-        expr = total(
-            _opened(monomial, weight, bracket, power, power - min(0, *powers))
-            for (monomial, weight), power in zip(expr.terms.items(), powers, strict=True)
-        )
-    return not expr.terms
-
-
-def _opened(monomial: Monomial, weight: Rational, bracket: Atom, old: int, new: int) -> Expr:
-    """A term with bracket**old exchanged for bracket**new, multiplied out."""
-    product = term(weight, (*monomial, (bracket, -old)))
-    for _ in range(new):
-        product = expanded_product(product, bracket.argument)
-    return product
+        expr = opened(expr, bracket, -int(min(0, *powers)))
+    return expr

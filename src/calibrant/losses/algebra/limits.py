@@ -8,8 +8,9 @@ from typing import NamedTuple
 from flint import arb
 
 from calibrant.losses.algebra.calculus import may_jump, substitute, value_at
+from calibrant.losses.algebra.enclosures import ball_of, enclose, sign_of
 from calibrant.losses.algebra.expressions import ZERO, Expr, T
-from calibrant.losses.algebra.intervals import ball_of, enclose, interval_sign, sign_of
+from calibrant.losses.algebra.intervals import interval_sign
 from calibrant.losses.algebra.numbers import INFINITY, Budget, Position, above, below
 from calibrant.losses.algebra.series import Expansion, Series, direction
 

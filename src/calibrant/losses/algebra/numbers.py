@@ -9,12 +9,14 @@ from fractions import Fraction
 from flint import arb, ctx
 
 # A place on the half-line: a fraction, or math.inf.
-Position = Fraction | float
+type Position = Fraction | float
+type Rational = Fraction | int
 
 PRECISION = 256
 INFINITY = arb.pos_inf()
 NOUGHT = arb(0)
 _FRACTION_RANGE = arb(2) ** 1200
+_FINE = 2**190
 _PRECISION_LOCK = threading.RLock()
 
 
@@ -34,6 +36,13 @@ class Budget:
     def spend(self, units: int) -> bool:
         self.units -= units
         return self.units >= 0
+
+    @contextmanager
+    def lending(self, units: int) -> Iterator[Budget]:
+        """A budget for one part of the work. What that spends is spent here too."""
+        part = Budget(lent := min(units, self.units))
+        yield part
+        self.spend(lent - max(part.units, min(lent, 0)))
 
 
 def to_ball(number: Position) -> arb:
@@ -68,6 +77,11 @@ def float_below(ball: arb) -> float:
 
 def float_above(ball: arb) -> float:
     return 0.0 - float_below(-ball)
+
+
+def fraction_below(ball: arb) -> Fraction:
+    """Far finer than a float. Infinity is cut off, so only its negative is no bound."""
+    return Fraction(math.floor(to_fraction(below(ball)) * _FINE), _FINE)
 
 
 def ball_sign(ball: arb) -> int | None:

@@ -8,8 +8,9 @@ from typing import Any
 from flint import arb, fmpq, fmpq_poly
 
 from calibrant.losses.algebra.calculus import HALF, derivative, log, substitute
+from calibrant.losses.algebra.enclosures import ball_at, ball_of, enclose
 from calibrant.losses.algebra.expressions import Expr, number, remembered
-from calibrant.losses.algebra.intervals import ball_at, ball_of, enclose, interval_sign
+from calibrant.losses.algebra.intervals import interval_sign
 from calibrant.losses.algebra.numbers import ball_sign, simplest_between, to_ball, to_fraction
 
 Bracket = tuple[Fraction, Fraction]

@@ -13,20 +13,19 @@ from flint import arb
 
 from calibrant.losses.algebra import calculus
 from calibrant.losses.algebra.calculus import HALF, derivative, substitute
+from calibrant.losses.algebra.enclosures import ball_at, ball_of, enclose, enclose_over, sign_of
 from calibrant.losses.algebra.expressions import (
     ONE,
     PI,
     ZERO,
     Atom,
     Expr,
-    Rational,
     T,
     atom_of,
     remembered,
     term,
 )
-from calibrant.losses.algebra.intervals import ball_at, ball_of, enclose, enclose_over, sign_of
-from calibrant.losses.algebra.numbers import INFINITY, NOUGHT, above, below, to_ball
+from calibrant.losses.algebra.numbers import INFINITY, NOUGHT, Rational, above, below, to_ball
 
 _LOG = atom_of("log", T)
 _LOG_LOG = atom_of("log", _LOG)

@@ -9,13 +9,15 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from calibrant.losses.algebra.calculus import atoms, derivative, may_jump, value_at
-from calibrant.losses.algebra.expressions import Atom, Expr, Rational, term, total
-from calibrant.losses.algebra.identities import is_zero
-from calibrant.losses.algebra.intervals import Interval, ball_at, enclose, interval_sign, sign_of
+from calibrant.losses.algebra.enclosures import ball_at, enclose, sign_of
+from calibrant.losses.algebra.expressions import Atom, Expr, term, total
+from calibrant.losses.algebra.identities import is_zero, numerator
+from calibrant.losses.algebra.intervals import Interval, interval_sign
 from calibrant.losses.algebra.limits import End, cost, ends, limit, sign_near
 from calibrant.losses.algebra.numbers import (
     Budget,
     Position,
+    Rational,
     above,
     ball_sign,
     below,
@@ -64,6 +66,8 @@ def chart(expr: Expr, low: Fraction, high: Position, budget: Budget) -> list[Run
         runs = [Run(low, high, 1)]
         for factor, power in factors:
             runs = list(_multiplied(runs, chart(factor, low, high, budget), power))
+    elif len(expr.terms) > 2 and _is_simpler(top := numerator(expr), expr):
+        return chart(top, low, high, budget)
     else:
         runs = _bisected_chart(expr, low, high, budget)
     return _merged(runs)
@@ -98,6 +102,11 @@ def is_narrow(low: Fraction, high: Position) -> bool:
 
 def _evident_sign(expr: Expr) -> int | None:
     return 1 if expr.positive else -1 if (-expr).positive else None
+
+
+def _is_simpler(top: Expr, expr: Expr) -> bool:
+    """Multiplying out is worth while where terms cancel, which intervals cannot see."""
+    return cost(top) < cost(expr) or bool(_evident_sign(top))
 
 
 def _merged(runs: Iterable[Run]) -> list[Run]:

@@ -1,11 +1,17 @@
-"""Whether a weighted loss suits a cost ratio."""
+"""Whether a weighted loss suits a cost ratio, and the threshold that a loss implies."""
 
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Literal
 
-from calibrant.losses.costs import Weighting, cost_verdict, implied_ratio
-from calibrant.losses.loss import MarginLoss
+from calibrant.losses.algebra.expressions import number
+from calibrant.losses.algebra.limits import Value
+from calibrant.losses.algebra.numbers import float_above, float_below, to_ball
+from calibrant.losses.analysis import ProvedAnalysis
+from calibrant.losses.costs import CostVerdict, Ratios, Weighting, cost_verdict, implied_ratios
+from calibrant.losses.findings import Quantity, quantity
+from calibrant.losses.loss import MarginLoss, rigorous
 from calibrant.losses.verdicts import Status
+from calibrant.records import Absent, Record
 from calibrant.report.blocks import Answer, Blocks
 from calibrant.sections.section import Report, Section
 
@@ -53,15 +59,58 @@ class CostAnalysis(Report, Section, kw_only=True):
         yield Answer("Unequal costs", said)
 
 
+class ImpliedThreshold(Record, Section):
+    """The η above which the best score is positive, and below which it is negative."""
+
+    threshold: Quantity | Absent
+    cost_ratio: Quantity | Absent
+
+    def view(self, report: object, /) -> Blocks:
+        said = "No η was found that parts the positive best scores from the negative ones."
+        if self.threshold:
+            said = (
+                f"The best score is proved positive above η = {self.threshold.value:.6g}, and "
+                "negative below it. Flagging positive scores is therefore right when "
+                f"c_FN / c_FP = {self.cost_ratio.value:.6g}."
+            )
+        yield Answer("Threshold", said)
+
+
+def find_threshold(analysis: ProvedAnalysis) -> ImpliedThreshold | None:
+    if (loss := analysis.loss).is_symmetric:
+        return None
+    with rigorous():
+        return _implied(None if loss.doubts else implied_ratios(loss.risk))
+
+
+def _implied(ratios: Ratios | None) -> ImpliedThreshold:
+    def between(low: Fraction, high: Fraction) -> Quantity:
+        if low == high:
+            return quantity(Value.of(number(low)))
+        return Quantity(
+            float((low + high) / 2), float_below(to_ball(low)), float_above(to_ball(high))
+        )
+
+    if ratios is None:
+        return ImpliedThreshold(None, None)
+    return ImpliedThreshold(between(1 / (1 + ratios.high), 1 / (1 + ratios.low)), between(*ratios))
+
+
 def find_costs(loss: MarginLoss, weighting: Weighting, ratio: Fraction) -> CostAnalysis:
-    status, witness = cost_verdict(loss, weighting, ratio)
-    implied = ratio if status == "calibrated" else implied_ratio(loss, weighting)
-    exact = weighting._asdict() | {
-        "cost_ratio": ratio,
-        "threshold": 1 / (1 + ratio),
-        "witness_eta": witness,
-        "implied_cost_ratio": implied,
-        "implied_threshold": implied and 1 / (1 + implied),
-    }
-    figures: Any = {key: None if value is None else float(value) for key, value in exact.items()}
-    return CostAnalysis(status=status, **figures)
+    risk, verdict, ratios = weighting.risk(loss), CostVerdict("undecided"), None
+    if risk and (verdict := cost_verdict(risk, ratio)).status == "calibrated":
+        ratios = Ratios(ratio, ratio)
+    elif risk:
+        ratios = implied_ratios(risk, weighting.positive_weight / weighting.negative_weight)
+    implied, witness = _implied(ratios), verdict.witness_eta
+    return CostAnalysis(
+        status=verdict.status,
+        positive_weight=float(weighting.positive_weight),
+        negative_weight=float(weighting.negative_weight),
+        margin_ratio=float(weighting.margin_ratio),
+        cost_ratio=float(ratio),
+        threshold=float(1 / (1 + ratio)),
+        witness_eta=None if witness is None else float(witness),
+        implied_cost_ratio=implied.cost_ratio.value if ratios else None,
+        implied_threshold=implied.threshold.value if ratios else None,
+    )

@@ -11,6 +11,7 @@ from calibrant.report.blocks import EVIDENCE, Blocks, Shown, TextTable
 from calibrant.sections.section import Section
 
 _OVERVIEW_ETAS = tuple(map(Fraction, ("0.6", "0.75", "0.9", "0.99")))
+_ON_BOTH_SIDES = tuple(map(Fraction, ("0.1", "0.4", "0.6", "0.9")))
 _SIGNS = {True: "proved positive", False: "proved zero", None: "sign not proved"}
 _LEADS = {True: "attained at", False: "not attained; approached as", None: "perhaps attained:"}
 _STANCES = {True: ", which opposes", False: ", which does not oppose", None: ""}
@@ -38,7 +39,8 @@ class Overview(Table[AtEta], Section):
 
 
 def find_overview(analysis: Analysis) -> Overview:
-    return Overview(analysis.at_eta(eta, quickly=True) for eta in _OVERVIEW_ETAS)
+    etas = _OVERVIEW_ETAS if analysis.is_symmetric else _ON_BOTH_SIDES
+    return Overview(analysis.at_eta(eta, quickly=True) for eta in etas)
 
 
 def infimum_rows(findings: AtEta, exactly: bool) -> list[list[str]]:
@@ -73,7 +75,7 @@ def _written(found: Quantity, exactly: bool = True) -> str:
     value, low, high, exact = found.value, found.low, found.high, found.exact
     if math.isnan(low):
         return f"about {value:.6g}"
-    if not high - low <= max(1e-9 * abs(value), 1e-40):
+    if not high - low <= max(1e-9 * abs(low), 1e-40):
         return f"{low:.6g} to {high:.6g}"
     decimal = f"{value:.9g}" if exactly else f"{value:.6g}"
     if not exactly or exact is None or len(exact) > 30 or exact == decimal:

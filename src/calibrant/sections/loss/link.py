@@ -41,7 +41,9 @@ class Link(Record, Section):
             return
         said = "Yes"
         if isinstance(self.map, LogisticMap):
-            said += f", as η = sigmoid({'' if self.map.slope == 1 else f'{self.map.slope:.6g} '}s)"
+            slope, shift = self.map.slope, self.map.intercept
+            moved = f" {'+' if shift > 0 else '-'} {abs(shift):.6g}" * (shift != 0)
+            said += f", as η = sigmoid({f'{slope:.6g} ' * (slope != 1)}s{moved})"
         said += ": each η has its own best score"
         advice = "Pass this loss as --trained-with, or trained_with= in Python, to read scores so."
         yield Answer(_ASKED, f"{said}. {advice}")
@@ -64,6 +66,6 @@ def find_link(analysis: Analysis) -> Link:
             inverse = inverse_link(analysis.proved.loss, analysis.decision.status, "raw")
     except NoLinkError as error:
         return Link(False, str(error))
-    reach = 1.25 * analysis.at_eta(Fraction(99, 100)).c_star.places[-1].high
-    scores = np.linspace(-reach, reach, _SAMPLES)
+    low, high = (analysis.at_eta(Fraction(k, 100)).c_star.places[-1].high for k in (1, 99))
+    scores = np.linspace(low - (high - low) / 8, high + (high - low) / 8, _SAMPLES)
     return Link(True, None, inverse, LinkCurve(scores, inverse.evaluate(scores)))

@@ -1,12 +1,12 @@
 """What the gap buys: the ψ-transform, and the bound on excess error that follows from it."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
 from calibrant.losses.analysis import ProvedAnalysis
 from calibrant.losses.loss import rigorous
-from calibrant.losses.psi import ETA_GRID
 from calibrant.policy.scales import Floats
 from calibrant.records import Curve, Record
 from calibrant.report.blocks import Answer, Blocks
@@ -56,6 +56,6 @@ class Excess(Record, Section):
 
 
 def find_psi(analysis: ProvedAnalysis) -> PsiCurve:
-    thetas, transform = [2 * eta - 1 for eta in ETA_GRID], analysis.psi()
+    thetas, transform = [Fraction(k, 50) for k in range(51)], analysis.psi_samples().psi()
     with rigorous():
         return PsiCurve(*np.array([(theta, *transform.at(theta)) for theta in thetas], float).T)

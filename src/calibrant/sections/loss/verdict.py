@@ -13,7 +13,7 @@ from calibrant.report.blocks import EVIDENCE, Answer, Blocks, Method, TextTable,
 from calibrant.sections.loss.infima import eta_tables
 from calibrant.sections.section import Worded
 
-_TONES: dict[Status, Tone] = {"calibrated": "good", "not_calibrated": "bad", "undecided": "unsure"}
+TONES: dict[Status, Tone] = {"calibrated": "good", "not_calibrated": "bad", "undecided": "unsure"}
 _RULES = {
     "growth": "the risk grows without limit",
     "mirror": "the same score with its sign changed does better",
@@ -44,7 +44,7 @@ class ProofStep(Record):
     reason: str
 
 
-class Certificate(Table[ProofStep]):
+class ProofSteps(Table[ProofStep]):
     """The steps of a proof."""
 
 
@@ -53,7 +53,7 @@ class LossVerdictFindings(Record):
 
     status: Status
     reason: str
-    certificate: Certificate
+    certificate: ProofSteps
     unsettled: tuple[str, ...]
     witness: AtEta | Absent
 
@@ -74,7 +74,7 @@ class LossVerdict(Worded, _Fields):
 
     def view(self, loss: "cb.LossFindings", /) -> Blocks:
         lead, reason = self.status.replace("_", " ").capitalize(), self.reason
-        yield Answer("Verdict", f"{lead}: {reason[:1].lower()}{reason[1:]}", _TONES[self.status])
+        yield Answer("Verdict", f"{lead}: {reason[:1].lower()}{reason[1:]}", TONES[self.status])
         if self.witness and not loss.at:
             yield from eta_tables(self.witness)
         if self.status == "calibrated":
@@ -84,6 +84,7 @@ class LossVerdict(Worded, _Fields):
                 why = rivals if 0 < len(step.rivals) < 3 else step.reason
                 rows.append([step.scores, step.rule, why])
             title = "Proof that for η > 1/2 no opposing score, or limit of them, is the best"
+            title += ", and in -s that none is for η < 1/2" * bool(loss.loss.negative_formula)
             yield TextTable(EVIDENCE, title, rows, text_columns=range(3), keep="first")
         yield from map(Method._make, [*_METHODS.items(), ("Rigour", _RIGOUR[loss.rigorous])])
 
@@ -92,13 +93,13 @@ def find_verdict(analysis: Analysis) -> LossVerdict:
     decision = analysis.decision
     with rigorous():
         witness = findings.at_eta(*decision.witness) if decision.witness else None
-    steps = Certificate(ProofStep(*step, _RULES[step.rule]) for step in decision.certificate)
-    reason = " ".join(analysis.doubts[:3]) or _reason(decision, witness)
+    steps = ProofSteps(ProofStep(*step, _RULES[step.rule]) for step in decision.certificate)
+    reason = " ".join(analysis.doubts[:3]) or _reason(decision, witness, analysis.is_symmetric)
     unsettled = tuple(decision.unsettled)
     return LossVerdict(LossVerdictFindings(decision.status, reason, steps, unsettled, witness))
 
 
-def _reason(decision: Proof, witness: AtEta | None) -> str:
+def _reason(decision: Proof, witness: AtEta | None, is_symmetric: bool) -> str:
     if witness:
         where = witness.c_opp.places[0].text
         reach = f"opposing scores approach the best risk as {where}"
@@ -106,7 +107,7 @@ def _reason(decision: Proof, witness: AtEta | None) -> str:
             reach = f"an opposing score ({where}) reaches the best risk"
         return (
             f"At η = {witness.eta_text}, {reach}. Minimising this loss can therefore lead to the "
-            "wrong decision."
+            f"wrong decision{'' if is_symmetric else ', if both errors cost the same'}."
         )
     if decision.unsettled:
         return (

@@ -14,26 +14,12 @@ from typing import Any
 
 import numpy as np
 
-from calibrant.losses.formulas import MAX_LENGTH, UNARY_FUNCTIONS
+from calibrant.losses.formulas import MAX_LENGTH
+from calibrant.losses.reading.functions import FUNCTIONS, spell_call
+from calibrant.losses.reading.tidying import tidied
 
 _MAX_BRANCHINGS = 40
 _NAMED_CONSTANTS = {math.pi: "pi", math.e: "e", math.log(2): "log(2)", math.sqrt(2): "sqrt(2)"}
-_INFIX = {
-    **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "power": "**"},
-    **{"less": "<", "less_equal": "<=", "greater": ">", "greater_equal": ">="},
-    **{"equal": "==", "not_equal": "!=", "logical_and": "&", "logical_or": "|"},
-    **{"bitwise_and": "&", "bitwise_or": "|", "pow": "**"},
-}
-_TEMPLATES = {
-    **{name: f"({{}} {sign} {{}})" for name, sign in _INFIX.items()},
-    **{name: f"{name}({{}})" for name in UNARY_FUNCTIONS},
-    **{"absolute": "abs({})", "fabs": "abs({})", "arctan": "atan({})", "expit": "sigmoid({})"},
-    **{"negative": "(-{})", "positive": "{}", "square": "({} ** 2)", "invert": "(~{})"},
-    **{"maximum": "max({}, {})", "minimum": "min({}, {})", "exp2": "(2 ** {})"},
-    **{"where": "where({}, {}, {})", "clip": "clip({}, {}, {})", "logical_not": "(~{})"},
-    **{"logaddexp": "log(exp({}) + exp({}))", "hypot": "sqrt({} ** 2 + {} ** 2)"},
-    "log_expit": "(-softplus(-{}))",
-}
 
 
 class _UntraceableError(Exception):
@@ -43,7 +29,7 @@ class _UntraceableError(Exception):
 def trace(function: Callable[[Any], Any]) -> str | None:
     """The function as a formula, or None if it does something that cannot be recorded."""
     try:
-        return _explore(_with_traceable_math(function), {}, iter(range(_MAX_BRANCHINGS)))
+        return tidied(_explore(_with_traceable_math(function), {}, iter(range(_MAX_BRANCHINGS))))
     except Exception:  # the function is the caller's own, and may fail on a symbol in any way
         return None
 
@@ -65,6 +51,8 @@ def _explore(
 def _spell(value: object) -> str:
     if isinstance(value, _Symbol):
         return value.text
+    if value is None:
+        return "None"
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return _spell(value.item())
     if not isinstance(value, Real) or not math.isfinite(number := float(value)):
@@ -80,13 +68,8 @@ def _spell(value: object) -> str:
 
 def _record(name: str, *operands: object) -> _Symbol:
     symbol = next(operand for operand in operands if isinstance(operand, _Symbol))
-    if name == "clip":
-        value, low, high = operands
-        if low is None or high is None:
-            return _record(*(("minimum", value, high) if low is None else ("maximum", value, low)))
-    template = _TEMPLATES[name]
-    text = template.format(*map(_spell, operands))
-    if len(text) > MAX_LENGTH or template.count("{}") != len(operands):
+    text = f"({spell_call(name, list(map(_spell, operands)), {})})"
+    if len(text) > 2 * MAX_LENGTH:
         raise _UntraceableError
     return _Symbol(text, symbol.answers)
 
@@ -140,7 +123,7 @@ def _with_traceable_math(function: Callable[[Any], Any]) -> Callable[[Any], Any]
     """A copy of the function that sees stand-ins for `math`, whose own functions demand floats."""
     if not isinstance(function, FunctionType):
         return function
-    names = [name for name in _TEMPLATES if hasattr(math, name)]
+    names = [name for name in FUNCTIONS if hasattr(math, name)]
     stand_ins: dict[int, object] = {id(getattr(math, n)): partial(_math_function, n) for n in names}
     stand_ins[id(math)] = SimpleNamespace(
         **{name: stand_ins.get(id(value), value) for name, value in vars(math).items()}

@@ -2,11 +2,14 @@
 
 import ast
 import re
-from fractions import Fraction
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from calibrant.errors import InputError
 from calibrant.losses.formulas import read_syntax, suggestion
+from calibrant.losses.reading.functions import FUNCTIONS
+from calibrant.losses.reading.tidying import tidied
+from calibrant.losses.reading.variables import VARIABLES
 from calibrant.losses.wording import read_number
 
 # Each formula, with its parameters' defaults.
@@ -56,38 +59,56 @@ _LONGEST_ENTRY = 200
 
 
 class Entry(NamedTuple):
-    """A loss as asked for. `positive_weight` is relative to the negative class."""
+    """A loss as asked for. A class weight gives it a `negative` formula of its own."""
 
-    name: str | None
+    name: str
     formula: str
-    positive_weight: Fraction = Fraction(1)
+    negative: str | None
+    numbers: dict[str, str]
 
 
-def look_up(text: str) -> Entry:
-    """Expand a name such as `focal(gamma=2)`. Anything else is taken for a formula."""
-    match = _NAME_AND_ARGUMENTS.fullmatch(text) if len(text) <= _LONGEST_ENTRY else None
-    if not match or re.search(r"\b(u|pi|e)\b(?!-?\d)", text):
-        return Entry(None, " ".join(text.split()))
+def look_up(text: str, parameters: Mapping[str, str], varied: str | None = None) -> Entry | None:
+    """Expand a name such as `focal(gamma=2)`. None if the text names no loss."""
+    if not (match := _as_name(text)):
+        return None
     word = re.sub(r"[ -]+", "_", match[1].lower())
-    name = _ALIASES.get(word, word)
-    if name not in CATALOGUE:
-        if match[2] and "=" not in match[2] and not suggestion(name, list(CATALOGUE)):
-            return Entry(None, text)
-        raise InputError(
-            f"Unknown loss {match[1]!r}.{suggestion(name, [*CATALOGUE, *_ALIASES])} Give a formula "
-            f"in u, or one of {', '.join(CATALOGUE)}."
-        )
+    if (name := _ALIASES.get(word, word)) not in CATALOGUE:
+        return None
     template, defaults = CATALOGUE[name]
-    given = _arguments(name, match[2] or "()")
-    values = defaults | given
-    terms = {key: v if re.fullmatch(r"[\d.]+", v) else f"({v})" for key, v in values.items()}
-    title = f"{name}({', '.join(f'{key}={v}' for key, v in values.items())})" if values else name
-    return Entry(title, template.format_map(terms), _positive_weight(given))
+    allowed = [*defaults, *["alpha"] * (name == "focal"), "pos_weight"]
+    values = defaults | _arguments(name, match[2] or "()", allowed)
+    values |= {key: value for key, value in parameters.items() if key in allowed}
+    terms = {key: v if re.fullmatch(r"[\w.]+", v) else f"({v})" for key, v in values.items()}
+    said = (key if key == varied else f"{key}={value}" for key, value in values.items())
+    title, formula = f"{name}({', '.join(said)})" if values else name, template.format_map(terms)
+    if not {"alpha", "pos_weight"} & set(values):
+        return Entry(title, formula, None, values)
+    _require_weights({key: value for key, value in values.items() if key != varied})
+    weight, alpha = terms.get("pos_weight", 1), terms.get("alpha")
+    weights = (f"{weight}*{alpha}", f"(1 - {alpha})") if alpha else (weight, 1)
+    positive, negative = (tidied(f"{each}*({formula})") for each in weights)
+    return Entry(title, positive, negative, values)
 
 
-def _arguments(name: str, brackets: str) -> dict[str, str]:
+def refuse_unknown_name(text: str) -> None:
+    """For text that is no formula, and was more likely meant as a name."""
+    if (match := _as_name(text)) and match[1] not in FUNCTIONS:
+        close = suggestion(match[1].lower(), [*CATALOGUE, *_ALIASES])
+        raise InputError(
+            f"Unknown loss {match[1]!r}.{close} Give a formula in u, or one of "
+            f"{', '.join(CATALOGUE)}."
+        )
+
+
+def _as_name(text: str) -> re.Match[str] | None:
+    words = set(re.findall(r"\b\w+\b(?! *=)", text[:_LONGEST_ENTRY])) - {"label"}
+    if len(text) > _LONGEST_ENTRY or words & {*VARIABLES, "pi", "e"}:
+        return None
+    return _NAME_AND_ARGUMENTS.fullmatch(text)
+
+
+def _arguments(name: str, brackets: str, allowed: list[str]) -> dict[str, str]:
     source, call = read_syntax(name + brackets)
-    allowed = [*CATALOGUE[name][1], *["alpha"] * (name == "focal"), "pos_weight"]
     problem = InputError(f"{name} takes {', '.join(allowed)}, each once; got {brackets}.")
     if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
         raise problem
@@ -101,9 +122,7 @@ def _arguments(name: str, brackets: str) -> dict[str, str]:
     return dict(zip(keys, texts, strict=True))
 
 
-def _positive_weight(given: dict[str, str]) -> Fraction:
+def _require_weights(given: dict[str, str]) -> None:
     weight = read_number("pos_weight", given.get("pos_weight", 1))
-    alpha = read_number("alpha", given.get("alpha", "1/2"))
-    if weight <= 0 or not 0 < alpha < 1:
+    if weight <= 0 or not 0 < read_number("alpha", given.get("alpha", "1/2")) < 1:
         raise InputError("pos_weight must be positive, and alpha strictly between 0 and 1.")
-    return weight * alpha / (1 - alpha)

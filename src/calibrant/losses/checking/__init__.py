@@ -1,0 +1,1 @@
+"""The checker of certificates. With the prover it shares only the parser and the intervals."""
