@@ -35,10 +35,10 @@ accuracy: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.censoring
 	$(PEERS)/bin/python -m benchmarks.slices
 	$(PEERS)/bin/python -m benchmarks.recalibration
+	$(PEERS)/bin/python -m benchmarks.losses
 
 benchmark: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.speed
-	$(PEERS)/bin/python -m benchmarks.losses
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv

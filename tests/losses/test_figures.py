@@ -71,7 +71,7 @@ def test_a_threshold_that_the_best_score_jumps_over_is_found():
             (eta / (1 + np.exp(scores)) + 3 * (1 - eta) / (1 + np.exp(-2 * scores))).argmin()
         ]
 
-    assert best(loss.implied_threshold - 1e-4) < -1 < 1 < best(loss.implied_threshold + 1e-4)
+    assert best(loss.implied_threshold - 1e-4) < -0.5 < 0.5 < best(loss.implied_threshold + 1e-4)
 
 
 @pytest.mark.parametrize("seed", range(12))

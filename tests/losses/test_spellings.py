@@ -118,7 +118,11 @@ def test_trained_with_takes_every_spelling():
     y, scores = [0, 1] * 50, np.linspace(0.05, 0.95, 100)
     policies = [
         cb.fit_policy(y, scores, method="none", threshold=0.5, trained_with=text)
-        for text in ("logistic(pos_weight=4)", r"-4y\log p - (1-y)\log(1-p)")
+        for text in (
+            "logistic(pos_weight=4)",
+            r"-4y\log p - (1-y)\log(1-p)",
+            "where(y == 1, 4*softplus(-u), softplus(-u))",
+        )
     ]
     for policy in policies:
         assert policy.probability([0.8]) == pytest.approx(0.5)

@@ -164,6 +164,9 @@ CASES = {
     "hostile": _hostile,
     "logistic_loss": lambda: cb.analyze_loss("logistic", eta="2/3", score=-0.5),
     "refuted_loss": lambda: cb.analyze_loss("(1 + u)**2"),
+    "negative_loss": lambda: cb.analyze_loss("-tanh(z)"),
+    "two_losses": lambda: cb.analyze_loss("relu(1 - s)**2", negative="3*relu(1 + s)**2"),
+    "family": lambda: cb.analyze_family("max(1 - u, t*(u - 1))", "t", -1, 2),
     "unattained_loss": lambda: cb.analyze_loss("sigmoid"),
     "estimated_loss": lambda: cb.analyze_loss(lambda u: np.interp(u, [-60, 1], [61, 0])),
 }

@@ -8,17 +8,18 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from calibrant.losses.algebra.calculus import derivative
+from calibrant.losses.algebra.calculus import HALF, derivative
 from calibrant.losses.algebra.limits import End, limit
 from calibrant.losses.algebra.numbers import Budget, simplest_between, to_fraction
 from calibrant.losses.infima import minimise
 from calibrant.losses.loss import MarginLoss
 from calibrant.losses.risk import Risk
+from calibrant.losses.rivals import best_outcomes
 from calibrant.losses.verdicts import Status, decide_for
 
 _WORK, _WORK_PER_TRY = 150_000, 30_000
 _SLACK = Fraction(1, 10**8)
-_MAX_BISECTIONS = 45
+_MAX_TRIES = 45
 
 
 class Weighting(NamedTuple):
@@ -95,13 +96,26 @@ def _around(ratio: Fraction) -> Iterator[Ratios]:
 
 
 def _crossing(risk: Risk, budget: Budget) -> Fraction | None:
-    """The ratio at whose threshold the best score jumps over zero, by bisection in η."""
-    low, high = Fraction(0), Fraction(1)
-    for _ in range(_MAX_BISECTIONS):
-        eta = (low + high) / 2
-        if high - low < _SLACK / 4 * min(low, 1 - high):
-            return (1 - eta) / eta
-        if not budget.spend(500):
+    """The ratio at whose threshold the best score jumps over zero.
+
+    The next η to try is the one at which the latest best scores of each sign are equally good.
+    """
+    eta, latest = HALF, dict[bool, tuple[Fraction, Fraction]]()
+    for _ in range(_MAX_TRIES):
+        minima = minimise(risk, eta, budget)
+        if not budget.spend(500) or not (found := best_outcomes(minima, budget)):
             break
-        low, high = (low, eta) if minimise(risk, eta, budget).gap_sign == 1 else (eta, high)
+        is_positive, best = minima.gap_sign == 1, found[0]
+        latest[is_positive] = to_fraction(best.positive.high), to_fraction(best.negative.high)
+        if len(latest) < 2:
+            eta = eta / 4 if is_positive else 1 - (1 - eta) / 4
+            continue
+        gain, price = latest[False][0] - latest[True][0], latest[True][1] - latest[False][1]
+        if gain <= 0 or price <= 0:
+            break
+        if abs(gain / price * eta / (1 - eta) - 1) < _SLACK / 4:
+            return gain / price
+        eta = Fraction(float(price / (gain + price)))
+        if not 0 < eta < 1:
+            break
     return None

@@ -15,12 +15,11 @@ from calibrant.losses.algebra.expressions import (
     Atom,
     Expr,
     RoundingError,
-    T,
     UndefinedError,
     atom_of,
     cancelled,
     expanded_product,
-    growth_rate,
+    growth,
     leading_weight,
     number,
     prime_powers,
@@ -53,9 +52,8 @@ def log(x: Expr) -> Expr:
         return atom_of("log", x)
     if len(x.terms) > 1:
         # log(1 + exp(t)) is t + log(1 + exp(-t)), so that the two spellings cancel.
-        unit = ONE if x.constant else T
-        growth = unit * max(growth_rate(x, unit), 0)
-        return growth + atom_of("log", expanded_product(x, atom_of("exp", -growth)))
+        exponent = growth(x)
+        return exponent + atom_of("log", expanded_product(x, atom_of("exp", -exponent)))
     [(monomial, weight)] = x.terms.items()
     return log(number(weight)) + total(_log_of_atom(atom) * power for atom, power in monomial)
 

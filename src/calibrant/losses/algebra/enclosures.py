@@ -31,9 +31,8 @@ def ball_at(expr: Expr, t: arb, known: dict[Atom, arb] | None = None) -> arb:
     for monomial, product in zip(expr.terms, _weights(expr), strict=True):
         for atom, power in monomial:
             if atom not in known:
-                known[atom] = (
-                    t if atom.kind == "t" else AT_BALL[atom.kind](ball_at(atom.argument, t, known))
-                )
+                kind, argument = _accurately(atom)
+                known[atom] = t if kind == "t" else AT_BALL[kind](ball_at(argument, t, known))
             product = product * ball_power(known[atom], power)
         result = result + product
     return result
@@ -69,11 +68,21 @@ def _enclose_product(monomial: Monomial, box: Interval, known: dict[Atom, Interv
     product = None
     for atom, power in monomial:
         if atom not in known:
-            inner = box if atom.kind == "t" else enclose_over(atom.argument, box, known)
-            known[atom] = applied(atom.kind, inner)
+            kind, argument = _accurately(atom)
+            known[atom] = applied(kind, box if kind == "t" else enclose_over(argument, box, known))
         factor = intervals.power(known[atom], power)
         product = times(product, factor) if product else factor
     return product or (UNIT, UNIT)
+
+
+def _accurately(atom: Atom) -> Atom:
+    """No precision is enough for log(1 + x) as x vanishes."""
+    return _log_of(atom.argument) if atom.kind == "log" else atom
+
+
+@remembered
+def _log_of(x: Expr) -> Atom:
+    return Atom("log1p", x - 1) if x.terms.get(()) == 1 else Atom("log", x)
 
 
 @remembered

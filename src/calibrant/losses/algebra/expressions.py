@@ -18,6 +18,7 @@ MAX_BITS = 40_000
 _WRITTEN_BITS = 6000
 _FACTORED_BITS = 48
 _MAX_OPENED = 4
+_MAX_SHIFT = 8
 _ALWAYS_POSITIVE = {"t", "pi", "exp", "erfc"}
 
 
@@ -234,9 +235,9 @@ def _as_term(expr: Expr) -> tuple[Fraction, Monomial]:
     if (fraction := cancelled(expr)) is not expr:
         return _as_term(fraction)
     outside: Monomial = ()
-    if (rate := growth_rate(expr, T)) > 0:
-        outside = ((Atom("exp", T * rate), 1),)
-        expr = expanded_product(expr, atom_of("exp", T * -rate))
+    if (exponent := growth(expr)).terms:
+        outside = ((Atom("exp", exponent), 1),)
+        expr = expanded_product(expr, atom_of("exp", -exponent))
     weight = leading_weight(expr)
     return weight, (*outside, (Atom("group", expr * (1 / weight)), 1))
 
@@ -272,16 +273,19 @@ def opened(expr: Expr, bracket: Atom, raised: int) -> Expr:
     return total(parts)
 
 
-def growth_rate(expr: Expr, unit: Expr) -> Rational:
-    """The largest r for which a term has the factor exp(r * unit); 0 stands for none."""
+def growth(expr: Expr) -> Expr:
+    """The exponent of the term that grows fastest, as exp(rate * t + shift); zero if none does.
 
-    def rate(monomial: Monomial) -> Rational:
-        for atom, _ in monomial:
-            if atom.kind == "exp" and atom.argument.terms.keys() == unit.terms.keys():
-                return leading_weight(atom.argument)
-        return 0
-
-    return max(map(rate, expr.terms))
+    Of a constant, it is the largest exponent. With a large shift, the growth comes too late.
+    """
+    best, best_rank = ZERO, (Fraction(0), Fraction(0))
+    for monomial in expr.terms:
+        exponent = next((atom.argument for atom, _ in monomial if atom.kind == "exp"), ZERO)
+        rank = exponent.terms.get(_LINEAR, Fraction(0)), exponent.terms.get((), Fraction(0))
+        counts = expr.constant or (rank[0] > 0 and abs(rank[1]) <= _MAX_SHIFT)
+        if counts and exponent.terms.keys() <= {_LINEAR, ()} and rank > best_rank:
+            best, best_rank = exponent, rank
+    return best
 
 
 def _fits(base: Fraction, exponent: Rational) -> bool:
@@ -306,4 +310,5 @@ ZERO = number(0)
 ONE = number(1)
 T_ATOM = Atom("t", ZERO)
 T = atom_of("t", ZERO)
+_LINEAR: Monomial = ((T_ATOM, 1),)
 PI = atom_of("pi", ZERO)

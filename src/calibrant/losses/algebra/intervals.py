@@ -20,6 +20,7 @@ AT_BALL: dict[str, Callable[[arb], arb]] = {
     "pi": lambda _: arb.pi(),
     "exp": arb.exp,
     "log": arb.log,
+    "log1p": arb.log1p,
     "atan": arb.atan,
     "erfc": arb.erfc,
     "sin": arb.sin,
@@ -98,8 +99,9 @@ def applied(kind: str, argument: Interval) -> Interval:
             return argument
         case "exp":
             return max(below(min(low, _HUGE).exp()), NOUGHT), above(high.exp())
-        case "log":
-            return below(low.log()), INFINITY if high == INFINITY else above(high.log())
+        case "log" | "log1p":
+            function = AT_BALL[kind]
+            return below(function(low)), INFINITY if high == INFINITY else above(function(high))
         case "erfc":
             return max(below(high.erfc()), NOUGHT), min(above(low.erfc()), arb(2))
         case "sin" | "cos":

@@ -31,6 +31,12 @@ _STYLES = {
     "not_calibrated": BY_STATUS["miscalibrated"],
     "undecided": BY_STATUS["inconclusive"],
 }
+_LEADS: dict[tuple[str, ...], tuple[str, Tone]] = {
+    ("calibrated",): ("Sound throughout", "good"),
+    ("not_calibrated",): ("Unsound throughout", "bad"),
+    ("undecided",): ("No proof", "unsure"),
+}
+_MIXED: tuple[str, Tone] = "It depends on the value", "unsure"
 _ETAS = (Fraction(3, 5), Fraction(9, 10))
 _SAMPLES = 32
 _WORK_FOR_THE_CHART = 200_000
@@ -95,7 +101,9 @@ class LossFamily(Report, kw_only=True):
             "the best at two values of η; a loss can fail at another η while both are above zero."
         )
         title = f"Verdicts and gaps along {self.parameter}"
-        yield Chart("family", "For which values is it calibrated?", title, caption, self._draw)
+        yield Chart(
+            "family", "For which values is it calibrated?", title, caption, self._draw, is_wide=True
+        )
         rows = [["values", "verdict"], *([p.text, _said(p.status)] for p in self.parts)]
         yield TextTable(EVIDENCE, "The parts of the range", rows, text_columns=(0, 1))
         yield Method("Parts", _METHOD)
@@ -105,16 +113,14 @@ class LossFamily(Report, kw_only=True):
         yield Command("Command", shlex.join(["calibrant", "loss", *named, *vary]))
 
     def _answer(self) -> Answer:
-        width = self.parts[-1].high - self.parts[0].low
-        shown = [
-            p for p in self.parts if p.status != "undecided" or p.high - p.low > _BOUNDARY * width
-        ]
-        texts = {s: [p.text for p in shown if p.status == s] for s in _STYLES}
-        said = [f"{_said(s)} for {' and '.join(own[:4])}" for s, own in texts.items() if own]
-        lead, tone = _LEADS[bool(texts["calibrated"]), bool(texts["not_calibrated"])]
-        if texts["undecided"] and len(said) < 3:
-            lead, tone = "Partly decided" if said[1:] else "Undecided", "unsure"
-        return Answer("Verdict", f"{lead}: it is {'; '.join(said)}.", tone)
+        narrow = _BOUNDARY * (self.parts[-1].high - self.parts[0].low)
+        shown = [p for p in self.parts if p.status != "undecided" or p.high - p.low > narrow]
+        texts = {status: [p.text for p in shown if p.status == status] for status in _STYLES}
+        said = [f"{_said(status)} for {_listed(own)}" for status, own in texts.items() if own]
+        lead, tone = _LEADS.get(tuple(status for status in texts if texts[status]), _MIXED)
+        if len(self.parts) > 1 and tone != "unsure":
+            lead, tone = "Nearly throughout", "unsure"
+        return Answer("Verdict", f"{lead}: the loss is {', and '.join(said)}.", tone)
 
     def _draw(self, width: float) -> Panels:
         values, near, far = self.gaps.values, self.gaps.near, self.gaps.far
@@ -134,12 +140,8 @@ class LossFamily(Report, kw_only=True):
         return [[panel]]
 
 
-_LEADS: dict[tuple[bool, bool], tuple[str, Tone]] = {
-    (True, False): ("Calibrated", "good"),
-    (False, True): ("Not calibrated", "bad"),
-    (True, True): ("It depends on the value", "unsure"),
-    (False, False): ("Undecided", "unsure"),
-}
+def _listed(texts: list[str]) -> str:
+    return " or ".join(texts[:4]) + " or more" * (len(texts) > 4)
 
 
 def _said(status: str) -> str:

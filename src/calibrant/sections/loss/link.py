@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 
+import calibrant as cb
 from calibrant.losses.analysis import Analysis
 from calibrant.losses.links import NoLinkError, inverse_link
 from calibrant.losses.loss import rigorous
@@ -35,7 +36,7 @@ class Link(Record, Section):
     map: CalibrationMap | Absent = None
     curve: LinkCurve | Absent = None
 
-    def view(self, report: object, /) -> Blocks:
+    def view(self, loss: "cb.LossFindings", /) -> Blocks:
         if not self.exists:
             yield Answer(_ASKED, f"{self.reason} Fit a calibration map on outcomes instead.")
             return
@@ -45,7 +46,8 @@ class Link(Record, Section):
             moved = f" {'+' if shift > 0 else '-'} {abs(shift):.6g}" * (shift != 0)
             said += f", as η = sigmoid({f'{slope:.6g} ' * (slope != 1)}s{moved})"
         said += ": each η has its own best score"
-        advice = "Pass this loss as --trained-with, or trained_with= in Python, to read scores so."
+        given = '"where(y == 1, φ₊, φ₋)"' if loss.loss.negative_formula else "this loss"
+        advice = f"Pass {given} as --trained-with, or trained_with= in Python, to read scores so."
         yield Answer(_ASKED, f"{said}. {advice}")
         caption = "The probability for which a score is the best one."
         yield Chart("link", WHAT_IT_BUYS, "The inverse link", caption, self._draw)
