@@ -104,3 +104,20 @@ def test_a_missing_column_is_an_error(target, lacking):
             .replace(f'{lacking}"', 'gone"')
             .replace(f"{lacking}`", "gone`")
         )
+
+
+def test_text_that_is_no_number_or_no_date_gives_null(target):
+    rows = {
+        "pd": [0.3] * 4,
+        "x": ["2", "90,5", "2", ""],
+        "the shop": ["new"] * 4,
+        "loss": [1.0] * 4,
+    }
+    rows["day"] = ["2025-01-01", "2025-01-01", "25/01/2024", None]
+    takes_text = target.dialect in ("duckdb", "sqlite", "mysql")  # the others raise an error
+    if not takes_text:
+        rows["x"] = [2.0, 2.0, 2.0, None]
+    x = target.text if takes_text else target.double
+    target.load(rows, [target.double, x, target.text, target.double, target.text])
+    found = target.select(BAND.probability_sql("pd", target.dialect))
+    assert [row[0] is None for row in found] == [False, takes_text, True, False]

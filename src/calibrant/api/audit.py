@@ -21,7 +21,7 @@ from calibrant.api.pricing import PRICES, charged, cost_columns, deciding_by, re
 from calibrant.api.repeating import repeat_of
 from calibrant.api.training import Loss
 from calibrant.documents import FilePath
-from calibrant.errors import refuse_unused
+from calibrant.errors import InputError, refuse_unused
 from calibrant.evidence.resampling import Resampling
 from calibrant.policy.multiclass import MulticlassPolicy
 from calibrant.policy.policy import Policy
@@ -53,6 +53,7 @@ def audit(
     n_bins: int = 10,
     by: PerRow = None,
     features: PerRow = None,
+    categorical: str | Sequence[str] | None = None,
     date: PerRow = None,
     period: str | None = None,
     date_order: str | None = None,
@@ -128,6 +129,7 @@ def audit(
     by: a column, or several (a list, mapping or frame), whose combinations are the segments.
     features: columns of numbers, names or dates (a frame or a mapping), in which to search for
         slices where the scores are off.
+    categorical: the features whose values are names, although they look like numbers or dates.
     date, period: dates, and whether to group them by "day", "week", "month" (the default),
         "quarter" or "year".
     date_order: "dmy", "mdy" or "ymd", for dates such as 01/02/24.
@@ -174,9 +176,13 @@ def audit(
     if grade is None and conventions.grading is None:
         refuse_unused("without grade", previous_grade=previous_grade is not None)
     if conventions.scale == "raw" and in_use is None and deployed is None:
+        if features is not None:
+            raise InputError(
+                "A slice is where probabilities are off, and raw scores are none. Fit a policy on "
+                "them, and audit with that policy and the features."
+            )
         refuse_unused(
             TO_RAW_SCORES,
-            features=features is not None,
             **call.changed(audit, "tolerance", "one_sided", "asset_correlation"),
         )
     if predicted is not None:
@@ -204,7 +210,8 @@ def audit(
         repeat = repeat_of("audit", stated | {"random_state": plan.resampling.random_state})
         about = replace(judged.about, policy=checksum, repeat=repeat)
         kind, other = judged.outcomes, None
-        others = OtherRows(call.given, kind.matching(conventions), origin, files)
+        matching = kind.matching(conventions)._replace(categorical=frozenset())
+        others = OtherRows(call.given, matching, origin, files)
         if validation is not None:
             other = others.validation(validation)
             about = replace(about, validation_name=other.about.name)

@@ -25,6 +25,8 @@ class Call:
             names = (given.by, given.grade, given.cluster, given.predicted, given.strata)
             are_absent = all(each is None for each in names)
             refuse_unused("without by, grade, cluster or predicted", ignore_case=are_absent)
+        if given.features is None:
+            refuse_unused("without features", categorical=values.categorical)
         self.conventions = values.checked(models)
         timing = {"horizon": values.horizon, "competing": values.competing, "strata": given.strata}
         if given.time is not None:

@@ -14,6 +14,10 @@ def check_certificate(certificate: Certificate | Document | FilePath) -> Certifi
     """Check the proof of a loss's verdict. It is returned if it holds; if not, InputError says why.
 
     certificate: what `LossAnalysis.certificate()` gave, its `to_dict()`, or the path of its JSON.
+
+    >>> from calibrant import analyze_loss
+    >>> check_certificate(analyze_loss("hinge").certificate()).verdict
+    'calibrated'
     """
     if isinstance(certificate, Certificate):
         certificate = certificate.to_dict()

@@ -191,6 +191,7 @@ def fit_policy(
     threshold: float | None = None,
     threshold_method: str = "smooth",
     features: PerRow = None,
+    categorical: str | Sequence[str] | None = None,
     date_order: str | None = None,
     review_cost: float | None = None,
     max_review: float | None = None,
@@ -256,6 +257,7 @@ def fit_policy(
     features: columns of numbers, names or dates (a frame or a mapping), by which to repair the
         map if that gains out of sample. Such a policy needs them as `data` whenever it is used,
         and its thresholds are on the repaired probability.
+    categorical: the features whose values are names, although they look like numbers or dates.
     date_order: "dmy", "mdy" or "ymd", for a feature's dates such as 01/02/24.
     review_cost, max_review: what it costs to have a person decide a row, and the largest share of
         rows to send to one. Either gives a review band; see the policy's `action`.

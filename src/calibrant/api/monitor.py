@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from calibrant.api.call import Call
-from calibrant.api.deployed import loaded, under_policy
+from calibrant.api.deployed import loaded, under_policy, with_features_of
 from calibrant.api.documenting import public
 from calibrant.api.inputs import open_rows
 from calibrant.api.options import PerRow, require_truth
@@ -108,7 +108,7 @@ class Monitor:
         name: of the batch; by default, its number.
         by: segments to watch as well.
         date, period, date_order, date_origin: replay a history, with a batch for each period.
-        policy: watch the probabilities of this policy.
+        policy: watch the probabilities of this policy. A repair finds its features in `data`.
         identical: take a batch although an earlier one had the very same scores and outcomes.
         """
         call = Call(locals())
@@ -125,8 +125,10 @@ class Monitor:
         elif conventions.scale == "raw":
             raise InputError("Raw scores have no calibration to watch. Give their policy too.")
         optional = ["y_true"] if y_true is None else []
-        with open_rows(call.given, conventions, call.origin, optional=optional) as found:
-            in_use = deployed.map if deployed else face_value(conventions.scale)
+        given = with_features_of([conventions.repairing], call.given, data is not None)
+        with open_rows(given, conventions, call.origin, optional=optional) as found:
+            # A repair is made as the rows are read.
+            in_use = deployed._after_repair.map if deployed else face_value(conventions.scale)
             source = through(found.outcomes.scored, in_use)
             checksum = deployed.checksum if deployed else None
             entries, notes = entries_of(source, called, conventions.period, checksum)

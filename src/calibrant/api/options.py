@@ -12,6 +12,7 @@ from calibrant.columns.dates import ORDERS, read_origin
 from calibrant.columns.groups import PERIODS
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, require_choice
+from calibrant.policy.names import distinct_names
 from calibrant.policy.scales import SCALES, Scale
 from calibrant.policy.scores import holds_many
 
@@ -63,6 +64,7 @@ class ValueOptions(NamedTuple):
     date_origin: str | date | None = None
     horizon: float | None = None
     competing: Labels = None
+    categorical: str | Sequence[str] | None = None
 
     def checked(self, models: Sequence[str] = ()) -> Conventions:
         scale = "probability" if self.scale is None else self.scale
@@ -84,6 +86,7 @@ class ValueOptions(NamedTuple):
             self.date_order,
             None if self.date_origin is None else read_origin(self.date_origin),
             competing=self._competing(),
+            categorical=frozenset(distinct_names(self.categorical or ())),
         )
 
     def _competing(self) -> tuple[Hashable, ...]:

@@ -110,6 +110,8 @@ def add_dates(add: Adder, purpose: str, usual_period: str) -> None:
 
 def add_features(add: Adder, purpose: str) -> None:
     add("--features COL,COL", f"{purpose}; it may be repeated", type=_names, action="extend")
+    codes = "features whose values are names, although they look like numbers or dates"
+    add("--categorical COL,COL", codes, type=_names, action="extend")
 
 
 def add_classes(parser: ArgumentParser) -> None:

@@ -48,8 +48,8 @@ def policy_text(policy: AnyPolicy, name: str) -> str:
         fitted += f", for the event{data.censoring.facts()}"
     lines = [("Map", f"{policy.map.method}, {fitted}. {policy.map.note or ''}")]
     if origin.repair:
-        terms = policy.repair.terms if policy.repair else ()
-        lines += [("Repair", origin.repair.sentence), *(("", str(term)) for term in terms)]
+        terms = str(policy.repair).splitlines() if policy.repair else []
+        lines += [("Repair", origin.repair.sentence), *(("", term) for term in terms)]
     lines.append(("Decision", policy.rule))
     if isinstance(policy, Policy):
         lines += _extras(policy)

@@ -31,7 +31,7 @@ class Column(NamedTuple):
 
     A file may know the decimal mark that the rest of it uses, and the day that it counts from.
     `is_typed` is false for delimited text, in which a number cannot be told from its digits,
-    and `is_named` where the `name` is only a position.
+    and `is_named` where the `name` is only a position. A frame may say that it `is_categorical`.
     """
 
     values: Values
@@ -42,6 +42,7 @@ class Column(NamedTuple):
     day_zero: date | None = None
     is_typed: bool = True
     is_named: bool = True
+    is_categorical: bool = False
 
     @property
     def size(self) -> int:

@@ -18,7 +18,9 @@ def column_of(values: Any, title: str, name: object = None) -> Column:
     if type(values) is np.ndarray and values.ndim:
         return Column(values, title, None if name is None else str(name))
     name = name or getattr(values, "name", None)
-    return Column(_typed(values, title), title, name if isinstance(name, str) and name else None)
+    column = Column(_typed(values, title), title, name if isinstance(name, str) and name else None)
+    kind = type(getattr(values, "dtype", None)).__name__
+    return column._replace(is_categorical=kind in ("CategoricalDtype", "Categorical", "Enum"))
 
 
 def columns_of(values: Any, title: str) -> tuple[Column, ...]:

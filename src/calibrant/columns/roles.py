@@ -84,6 +84,7 @@ class Conventions(NamedTuple):
     follow_up: FollowUp | None = None
     competing: tuple[Hashable, ...] = ()
     repairing: Policy | None = None
+    categorical: frozenset[str] = frozenset()
 
     def merges_case(self, role: str) -> bool:
         """Grades such as bb and BB, and ids, can differ in nothing else; other names do not."""

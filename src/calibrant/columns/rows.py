@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from calibrant.columns.classes import are_sorted, class_scores, read_truth
 from calibrant.columns.column import Column
-from calibrant.columns.features import read_feature
+from calibrant.columns.features import read_features
 from calibrant.columns.groups import read_clusters, read_groups, read_periods
 from calibrant.columns.numbers import read_amounts, read_numbers, read_table
 from calibrant.columns.outcomes import Events, event_column, read_hits, read_labels, read_outcomes
@@ -275,7 +275,7 @@ def _design(
     if roles.fn_cost:
         fields["fn_costs"] = read_amounts(roles.fn_cost, conventions.decimal)
     if roles.features:
-        columns = {str(each.name): read_feature(each, conventions) for each in roles.features}
+        columns = read_features(roles.features, conventions)
         fields["features"] = FeatureTable(columns, roles.features[0].size)
     if roles.by:
         groups["by"] = read_groups(roles.by, "by", conventions.merges_case("by"))

@@ -1,5 +1,6 @@
 """What is known of a row beside its score: numbers, dates and names, which may be missing."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any, Literal, NamedTuple
@@ -9,18 +10,20 @@ from numpy.typing import NDArray
 
 from calibrant.errors import InputError, listed, quoted
 from calibrant.policy.categories import Categories, categorise
-from calibrant.policy.labels import NO_NAME, meaning, spell
-from calibrant.policy.names import find_column, frame_columns
+from calibrant.policy.labels import NO_NAME, NO_VALUE, TRUTH, fold, meaning, spell
+from calibrant.policy.names import are_placeholders, find_column, frame_columns
 from calibrant.policy.scores import as_array, holds_many, is_missing
 
 Kind = Literal["number", "date", "name"]
 # Beyond this a number counts as missing, as infinity does.
 LARGEST = 1e100
+MISSING_TEXT = f"{NO_VALUE}|none|nat"
 
 
 def name_key(label: Hashable) -> str:
-    """What two spellings of one name share."""
-    return spell(meaning(label))
+    """What two spellings of one name share. True is 1, as a database would have it."""
+    said = meaning(label)
+    return spell(int(said) if isinstance(said, bool | np.bool_) else said)
 
 
 class Feature(NamedTuple):
@@ -82,12 +85,16 @@ def _name(label: Hashable) -> str | None:
 
 
 def _parsed(text: str, kind: Kind, name: str) -> float:
+    """Only what means the same in every country."""
+    if re.fullmatch(MISSING_TEXT, text := fold(text)):
+        return np.nan
     try:
         if kind == "number":
-            return float(text)
-        return float((date.fromisoformat(text[:10]) - date(1970, 1, 1)).days)
+            return float(f"{text[:-1]}e-2" if text.endswith("%") else TRUTH.get(text, text))
+        day = f"{text}-01" if len(text) == len("2024-01") else text[:10]
+        return float((date.fromisoformat(day) - date(1970, 1, 1)).days)
     except ValueError:
-        wanted = "numbers" if kind == "number" else "dates, such as 2024-01-31"
+        wanted = "plain numbers" if kind == "number" else "dates, or text such as 2024-01-31"
         raise InputError(
             f"The feature {quoted(name)} must hold {wanted}; got {quoted(text)}."
         ) from None
@@ -97,6 +104,13 @@ def by_key(names: Categories, values: Mapping[str | None, Any], otherwise: Any) 
     """Each row's value by the key of its name. None stands for a missing one."""
     keys = (*map(name_key, names.levels), None)
     return np.array([values.get(key, otherwise) for key in keys])[names.codes]
+
+
+def _on_own_clock(values: Any) -> Any:
+    """NumPy would move the timestamps of Polars and Arrow to UTC, and so to another day."""
+    if getattr(getattr(values, "dtype", None), "time_zone", None):
+        return values.dt.date()
+    return values.to_pylist() if getattr(getattr(values, "type", None), "tz", None) else values
 
 
 def features_in(data: Any, wanted: Iterable[str], rows: int | None = None) -> Features:
@@ -109,7 +123,9 @@ def features_in(data: Any, wanted: Iterable[str], rows: int | None = None) -> Fe
         )
     names, found = [name for name, _ in columns], {}
     for name in wanted:
-        values = columns[find_column(name, names, "data")][1]
+        is_by_place = re.fullmatch(r"x\d+", name) and are_placeholders(data, names)
+        known = [f"x{place}" for place in range(len(names))] if is_by_place else names
+        values = _on_own_clock(columns[find_column(name, known, "data")][1])
         values = values if holds_many(values) else [values]
         array = (
             np.array(values, object) if isinstance(values, list | tuple) else as_array(values, name)

@@ -61,9 +61,13 @@ class SmoothTerm:
         return np.asarray(np.nan_to_num(np.interp(numbers, self.knots, self.shifts), copy=False))
 
     def __str__(self) -> str:
-        places = {0, len(self.knots) // 2, len(self.knots) - 1}
+        steepest = int(np.argmax(np.abs(np.diff(self.shifts))))
+        places = {0, steepest, steepest + 1, len(self.knots) - 1}
         places |= {int(np.argmin(self.shifts)), int(np.argmax(self.shifts))}
-        points = (f"{self.shifts[at]:+.2f} at {self.knots[at]:,.6g}" for at in sorted(places))
+        points = (
+            f"{self.shifts[at]:+.2f} at {float(f'{self.knots[at]:.6g}'):,.15g}"
+            for at in sorted(places)
+        )
         return f"by {self.feature}: {', '.join(points)}"
 
 
@@ -118,7 +122,7 @@ class Repair:
         return sigmoid(log_odds)
 
     def __str__(self) -> str:
-        overall = f"{self.slope:.3g} times the map's log-odds, {self.intercept:+.2f}"
+        overall = f"{self.intercept:+.2f} plus {self.slope:.2f} times the map's log-odds"
         return "\n".join([overall, *map(str, self.terms)])
 
     def to_dict(self) -> Document:

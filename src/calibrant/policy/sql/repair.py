@@ -5,8 +5,8 @@ import string
 from collections.abc import Iterable
 from itertools import pairwise
 
-from calibrant.policy.features import LARGEST, day_text, name_key
-from calibrant.policy.labels import NO_NAME, meaning
+from calibrant.policy.features import LARGEST, Kind, day_text, name_key
+from calibrant.policy.labels import NO_NAME, TRUTH, meaning
 from calibrant.policy.repair import EDGE, NameTerm, Repair, RuleTerm, SmoothTerm, Term
 from calibrant.policy.rules import Condition
 from calibrant.policy.sql.columns import Column, only_if
@@ -15,6 +15,7 @@ from calibrant.policy.sql.pieces import search
 
 # Beyond this the probability is 0 or 1 to any use, and EXP could overflow.
 _FURTHEST = 300
+_NOT_NUMBERS = ("na", "n/a", "null", "none", "inf", "-inf", "infinity", "-infinity")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
@@ -25,6 +26,7 @@ class RepairSql:
         self._repair, self._dialect, self._first_place = repair, dialect, first_place
         self.inputs: list[str] = []
         terms = [dialect.number(repair.intercept), *map(self._term, repair.terms)]
+        terms += [self._if_readable(*each) for each in repair.kinds.items() if each[1] != "name"]
         self.correction = "\n  + ".join(terms)
 
     def log_odds(self, probability: str, correction: str) -> str:
@@ -45,6 +47,15 @@ class RepairSql:
         if value not in self.inputs:
             self.inputs.append(value)
         return self._dialect.staging.reference(0, self._first_place + self.inputs.index(value))
+
+    def _if_readable(self, feature: str, kind: Kind) -> str:
+        """0, or NULL for a value that would else be taken as missing, or compared as text."""
+        column = Column(feature, self._dialect)
+        is_read = f"{column.text} LIKE '____-__-__%'"
+        if kind == "number":
+            is_read = column.is_between(-LARGEST, LARGEST)
+        absent = self._is_among(feature, _NOT_NUMBERS if kind == "number" else (), or_missing=True)
+        return self._input(f"CASE WHEN {is_read} THEN 0 WHEN {absent} THEN 0 END")
 
     def _number(self, feature: str) -> str:
         """NULL where it is missing."""
@@ -112,4 +123,5 @@ def _spellings(name: str) -> set[str]:
     """In lower case, as engines make it. SQLite lowers ASCII alone, and some have no booleans."""
     meant = meaning(name)
     numbers = {str(int(meant)), f"{int(meant)}.0"} if isinstance(meant, int) else set()
-    return {name_key(name).lower(), name.lower(), name.translate(_ASCII_LOWER), *numbers}
+    truths = {text for text, truth in TRUTH.items() if truth == meant}
+    return {name_key(name).lower(), name.lower(), name.translate(_ASCII_LOWER), *numbers, *truths}

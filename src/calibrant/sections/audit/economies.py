@@ -1,7 +1,7 @@
 """Under an asset correlation, each period has an economy of its own."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -51,7 +51,7 @@ def each_in_its_economies(
 
     levelled: dict[Any, Evidence] = {}
     if grouping != "grade" and any(len(periods) > 1 for periods in expected.values()):
-        rows = viewed(source, partial(_levelled, _shifts(study)))
+        rows = viewed(source, levelling(study))
         request = Request(study.plan.resampling, more_edges=adaptive_bin_edges)
         if grouping is None:
             levelled = {None: gather(rows, request)}
@@ -65,6 +65,11 @@ def each_in_its_economies(
         )
         for key, part in parts.items()
     }
+
+
+def levelling(study: Study) -> Callable[[Sample], Sample]:
+    """What moves each row's PD by the economy that its period seems to have had."""
+    return partial(_levelled, _shifts(study))
 
 
 @once

@@ -19,7 +19,8 @@ from calibrant.sections.audit.parts.classes import Classes, find_classes
 from calibrant.sections.audit.parts.periods import Periods, find_periods
 from calibrant.sections.audit.parts.pooled import Pooled, find_pooled
 from calibrant.sections.audit.parts.segments import Segments, find_segments
-from calibrant.sections.audit.parts.slices import Slices, find_slices
+from calibrant.sections.audit.parts.slice_finding import find_slices
+from calibrant.sections.audit.parts.slices import Slices
 from calibrant.sections.audit.plan import Settings
 from calibrant.sections.audit.policy_effect.binary import find_policy_effect
 from calibrant.sections.audit.policy_effect.classes import find_abstention

@@ -8,7 +8,7 @@ import numpy as np
 from calibrant.policy.maps import CalibrationMap, LogitCurveMap
 from calibrant.policy.repair import Repair
 from calibrant.policy.scales import Floats, margins
-from calibrant.stats.slices.residuals import Table
+from calibrant.stats.slices.residuals import BinnedRows
 from calibrant.stats.slices.sparsity import Priors, chosen_priors, places_of
 from calibrant.stats.slices.terms import SPREADS, Candidate
 
@@ -25,7 +25,7 @@ _OVERALL = [
 class Regression:
     """A map may bend for what the features explain better, so its bends can be taken back."""
 
-    def __init__(self, table: Table, calibration: CalibrationMap) -> None:
+    def __init__(self, table: BinnedRows, calibration: CalibrationMap) -> None:
         self._table, self._map, self.log_odds = table, calibration, table.log_odds
         self._centre = float(np.average(table.log_odds, weights=table.outcomes.mass))
         self._bends, bends = np.zeros(1), np.zeros(len(table.log_odds))

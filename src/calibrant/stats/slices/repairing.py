@@ -13,13 +13,12 @@ from calibrant.evidence.splitting import Split
 from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.repair import Repair
 from calibrant.policy.scales import Floats
-from calibrant.records import Absent, Record
-from calibrant.records import Table as Records
+from calibrant.records import Absent, Record, Table
 from calibrant.stats.means import Means
 from calibrant.stats.scores import clipped_log_loss
 from calibrant.stats.slices import terms
 from calibrant.stats.slices.regression import Regression
-from calibrant.stats.slices.residuals import Table
+from calibrant.stats.slices.residuals import BinnedRows
 from calibrant.stats.slices.screening import SetAside, most_rows, screened
 from calibrant.stats.slices.search import Search
 from calibrant.stats.slices.terms import Candidate
@@ -36,7 +35,7 @@ class RepairFit(Record):
 
     is_used: bool
     gain: Estimate | Absent
-    set_aside: Records[SetAside]
+    set_aside: Table[SetAside]
     reason: str | None = None
 
     @property
@@ -44,7 +43,7 @@ class RepairFit(Record):
         said = f"None is used, as {self.reason}."
         if self.is_used:
             saved = f"{self.gain.value:.2g} ({self.gain.low:.2g} to {self.gain.high:.2g})"
-            said = f"It saves {saved} in log loss on held-out rows, by adding to the log-odds:"
+            said = f"It saves {saved} in log loss on held-out rows. The log-odds become the sum of:"
         aside = "; ".join(map(str, self.set_aside))
         return f"Not used: {aside}. {said}" if aside else said
 
@@ -55,9 +54,9 @@ def fit_repair(
     names = list(source.first_chunk().features or ())
     split = Split.of(evidence, most := most_rows(len(names)))
     if reason := evidence.shortage:
-        return None, RepairFit(False, None, Records(), f"there are {reason}")
+        return None, RepairFit(False, None, Table(), f"there are {reason}")
     table, aside = screened(split.sample(source), calibration, names)
-    unused = partial(RepairFit, False, set_aside=Records(aside))
+    unused = partial(RepairFit, False, set_aside=Table(aside))
     if (mended := _fitted(table, calibration)) is None:
         return None, unused(None, reason="the features explain none of the scores' errors")
     held_out = viewed(source, split.held_out)
@@ -70,7 +69,7 @@ def fit_repair(
         everything = Split(min(1.5 * most / rows, 1), split.seed).sample(source)
         usable = [feature.name for feature in table.features]
         mended = _fitted(screened(everything, calibration, usable)[0], calibration) or mended
-    return mended, RepairFit(True, gain, Records(aside))
+    return mended, RepairFit(True, gain, Table(aside))
 
 
 def _losses(calibration: CalibrationMap, mended: Mended, rows: Sample) -> list[Floats]:
@@ -78,7 +77,7 @@ def _losses(calibration: CalibrationMap, mended: Mended, rows: Sample) -> list[F
     return [clipped_log_loss.loss(each, "probability", rows.events) for each in both]
 
 
-def _fitted(table: Table, calibration: CalibrationMap) -> Mended | None:
+def _fitted(table: BinnedRows, calibration: CalibrationMap) -> Mended | None:
     """Rules are sought before any smooth term can hide their first condition, and after."""
     if not table.features:
         return None
@@ -92,11 +91,11 @@ def _fitted(table: Table, calibration: CalibrationMap) -> Mended | None:
     return fit.result() if fit.terms else None
 
 
-def _rules(table: Table, log_odds: Floats) -> list[Candidate]:
+def _rules(table: BinnedRows, log_odds: Floats) -> list[Candidate]:
     return [terms.of_rule(table, rule) for rule, _ in Search(table, log_odds).rules(_RULES_A_ROUND)]
 
 
-def _likeliest(table: Table, candidates: list[Candidate]) -> list[Candidate]:
+def _likeliest(table: BinnedRows, candidates: list[Candidate]) -> list[Candidate]:
     if len(candidates) <= _MOST_FEATURE_TERMS:
         return candidates
     gaps, information, _ = table.outcomes.residuals(table.log_odds)

@@ -52,7 +52,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class BinnedRows:
     """The rows that are searched, with a map's `log_odds` and the features that can be used."""
 
     rows: Sample

@@ -15,7 +15,7 @@ from calibrant.evidence.tally import running_total
 from calibrant.policy.rules import Condition, Mask
 from calibrant.policy.scales import Floats
 from calibrant.stats.slices.binning import Binned
-from calibrant.stats.slices.residuals import Table
+from calibrant.stats.slices.residuals import BinnedRows
 
 _DEPTH = 3
 _WIDTH = 10
@@ -82,7 +82,7 @@ def _spans_of(feature: Binned, bounds: int) -> Any:
 class Search:
     """With the log-odds at `face` value, it finds only rows that are off there in the same way."""
 
-    def __init__(self, table: Table, log_odds: Floats, face: Floats | None = None) -> None:
+    def __init__(self, table: BinnedRows, log_odds: Floats, face: Floats | None = None) -> None:
         self._table, self._features = table, table.features
         self._log_odds, self._face = log_odds.copy(), None if face is None else face.copy()
         self._width = max(feature.size for feature in table.features) + 2

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from calibrant.policy.repair import NameTerm, RuleTerm, SmoothTerm, Term
 from calibrant.policy.scales import Floats
 from calibrant.stats.slices.binning import Binned
-from calibrant.stats.slices.residuals import Table
+from calibrant.stats.slices.residuals import BinnedRows
 from calibrant.stats.slices.search import Choice, Found
 from calibrant.stats.slices.sparsity import Priors
 
@@ -21,6 +21,8 @@ _MOST_NAMES = 30
 # The spreads, in log-odds, that a term may have.
 SPREADS = 0.025 * 2.0 ** np.arange(6)
 _DIGITS = 4
+# The log evidence that a term must bring, which grows with the features that there are to try.
+_COST, _COST_OF_CHOICE, _COST_OF_MISSING = 1.5, 0.75, 2
 
 
 class Candidate(NamedTuple):
@@ -43,7 +45,7 @@ def _rounded(values: Floats) -> tuple[float, ...]:
     return tuple((values.round(_DIGITS) + 0.0).tolist())
 
 
-def of_rule(table: Table, rule: Found) -> Candidate:
+def of_rule(table: BinnedRows, rule: Found) -> Candidate:
     def term(shift: Floats) -> Term:
         return RuleTerm(rule.conditions(table.features), *_rounded(shift))
 
@@ -51,15 +53,15 @@ def of_rule(table: Table, rule: Found) -> Candidate:
     return Candidate(codes, np.array([[0.0], [1.0]]), _scaled([[[4.0]]], rule.cost), term)
 
 
-def of_features(table: Table) -> Iterator[Candidate]:
+def of_features(table: BinnedRows) -> Iterator[Candidate]:
     """A date gets rules alone: a trend in it would say nothing of the rows to come."""
     for place, feature in enumerate(table.features):
-        cost = (1.5 + math.log(len(table.features)) * 0.75) * table.inflations[place]
+        cost = (_COST + _COST_OF_CHOICE * math.log(len(table.features))) * table.inflations[place]
         weights: Any = np.bincount(feature.codes, table.outcomes.mass, feature.size + 2)
         if feature.size > 1 and feature.kind != "date":
             yield (_of_names if feature.kind == "name" else _smooth)(feature, weights, cost)
         if weights[0]:
-            missing = Choice(place, np.arange(len(weights)) == 0, cost + 2)
+            missing = Choice(place, np.arange(len(weights)) == 0, cost + _COST_OF_MISSING)
             yield of_rule(table, Found((missing,), 0.0))
 
 
