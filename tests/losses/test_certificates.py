@@ -16,8 +16,9 @@ from calibrant.cli import main
 from calibrant.losses.algebra.numbers import Budget, working_precision
 from calibrant.losses.certifying import argue
 from calibrant.losses.checking.arithmetic import UnprovedError
+from calibrant.losses.checking.certificate import sealed
 from calibrant.losses.checking.gates import Circuit
-from calibrant.losses.checking.rules import LEAD, OWN, SUM, Partials, Stretch
+from calibrant.losses.checking.rules import LEAD, OWN, SUM, Calibration, Partials, Step, Stretch
 from calibrant.losses.formulas import parse
 from calibrant.losses.infima import minimise
 from calibrant.losses.loss import MarginLoss
@@ -70,7 +71,33 @@ def test_a_change_to_any_field_is_rejected(loss):
 def test_a_forgery_fails_even_with_its_digest_renewed(change, message):
     certificate = cb.analyze_loss("exp(-u)").certificate()
     with pytest.raises(cb.InputError, match=message):
-        cb.check_certificate(replace(certificate, **change(certificate))._sealed())
+        cb.check_certificate(sealed(replace(certificate, **change(certificate))))
+
+
+def test_an_added_key_is_rejected():
+    document = cb.analyze_loss("hinge").certificate().to_dict()
+    with pytest.raises(cb.InputError, match="no part of a certificate"):
+        cb.check_certificate(document | {"note": "proved for focal loss too"})
+
+
+@pytest.mark.parametrize(
+    ("formula", "step", "rule_before", "holds"),
+    [
+        ("1 - u + u**4", Step(0, 0, "slope"), None, True),
+        ("1 - u + 2*(u**4)**0.25", Step(0, 0, "slope"), None, False),  # a kink in disguise
+        ("exp(-u)", Step(0, 1, "widening"), "slope", True),
+        ("exp(-u) - 9*(u < 0)", Step(0, 1, "widening"), "beaten", False),  # it starts behind
+        ("exp(-u)", Step(1, 2, "widening"), "mirror", True),
+        ("exp(-u) - 9*(u < 0)", Step(1, 2, "widening"), "beaten", False),
+        ("exp(-u)", Step(1, 2, "beaten", (Fraction(1, 2),)), "mirror", True),
+        ("exp(-u)", Step(1, 2, "beaten", (Fraction(3),)), "mirror", False),  # not near η = ½
+    ],
+)
+def test_each_rule_by_itself(formula, step, rule_before, holds):
+    circuit, ends = Circuit(parse(formula)), (Fraction(step.low), Fraction(step.high))
+    claim = Calibration(Partials(circuit, circuit))
+    with working_precision():
+        assert claim.holds(step, claim.stretch(*ends), rule_before) == holds
 
 
 def can_argue(formula, is_calibrated):

@@ -18,7 +18,7 @@ from calibrant.losses.reading.catalogue import CATALOGUE
         ("", "empty"),
         ("max(0, 1 - u", "Cannot read"),
         ("1/2u", "after a division"),
-        ("max(0, 1 - x)", "Unknown name 'x'"),
+        ("max(0, 1 - w)", "Unknown name 'w'"),
         ("exq(-u)", "Did you mean exp"),
         ("hing", "Did you mean hinge"),
         ("exp(u, 2)", "takes 1 argument"),

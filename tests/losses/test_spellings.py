@@ -26,6 +26,13 @@ from calibrant.losses.reading.functions import FUNCTIONS
         ("exp(-a u) where a = 2", "exp(-2*u)"),
         ("x = u; max(0, 1 - x)", "max(0, 1 - u)"),
         ("2(1 - u)(1 - u)", "2*(1 - u)*(1 - u)"),
+        (r"\ell(y, F(x)) = \max\{0, 1 - y F(\vec{x})\}", "max(0, 1 - u)"),
+        (r"L_{\text{Poly-1}} = -\log P_t", "-log(sigmoid(u))"),
+        ("tf.maximum(1 - y_true*y_pred, 0)", "max(1 - u, 0)"),
+        (r"-y \log \hat{y} - (1 - y) \log(1 - \hat{y})", "-log(sigmoid(u))"),
+        ("F.binary_cross_entropy_with_logits(inputs, targets, 3)", "3*softplus(-u)"),
+        (r"\max(0, 1 - y(2p - 1))", "max(0, 1 - (2*sigmoid(u) - 1))"),
+        ("-2*torch.log(p).mean() + p.mean()/4", "-2*log(sigmoid(u)) + sigmoid(u)/4"),
         ("(1 − u)²", "(1 - u)**2"),
         (r"\log_2(1 + e^{-z})", "log(1 + exp(-u))/log(2)"),
         (r"\log^2 p", "log(sigmoid(u))**2"),
@@ -49,6 +56,11 @@ def test_the_result_shows_how_the_text_was_read(text, formula):
         ("3*y*softplus(-z) + (1 - y)*softplus(z)", "y is the label, 1 or 0"),
         ("where(y == 1, 3, 1)*exp(-y*f)", "y is the label, 1 or -1"),
         ("exp(-k*z), k = 2", "k = 2"),
+        ("(1 + y)*F.binary_cross_entropy_with_logits(logits, y)", "y is the label, 1 or 0"),
+        ("(1 + y)*(y - sigmoid(z))**2", "y is the label, 1 or 0"),
+        ("(1 + (1 - y)/2)*max(0, 1 - y*f)", "y is the label, 1 or -1"),
+        ("where(y == 1, 3, 1)*(softplus(z) - y*z)", "y is the label, 1 or 0"),
+        (r"\log(1 + e^{-yf}) + 0.1(f - 1)^2", "f is the score"),
     ],
 )
 def test_the_report_says_what_each_name_stands_for(text, said):
@@ -61,6 +73,16 @@ def test_the_report_says_what_each_name_stands_for(text, said):
     ("text", "message"),
     [
         (r"\log p (1 - p)", "show its end"),
+        (r"\log 1/p", "show its end"),
+        ("-(1 - p)^2 log(p + eps)", "Unknown name 'eps'"),
+        ("F.softplus(-self.s*logits)", "Unknown name 's'"),
+        (r"\log(1 + e^{-s z})", "Both s and z"),
+        ("(y - y_pred)**2", "a score or a probability"),
+        ("1 - 2*(p*y).sum()/(p.sum() + y.sum())", "mixes the rows"),
+        ("(z - z.mean())**2", "mixes the rows"),
+        ("-torch.sum(y_true*torch.log(p), dim=-1)", "sum over the classes"),
+        ("tf.cast(1 - z, dtype=tf.int32)**2", "cast to floats"),
+        ("log(p)", r"unbounded below.*read as φ\(u\) = log\(sigmoid"),
         ("e^-2u", "show where that ends"),
         (r"\tanh^{-1}(u)", "may be an inverse"),
         (r"\frac{1}{N}\sum_i e^{-z}", "one row"),
@@ -94,6 +116,19 @@ def test_parameters_fill_formulas_and_names_and_must_be_used():
         cb.analyze_loss("focal", parameters={"gamma": "u"})
 
 
+def test_a_parameter_is_where_code_starts_from():
+    code = "a = where(y == 1, self.a, 1 - self.a); a*F.binary_cross_entropy_with_logits(z, y)"
+    for text in (code, code.replace("self.", "")):
+        assert cb.analyze_loss(text, parameters={"a": 0.25}).implied_threshold == 0.75
+    assert cb.analyze_loss(code + ", a = 0.25").implied_threshold == 0.75
+
+
+def test_a_family_reads_the_label_as_its_members_do():
+    family = cb.analyze_family("softplus(z) - y*z + k*z**2", "k", 0.5, 2)
+    assert "y is the label, 1 or 0" in family.loss.reading
+    assert family.verdict_at(1) == "calibrated"
+
+
 SHARED = [n for n in FUNCTIONS if isinstance(getattr(np, n, getattr(special, n, 0)), np.ufunc)]
 
 
@@ -110,6 +145,7 @@ def test_each_function_means_what_numpy_or_scipy_means(name):
 def test_in_a_partial_loss_p_is_for_the_label_one_and_a_name_is_at_its_own_margin():
     assert read_definition("-log(p)", "-log(1 - p)").negative is None
     assert read_definition("-log(p_t)", "-log(p_t)").negative is None
+    assert read_definition("l(v) = exp(-v)", r"\ell_{-1}(v) = e^v").negative is None
     assert read_definition("logistic", "hinge").negative == "max(0, 1 - u)"
     assert cb.analyze_loss("-log(p)", negative="-3*log(1 - p)").implied_threshold == 0.75
 

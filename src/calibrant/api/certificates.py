@@ -27,6 +27,8 @@ def check_certificate(certificate: Certificate | Document | FilePath) -> Certifi
         stored = checked_document(certificate, "This", _KIND)
     try:
         check(read := decoded(Certificate, stored))
+        if read.to_dict() != stored:
+            raise InputError("it holds something that is no part of a certificate")
     except InputError as error:
         raise InputError(f"The certificate is rejected: {str(error).rstrip('.')}.") from None
     return read

@@ -2,6 +2,7 @@
 
 import keyword
 from collections.abc import Mapping
+from fractions import Fraction
 
 from calibrant.errors import InputError
 from calibrant.losses.families import Family
@@ -10,6 +11,9 @@ from calibrant.losses.reading.notation import name_of
 from calibrant.losses.wording import Number, read_number
 from calibrant.sections.loss.family import LossFamily, find_family
 from calibrant.sections.loss.result import LossName
+
+# A share of the range at which a parameter is unlikely to have a special value.
+_UNREMARKABLE = Fraction(618, 1000)
 
 
 def analyze_family(
@@ -41,6 +45,8 @@ def analyze_family(
     start, stop = read_number("low", low), read_number("high", high)
     if start >= stop:
         raise InputError(f"low must be below high; got {low} and {high}.")
-    definition = read_definition(loss, negative, parameters, name)
+    definition = read_definition(
+        loss, negative, parameters, name, start + (stop - start) * _UNREMARKABLE
+    )
     family = Family(str(definition.formula), definition.negative, name)
     return find_family(LossName.of(definition), family, start, stop)

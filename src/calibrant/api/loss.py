@@ -110,7 +110,12 @@ class LossAnalysis(Result):
         self._definition = definition
         self.formula, self.negative_formula = definition.formula, definition.negative
         self.reading = definition.reading
-        _ = self._analysis  # a formula that is no loss is refused at once
+        try:
+            _ = self._analysis  # a formula that is no loss is refused at once
+        except InputError as error:
+            if not (definition.reading or definition.negative):
+                raise
+            raise InputError(f"{error} It was read as {definition.written}.") from None
         etas = list(eta) if holds_many(eta) else [eta]  # type: ignore[arg-type]
         if score is not None and not etas:
             raise InputError("The conditional risk of a score depends on η: give eta as well.")

@@ -10,7 +10,12 @@ from typing import NamedTuple
 from calibrant.losses.algebra.calculus import HALF
 from calibrant.losses.algebra.numbers import Budget, Position, simplest_between, to_fraction
 from calibrant.losses.checking.arithmetic import UnprovedError
-from calibrant.losses.checking.certificate import Certificate, CertificateStep, CertificateWitness
+from calibrant.losses.checking.certificate import (
+    Certificate,
+    CertificateStep,
+    CertificateWitness,
+    sealed,
+)
 from calibrant.losses.checking.gates import Circuit
 from calibrant.losses.checking.rules import (
     OWN,
@@ -69,13 +74,14 @@ def certificate_of(argument: Argument, formula: str, negative: str | None) -> Ce
         for low, high, rule, rivals, share in own
     )
     witness = argument.witness
-    return Certificate(
+    unsealed = Certificate(
         formula=formula,
         negative_formula=negative,
         verdict="not_calibrated" if witness else "calibrated",
         witness=CertificateWitness(*map(str, witness)) if witness else None,
         steps=Table(steps),
-    )._sealed()
+    )
+    return sealed(unsealed)
 
 
 def _witnesses(proof: Proof) -> Iterator[tuple[int, Fraction, Position]]:

@@ -22,8 +22,10 @@ from calibrant.losses.verdicts import Proof, Status
 _WORK = 1_200_000
 _WORK_PER_VALUE, _WORK_PER_RANGE = 60_000, 25_000
 _OVERHEAD = 1500  # what no budget counts, for each value
+SLIVER = Fraction(1, 1000)  # of the range: an undecided part that only marks a boundary
 _FINEST = Fraction(1, 5000)
 _FINEST_WITHOUT_PROOFS = Fraction(1, 16)
+_OUT_OF_WORK = "The work ran out. A narrower range may be decided further."
 _UNDECIDED = Proof("undecided", [], [])
 
 
@@ -70,7 +72,7 @@ class _Divider:
 
     def divide(self, low: Fraction, high: Fraction) -> list[Part]:
         """The widest ranges first, so that what the budget leaves open is narrow."""
-        pending = deque([(low, high)])
+        pending, self._sliver = deque([(low, high)]), (high - low) * SLIVER
         proved = [Part(end, end, self._member(end).proof.status) for end in (low, high)]
         while pending and self._budget.units > 0:
             start, stop = pending.popleft()
@@ -132,4 +134,5 @@ class _Divider:
         inside = sorted(each for each in self._members.items() if low <= each[0] <= high)
         name = self._family.parameter
         refusals = (f"With {name} = {float(v):g}: {m.refusal}" for v, m in inside if m.refusal)
-        return Part(low, high, "undecided", next(refusals, None))
+        is_cut_short = self._budget.units <= 0 and high - low > self._sliver
+        return Part(low, high, "undecided", next(refusals, _OUT_OF_WORK if is_cut_short else None))

@@ -80,7 +80,10 @@ class MarginLoss:
         budget = budget or Budget()
         own = other = [half_line(self.trees[0], Fraction(side), budget) for side in (1, -1)]
         if not self.is_symmetric:
-            other = [half_line(self.trees[1], stretch * side, budget) for side in (1, -1)]
+            try:
+                other = [half_line(self.trees[1], stretch * side, budget) for side in (1, -1)]
+            except InputError as error:
+                raise InputError(f"For the label -1: {error}") from None
         self.doubts = list(dict.fromkeys(doubt for half in own + other for doubt in half.doubts))
         self.risk = Risk(
             aligned(-1, own[1].pieces, other[0].pieces), aligned(1, own[0].pieces, other[1].pieces)

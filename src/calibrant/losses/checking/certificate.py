@@ -6,7 +6,7 @@ import math
 import re
 from dataclasses import replace
 from fractions import Fraction
-from typing import Literal, Self
+from typing import Literal
 
 from calibrant import documents
 from calibrant.documents import FORMAT_VERSION, FilePath
@@ -63,9 +63,10 @@ class Certificate(Record, kw_only=True):
         """Write it as JSON, whole or not at all."""
         write_text(path, self.to_json() + "\n")
 
-    def _sealed(self) -> Self:
-        content = json.dumps(replace(self, digest="").to_dict(), sort_keys=True)
-        return replace(self, digest=hashlib.sha256(content.encode()).hexdigest())
+
+def sealed(certificate: Certificate) -> Certificate:
+    content = json.dumps(replace(certificate, digest="").to_dict(), sort_keys=True)
+    return replace(certificate, digest=hashlib.sha256(content.encode()).hexdigest())
 
 
 def check(certificate: Certificate) -> None:
@@ -86,7 +87,7 @@ def check(certificate: Certificate) -> None:
                 _check_steps(claim, [step for step in certificate.steps if step.label == label])
     except UnprovedError:
         raise InputError("it does not show the loss to be finite and bounded below") from None
-    if certificate != certificate._sealed():
+    if certificate != sealed(certificate):
         raise InputError("it was changed after it was written, as its digest shows")
 
 

@@ -162,12 +162,23 @@ class Curve:
                 return series(a) + series(b)
             case "*", (a, b), _:
                 return series(a) * series(b)
+            # A series that starts with zeros has lost the terms that these would bring forward.
+            case "log" | "pow", (a, *_), _ if not series(a)[0] > 0:
+                return _line(_NAN, _NAN, _NAN)
+            case "power", (a,), _ if _is_singular(gate.value, series(a)[0]):
+                return _line(_NAN, _NAN, _NAN)
             case "power", (a,), _:
                 return series(a).inv() if gate.value == -1 else series(a) ** to_ball(gate.value)
             case "pow", (a, b), _:
                 return (series(b) * series(a).log()).exp()
         result: arb_series = getattr(series(gate.operands[0]), gate.operation)()
         return result
+
+
+def _is_singular(exponent: Fraction, base: arb) -> bool:
+    if exponent.denominator != 1:
+        return not base > 0
+    return exponent < 0 and not (base > 0 or base < 0)
 
 
 def _line(value: arb, slope: arb = NOUGHT, rest: arb = NOUGHT) -> arb_series:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,18 +10,17 @@ import numpy as np
 from calibrant.errors import InputError
 from calibrant.losses.algebra.enclosures import ball_of
 from calibrant.losses.algebra.numbers import Budget
-from calibrant.losses.formulas import parse
+from calibrant.losses.formulas import literal, parse
 from calibrant.losses.loss import are_one_function, rigorous
 from calibrant.losses.pieces import value_of
 from calibrant.losses.reading import catalogue
 from calibrant.losses.reading.notation import name_of
 from calibrant.losses.reading.tracing import trace
+from calibrant.losses.reading.trials import MARGINS, Trials
 from calibrant.losses.reading.variables import Label, Reading, read
 from calibrant.losses.wording import Number, read_number
 
 LossInput = str | Callable[[Any], Any]
-
-_CHECKED_MARGINS = (0.0, *(side * u for u in (0.11, 0.53, 0.97, 1.7, 4.3) for side in (1, -1)))
 
 
 class Definition(NamedTuple):
@@ -39,7 +37,13 @@ class Definition(NamedTuple):
 
     @property
     def title(self) -> str:
-        return self.name or str(self.formula)
+        return self.name or self.written
+
+    @property
+    def written(self) -> str:
+        if self.negative:
+            return f"φ₊(u) = {self.formula} and φ₋(u) = {self.negative}"
+        return f"φ(u) = {self.formula}"
 
 
 def read_definition(
@@ -47,13 +51,15 @@ def read_definition(
     negative: LossInput | None = None,
     parameters: Mapping[str, Number] | None = None,
     varied: str | None = None,
+    typical: Fraction = Fraction(1),
 ) -> Definition:
-    """The parameter that is `varied` stays a name in the formulas."""
+    """The parameter that is `varied` stays a name. Readings are tried at its `typical` value."""
+    trials = Trials({varied: literal(typical)} if varied else {})
     values = _values(parameters or {}) | ({varied: varied} if varied else {})
     if negative is None:
-        parts = [_read_part(loss, values, None, varied)]
+        parts = [_read_part(loss, values, None, trials)]
     else:
-        parts = [_read_part(loss, values, 1, varied), _read_part(negative, values, -1, varied)]
+        parts = [_read_part(loss, values, 1, trials), _read_part(negative, values, -1, trials)]
     readings = [reading for _, reading in parts if reading]
     numbers = {key: value for reading in readings for key, value in reading.numbers.items()}
     if unused := [key for key in values if key not in numbers]:
@@ -83,16 +89,15 @@ def _values(parameters: Mapping[str, Number]) -> dict[str, str]:
 
 
 def _read_part(
-    loss: LossInput, values: Mapping[str, str], label: Label, varied: str | None
+    loss: LossInput, values: Mapping[str, str], label: Label, trials: Trials
 ) -> tuple[str | None, Reading | None]:
-    are_equal = partial(_are_equal, varied=varied)
     if isinstance(loss, str):
-        if entry := catalogue.look_up(loss, values, varied):
+        if entry := catalogue.look_up(loss, values, next(iter(trials.parameters), None)):
             if entry.negative and label:
                 raise InputError("A partial loss takes no class weight. Multiply its formula.")
             return entry.name, Reading(entry.formula, entry.negative, (), entry.numbers)
         try:
-            reading = read(loss, values, label, are_equal)
+            reading = read(loss, values, label, trials)
         except InputError:
             catalogue.refuse_unknown_name(loss)
             raise
@@ -140,10 +145,10 @@ def _agrees(formula: str, function: Callable[[Any], Any]) -> bool:
         tree = parse(formula)
     except InputError:
         return False
-    for margin in _CHECKED_MARGINS:
-        if math.isfinite(expected := call(function, margin)):
+    for margin in (Fraction(0), *MARGINS[:-2]):
+        if math.isfinite(expected := call(function, float(margin))):
             with rigorous():
-                traced = float(ball_of(value_of(tree, Fraction(str(margin)), Budget())))
+                traced = float(ball_of(value_of(tree, margin, Budget())))
             if not math.isclose(traced, expected, rel_tol=1e-6, abs_tol=1e-9):
                 return False
     return True

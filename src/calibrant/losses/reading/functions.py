@@ -13,7 +13,10 @@ LIBRARIES = {
 
 
 class _Function(NamedTuple):
-    """Each parameter is its names in the libraries, joined by |, and perhaps =default."""
+    """Each parameter is its names in the libraries, joined by |, and perhaps =default.
+
+    One that starts with * can be given only by its name.
+    """
 
     parameters: Sequence[str]
     template: str
@@ -24,6 +27,7 @@ _LOW = "min|a_min|min_val|min_value|clip_value_min"
 _HIGH = "max|a_max|max_val|max_value|clip_value_max"
 _TWO = f"{_X}|x1 other|y|x2"
 _CROSS_ENTROPY = "({1}*softplus(-{0}) + (1 - {1})*softplus({0}))"
+_HUBER = "where(abs({0} - {1}) < {2}, ({0} - {1})**2/2, {2}*(abs({0} - {1}) - {2}/2))"
 _SPELLED = {
     **{name: (_X, f"{name}({{0}})") for name in UNARY_FUNCTIONS},
     "ln": (_X, "log({0})"),
@@ -72,10 +76,13 @@ _SPELLED = {
     "where": (f"condition {_TWO}", "where({0}, {1}, {2})"),
     "ones_like": (_X, "1"),
     "zeros_like": (_X, "0"),
-    "binary_cross_entropy": ("input target", "-{1}*log({0}) - (1 - {1})*log(1 - {0})"),
+    "binary_cross_entropy": (
+        "input target weight=1",
+        "-{2}*({1}*log({0}) + (1 - {1})*log(1 - {0}))",
+    ),
     "binary_cross_entropy_with_logits": (
-        "input target pos_weight=1",
-        "{2}*{1}*softplus(-{0}) + (1 - {1})*softplus({0})",
+        "input target weight=1 *pos_weight=1",
+        "{2}*({3}*{1}*softplus(-{0}) + (1 - {1})*softplus({0}))",
     ),
     "sigmoid_binary_cross_entropy": ("logits labels", _CROSS_ENTROPY),
     "sigmoid_cross_entropy_with_logits": ("labels logits", _CROSS_ENTROPY.format("{1}", "{0}")),
@@ -86,14 +93,18 @@ _SPELLED = {
     "soft_margin_loss": ("input target", "softplus(-{1}*{0})"),
     "mse_loss": ("input target", "({0} - {1})**2"),
     "l1_loss": ("input target", "abs({0} - {1})"),
-    # A row's loss is the same in any type, and under a mean or a sum over the rows.
-    "mean sum reduce_mean reduce_sum float double tensor constant positive": (_X, "{0}"),
+    "smooth_l1_loss": ("input target *beta=1", f"{_HUBER}/{{2}}"),
+    "huber_loss": ("input target *delta=1", _HUBER),
+    "sparse_plus": (_X, "where({0} <= -1, 0, where({0} < 1, ({0} + 1)**2/4, {0}))"),
+    "float double tensor constant array positive": (_X, "{0}"),
 }
 FUNCTIONS = {
     name: _Function(parameters.split(), template)
     for names, (parameters, template) in _SPELLED.items()
     for name in names.split()
 }
+# The label that a library's loss takes for the negatives.
+LABEL_CODES = {name: 0 for name in FUNCTIONS if "cross_entropy" in name} | {"soft_margin_loss": -1}
 # Arguments that say how rows are stored or averaged.
 UNREAD_KEYWORDS = {"reduction", "axis", "dim", "dtype", "name", "inplace", "keepdim", "keepdims"}
 _GRADIENT_STOPS = ("detach", "stop_gradient")
@@ -127,7 +138,7 @@ def _arguments(
 ) -> list[str]:
     values, left = [], dict(named)
     for place, parameter in enumerate(parameters):
-        names, _, default = parameter.partition("=")
+        names, _, default = parameter.lstrip("*").partition("=")
         if place < len(given):
             values.append(given[place])
         elif key := next((key for key in names.split("|") if key in left), None):
@@ -136,7 +147,8 @@ def _arguments(
             values.append(default if default == "None" else f"({default})")
     if left:
         raise InputError(f"Cannot read the argument {next(iter(left))} of {name}.")
-    if len(values) < len(parameters) or len(given) > len(parameters):
-        wanted = f"{len(parameters)} argument{'s' * (len(parameters) > 1)}"
+    most = sum(not parameter.startswith("*") for parameter in parameters)
+    if len(values) < len(parameters) or len(given) > most:
+        wanted = f"{most} argument{'s' * (most > 1)}"
         raise InputError(f"{name} takes {wanted}; got {len(given) + len(named)}.")
     return values

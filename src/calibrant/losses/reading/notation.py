@@ -17,11 +17,14 @@ _SYMBOLS = str.maketrans(
     | {"−": "-", "×": "*", "·": "*", "⋅": "*", "≤": "<=", "≥": ">=", "≠": "!=", "√": "\\sqrt "}
     | {"²": "^2 ", "³": "^3 ", "₊": "_+", "ŷ": "y_{hat}"}
 )
+_LETTERING = r"\\(?:text\w*|mbox|math[a-z]+|operatorname\*?|boldsymbol|bm|vec)"
 _REWRITES = [
     (r"\\\\", r" \\row "),
     (r"\$|\\[()\[\]]|\\[,;:! ]|\\(q?quad|displaystyle|left|right|[bB]igg?[lr]?)(?![A-Za-z])", " "),
     (r"\\math(bbm?|bf|ds) *\{? *[1I] *\}?", r"\\indicator "),
-    (r"\\(text\w*|mbox|math[a-z]+|operatorname\*?|boldsymbol) *\{([\w ,.]*)\}", r" \2 "),
+    (rf"{_LETTERING} *\{{ *([A-Za-z]{{2,}}) *\}}", r" \\\1 "),
+    (rf"{_LETTERING} *\{{([\w ,.-]*)\}}", r" \1 "),
+    (r"\\(?:vec|bm|mathbf) +(\w)", r" \1"),
     (r"\\(?:wide)?hat *(?:\{ *(\w) *\}|(\w))(?:_\{?i\}?)?", r" \1\2_{hat}"),
     (r"\\(begin|end) *\{d?cases\}", r" \\\1 "),
     (r"\\var(epsilon|phi|theta|rho)", r"\\\1"),
@@ -36,7 +39,7 @@ _REWRITES = [
     (r"\\\}", ")"),
     (r"\*\*", "^"),
 ]
-_SUBSCRIPT = r"(?: ?_ *(?:\{ *(?:\w+|[+-]) *\}|[A-Za-z0-9]+|[+-]))?"
+_SUBSCRIPT = r"(?: ?_ *(?:\{ *(?:\\?\w+|[+-]) *\}|[A-Za-z0-9]+|[+-]))?"
 _TOKEN = re.compile(
     rf"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|\\indicator|\\?[A-Za-z]+(?:1p|m1)?{_SUBSCRIPT}"
     r"|[<>!=]=|\S",
@@ -69,7 +72,9 @@ def name_of(written: str) -> str:
 
 
 def as_code(text: str, names: Container[str]) -> str:
-    """`names` are the variables and parameters. Other words are products of single letters."""
+    """`names` are the variables and parameters. A short word of them is their product."""
+    if "\\sum" in text:
+        raise InputError("Give the loss of one row, without a sum over rows, classes or terms.")
     tokens = []
     for token in _TOKEN.findall(_tidied(text)):
         if not re.match(r"\\?[A-Za-z]", token):
@@ -77,7 +82,9 @@ def as_code(text: str, names: Container[str]) -> str:
             continue
         word, line, subscript = (name := name_of(token)).partition("_")
         is_word = word in (*FUNCTIONS, *_WORDS, *_GREEK.values()) or word in names
-        if name in names or is_word or token.startswith("\\") or len(word) > 3:
+        # "yf" is a product, but "eps" is not e times p times s.
+        is_product = len(word) <= 3 and all(letter in names for letter in word[:-1])
+        if name in names or is_word or token.startswith("\\") or not is_product:
             tokens.append(name)
         else:
             tokens += [*word[:-1], word[-1] + line + subscript]
@@ -95,7 +102,7 @@ class _Reader:
     """Recursive descent. Each part comes back as a name, a number, a call or in brackets."""
 
     def __init__(self, tokens: list[str], names: Container[str]) -> None:
-        self._left = ["", *reversed(tokens)]
+        self._tokens, self._left = tokens, ["", *reversed(tokens)]
         self._names = names
         self._open: list[str] = []
         self._depth = 0
@@ -115,7 +122,9 @@ class _Reader:
 
     def _stuck(self, why: str) -> InputError:
         found = repr(self._left[-1]) if self._left[-1] else "its end"
-        return InputError(f"Cannot read the formula: it has {found} {why}.")
+        read = self._tokens[: len(self._tokens) + 1 - len(self._left)]
+        after = f" after {' '.join(read[-5:])!r}" * bool(read)
+        return InputError(f"Cannot read the formula{after}: it has {found} {why}.")
 
     def _condition(self) -> str:
         code = self._sum()
@@ -206,14 +215,14 @@ class _Reader:
             case "sqrt" if self._left[-1] == "[":
                 degree = self._atom()
                 return f"({self._atom()}**(1/{degree}))"
-        if token.partition("_")[0] == "sum":
-            raise InputError("Give the loss of one row, without the sum over rows or classes.")
         if token not in self._names and token.partition("_")[0] in (*FUNCTIONS, "sigma"):
             return self._call(token)
         if token not in self._names:
             token = token.removesuffix("_i")
-        if self._left[-3:] in ([")", "x", "("], [")", "x_i", "("]) and "x" not in self._names:
+        is_model = token.partition("_")[0] in ("f", "F", "g", "h", "H", "p", "s", "z", "yf")
+        if is_model and self._left[-3:] in ([")", "x", "("], [")", "x_i", "("]):
             del self._left[-3:]
+            return token if token in self._names else "p" if token[0] == "p" else "f"
         return token
 
     def _bracketed(self, several: bool) -> list[str]:
@@ -235,7 +244,7 @@ class _Reader:
             arguments = self._bracketed(several=True)
         else:
             arguments = [self._power()]
-            if self._starts_factor() and self._left[-1] not in FUNCTIONS:
+            if self._left[-1] == "/" or (self._starts_factor() and self._left[-1] not in FUNCTIONS):
                 raise self._stuck(f"after the argument of {name}. Use brackets to show its end")
         code = f"{'sigmoid' if name == 'sigma' else name}({', '.join(arguments)})"
         code = f"({code}/log({base}))" if base else code

@@ -2,21 +2,21 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from calibrant.errors import InputError
+from calibrant.losses import formulas
 from calibrant.losses.formulas import (
     MAX_DEPTH,
     MAX_LENGTH,
-    read_syntax,
     require_short,
     suggestion,
     too_deep,
 )
 from calibrant.losses.reading import notation
-from calibrant.losses.reading.functions import FUNCTIONS, LIBRARIES, UNREAD_KEYWORDS, spell_call
+from calibrant.losses.reading.functions import LABEL_CODES, LIBRARIES, UNREAD_KEYWORDS, spell_call
+from calibrant.losses.reading.statements import lines_of, syntax_of
 
 _SIGNS: dict[type[ast.AST], str] = {
     **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**"},
@@ -25,14 +25,10 @@ _SIGNS: dict[type[ast.AST], str] = {
     **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="},
 }
 _CASTS = ("cast", "astype", "to", "type_as")
+_WHOLE_TYPES = re.compile(r"int|long|short|bool")
 _CONSTANTS = ("pi", "e")
-_BREAK = re.compile(
-    r"\\begin|\\end|\\[,;]|[(\[{]|[)\]}]|[;,\n]"
-    r"|\\text\{ *(?:where|with) *\}|\s(?:where|with)\s(?!\()"
-)
-_DEFINITION = re.compile(
-    r"\s*((?:[^=<>!()]|\([^=()]*\))+?)\s*(:|(?<![_^])[-+*/])?=(?!=)(.*)", re.DOTALL
-)
+_POOLED = {"mean": "mean", "reduce_mean": "mean", "sum": "sum", "reduce_sum": "sum"}
+_POOLING = r"\b(?:mean|sum)\("
 _LONGEST_SPELLING = 10 * MAX_LENGTH
 
 
@@ -49,7 +45,7 @@ class _Statement(NamedTuple):
 
 
 class Script:
-    """`variables` are the names that need no definition; `parameters` overrule those here."""
+    """`variables` are the names that need no definition; `parameters` overrule numbers here."""
 
     def __init__(
         self, text: str, parameters: Mapping[str, str], variables: Collection[str]
@@ -57,23 +53,27 @@ class Script:
         require_short(text)
         notation.refuse_escapes(text)
         self._parameters = parameters
-        lines = [_definition(line) for line in _lines(re.sub(r"#.*", "", text))] or [(None, "")]
-        # In "φ(t) = ...", t is the margin.
-        heads = (re.fullmatch(r".*\((\w+)\)", name or "") for name, _ in lines)
-        self.own_margins = {head[1] for head in heads if head} - {*variables, *parameters}
-        named = [(name if name and name.isidentifier() else None, body) for name, body in lines]
-        known = {*variables, *parameters, *self.own_margins, *(name for name, _ in named if name)}
-        self._statements = [_Statement(name, *_syntax(body, known)) for name, body in named]
-        self._variables = {*variables, *self.own_margins}
+        lines = lines_of(text)
+        defined = {*parameters, *(line.name for line in lines if line.name)}
+        # In "φ(t) = ...", t is the score.
+        self.own_variables = {name for line in lines for name in line.arguments}
+        self.own_variables -= {*variables, *defined}
+        self._variables = {*variables, *self.own_variables}
+        self._names = self._variables | defined
+        self._statements = [_Statement(n, *syntax_of(body, self._names)) for n, body, _ in lines]
         self._loss = self._find_loss()
         self.numbers: dict[str, str] = {}
         self.variables_read: set[str] = set()
+        self.label_codes: set[int] = set()  # of the negatives, as its library losses take them
         self._bindings: Mapping[str, str] = {}
 
     def spelled(self, bindings: Mapping[str, str]) -> str:
         """The loss in one formula, with each variable replaced by its binding."""
         self._bindings = bindings
-        return self._spell(self._statements[self._loss].syntax, self._loss, 0)
+        formula = self._spell(self._statements[self._loss].syntax, self._loss, 0)
+        if not bindings and re.search(_POOLING, formula):
+            _require_one_row(formulas.syntax_of(formula), self._variables)
+        return re.sub(_POOLING, "(", formula)
 
     def _find_loss(self) -> int:
         """The statement that defines nothing, or else the last one that no other needs."""
@@ -113,8 +113,10 @@ class Script:
         match node:
             case ast.Constant(value) if value is None or type(value) in (int, float):
                 return written
-            case ast.Name(name) | ast.Attribute(ast.Name("self"), name):
+            case ast.Name(name):
                 return self._value(name, at, depth)
+            case ast.Attribute(ast.Name("self"), name):
+                return self._value(name, at, depth, is_setting=True)
             case ast.Attribute(library, name) if name in _CONSTANTS and _is_library(library):
                 return name
             case ast.UnaryOp(sign, operand):
@@ -128,13 +130,17 @@ class Script:
                 return spell(left) + "".join(f"{_SIGNS[type(s)]}{spell(o)}" for s, o in links)
             case ast.IfExp(test, body, otherwise):
                 return f"where({spell(test)}, {spell(body)}, {spell(otherwise)})"
-            case ast.Call(ast.Name(name), [ast.Name("x")]) if name in self._variables:
-                return self._value(name, at, depth)
             case ast.Call(ast.Name(name) | ast.Attribute(_, name) as function, given, keywords):
                 if isinstance(function, ast.Attribute) and not _is_library(function.value):
                     given = [function.value, *given]
-                if name in _CASTS and given and "int" not in ast.unparse(given[-1]):
+                if name in _CASTS and given:
+                    types = [*given[1:], *(each.value for each in keywords)]
+                    if any(_WHOLE_TYPES.search(ast.unparse(each)) for each in types):
+                        raise InputError(f"Cannot read {written!r}: only a cast to floats is read.")
                     return spell(given[0])
+                if name in _POOLED and given:
+                    return f"{_POOLED[name]}({spell(given[0])})"
+                self.label_codes |= {LABEL_CODES[name]} if name in LABEL_CODES else set()
                 read = (each for each in keywords if each.arg not in UNREAD_KEYWORDS)
                 named = {str(each.arg): spell(each.value) for each in read}
                 return spell_call(name, list(map(spell, given)), named)
@@ -143,96 +149,66 @@ class Script:
             "comparisons and functions."
         )
 
-    def _value(self, name: str, at: int, depth: int) -> str:
-        if name in self._parameters:
-            self.numbers[name] = self._parameters[name]
-            return self._parameters[name]
+    def _value(self, name: str, at: int, depth: int, is_setting: bool = False) -> str:
+        """A setting, such as `self.gamma`, is a number that no line of code changes."""
         places = [place for place, each in enumerate(self._statements) if each.name == name]
+        numbers = [p for p in places if not self._statements[p].mentions & self._names]
+        if name in self._parameters:
+            places = [] if is_setting else [p for p in places if p < at and p not in numbers]
+        elif is_setting:
+            places = numbers
         earlier = [place for place in places if place < at]
         # In code, a variable keeps its meaning until the line that gives it another.
         later = [p for p in places if p > at and (p > self._loss or name not in self._variables)]
         for place in earlier[-1:] or later[:1]:
-            statement = self._statements[place]
-            if not statement.mentions:
-                self.numbers[name] = statement.source.strip("()")
-            return self._spell(statement.syntax, place, depth)
-        if name in self._variables:
+            if place in numbers:
+                self.numbers[name] = self._statements[place].source.strip()
+            return self._spell(self._statements[place].syntax, place, depth)
+        if name in self._parameters:
+            self.numbers[name] = self._parameters[name]
+            return self._parameters[name]
+        if name in self._variables and not is_setting:
             self.variables_read.add(name)
             return self._bindings.get(name, name)
         if name in _CONSTANTS:
             return name
-        defined = [*self._parameters, *(each.name for each in self._statements if each.name)]
         raise InputError(
-            f"Unknown name {name!r}.{suggestion(name, defined)} A loss is written in the margin u, "
-            "in p, or in the label y and the score f. Define any other name after it, as in "
-            f"', {name} = 2' or ', {name} = u'."
+            f"Unknown name {name!r}.{suggestion(name, sorted(self._names - self._variables))} "
+            f"Define it after the loss: ', {name} = 2' for a number, ', {name} = z' for the score, "
+            f"or ', {name} = p' for its sigmoid."
         )
+
+
+def _require_one_row(formula: ast.expr, variables: Collection[str]) -> None:
+    """A mean or a sum over the rows can be passed over only where the loss is linear in it."""
+
+    def pooling(node: ast.expr) -> set[str]:
+        """How its variables are pooled: by "mean" or "sum", or by "row" where they are not."""
+        match node:
+            case ast.Name(name):
+                return {"row"} if name in variables else set()
+            case ast.Call(ast.Name("mean" | "sum" as name), [inner]):
+                return {name} if pooling(inner) else set()
+        parts = [pooling(each) for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr)]
+        kinds: set[str] = set().union(*parts)
+        match node:
+            case ast.UnaryOp() | ast.BinOp(_, ast.Add() | ast.Sub()):
+                is_linear = True
+            case ast.BinOp(_, ast.Mult() | ast.Div() as sign):
+                is_linear = not parts[1] or (not parts[0] and isinstance(sign, ast.Mult))
+            case _:
+                is_linear = False
+        if len(kinds) > 1 or (kinds - {"row"} and not is_linear):
+            raise InputError(
+                "This loss mixes the rows of a batch, as Dice loss does, so no row has a loss of "
+                "its own to analyse."
+            )
+        return kinds
+
+    pooling(formula)
 
 
 def _is_library(node: ast.expr) -> bool:
     while isinstance(node, ast.Attribute):
         node = node.value
     return isinstance(node, ast.Name) and node.id in LIBRARIES
-
-
-def _lines(text: str) -> Iterator[str]:
-    """The statements: text between the separators that stand outside all brackets."""
-    start = depth = 0
-    for mark in _BREAK.finditer(text):
-        line, rest = text[start : mark.start()], text[mark.end() :]
-        if mark[0] in ("(", "[", "{", "\\begin", ")", "]", "}", "\\end"):
-            depth += 1 if mark[0] in ("(", "[", "{", "\\begin") else -1
-        elif (
-            depth == 0 and mark[0] not in ("\\,", "\\;") and (mark[0] != "\n" or _ends(line, rest))
-        ):
-            yield from filter(_has_content, [line])
-            start = mark.end()
-    yield from filter(_has_content, [text[start:]])
-
-
-def _has_content(line: str) -> bool:
-    return bool(notation.name_of(line).strip())
-
-
-def _ends(line: str, rest: str) -> bool:
-    """Whether a line break ends the statement: a lone formula may run over several lines."""
-    following = rest.strip().partition("\n")[0]
-    if _DEFINITION.match(following) or following.startswith("return"):
-        return True
-    return bool(_DEFINITION.match(line)) and not line.rstrip().endswith(tuple("=+-*/^"))
-
-
-def _definition(line: str) -> tuple[str | None, str]:
-    if re.match(r"\s*(def|lambda) .*:", line):
-        raise InputError("Give the body of the function, without its first line or `lambda`.")
-    line = re.sub(r"^\s*return\b", "", line)
-    if "\\begin" in line.partition("=")[0] or not (match := _DEFINITION.fullmatch(line)):
-        return None, line
-    name, sign, body = notation.name_of(match[1].removeprefix("self.")), match[2], match[3]
-    if re.search(r"[-+*/^]", re.sub(r"_\w*", "", name)):
-        return None, line
-    return name, body if sign in (None, ":") else f"{name} {sign} ({body})"
-
-
-def _syntax(text: str, names: Collection[str]) -> tuple[str, ast.expr]:
-    """As code if it is code, and else as mathematics, in which a product needs no sign."""
-    if notation.looks_mathematical(text):
-        return read_syntax(notation.as_code(text, names))
-    text = re.sub(r"\blambda\b", "lambda_", re.sub(r"""=\s*(['"])\w+\1""", "=None", text))
-    with suppress(InputError):
-        source, syntax = read_syntax(text)
-        if not any(_is_product(node, names) for node in ast.walk(syntax)):
-            return source, syntax
-    is_code = re.search(r"[A-Za-z)]\.[A-Za-z]|[^\w\s.,+\-*/()<>=!^|\[\]−×·⋅≤≥²³₊]", text)
-    return read_syntax(text if is_code or not text.strip() else notation.as_code(text, names))
-
-
-def _is_product(node: ast.AST, names: Collection[str]) -> bool:
-    """Python takes a(1 - p) and (1 - p)(1 + p) for calls, and [a] for a list."""
-    match node:
-        case ast.Call(ast.Name(name), given):
-            is_of_x = [ast.unparse(each) for each in given] == ["x"]
-            return name == "sigma" or (name in names and name not in FUNCTIONS and not is_of_x)
-        case ast.Call(function):
-            return not isinstance(function, ast.Attribute)
-    return False

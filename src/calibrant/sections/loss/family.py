@@ -10,7 +10,7 @@ import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.losses.algebra.numbers import Budget
-from calibrant.losses.families import Family, divide
+from calibrant.losses.families import SLIVER, Family, divide
 from calibrant.losses.findings import accurate
 from calibrant.losses.loss import rigorous
 from calibrant.losses.verdicts import Status
@@ -40,7 +40,6 @@ _MIXED: tuple[str, Tone] = "It depends on the value", "unsure"
 _ETAS = (Fraction(3, 5), Fraction(9, 10))
 _SAMPLES = 32
 _WORK_FOR_THE_CHART = 200_000
-_BOUNDARY = 1e-3
 _METHOD = (
     "Each verdict is proved for every value in its part, with the parameter as an interval, and "
     "for every η. The curves are samples, and no verdict rests on them."
@@ -95,7 +94,8 @@ class LossFamily(Report, kw_only=True):
     def _blocks(self) -> Blocks:
         yield from self.loss.heading("Analysis of a family of losses")
         yield self._answer()
-        yield from (Answer("No loss", part.reason) for part in self.parts[:9] if part.reason)
+        reasons = dict.fromkeys(part.reason for part in self.parts if part.reason)
+        yield from (Answer("Left open", reason) for reason in list(reasons)[:3])
         caption = (
             "The shades are what is proved. The curves show how far the opposing scores stay above "
             "the best at two values of η; a loss can fail at another η while both are above zero."
@@ -113,7 +113,7 @@ class LossFamily(Report, kw_only=True):
         yield Command("Command", shlex.join(["calibrant", "loss", *named, *vary]))
 
     def _answer(self) -> Answer:
-        narrow = _BOUNDARY * (self.parts[-1].high - self.parts[0].low)
+        narrow = SLIVER * (self.parts[-1].high - self.parts[0].low)
         shown = [p for p in self.parts if p.status != "undecided" or p.high - p.low > narrow]
         texts = {status: [p.text for p in shown if p.status == status] for status in _STYLES}
         said = [f"{_said(status)} for {_listed(own)}" for status, own in texts.items() if own]
