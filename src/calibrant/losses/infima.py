@@ -10,6 +10,8 @@ from fractions import Fraction
 from heapq import heappop, heappush
 from typing import NamedTuple
 
+from flint import arb
+
 from calibrant.losses.algebra.calculus import derivative, may_jump, substitute, value_inside
 from calibrant.losses.algebra.enclosures import ball_at
 from calibrant.losses.algebra.expressions import Expr, number
@@ -33,6 +35,8 @@ _ON_THE_WAY = Fraction(64)
 _MAX_JUDGES = 8
 _MAX_SEARCH_STEPS = 200
 _SEARCH_TOLERANCE = 1e-13
+_CLOSE = 1e-7
+_RESERVE_SHARE = 4
 
 
 class Candidate(NamedTuple):
@@ -95,9 +99,13 @@ class Minima(NamedTuple):
 
 
 def minimise(risk: Risk, eta: Fraction, budget: Budget) -> Minima:
+    reserve = Budget(budget.units // _RESERVE_SHARE)
     left = list(_side_candidates(risk.left, eta, budget))
     # Zero opposes, so the right side's copy of it is dropped.
     right = list(_side_candidates(risk.right, eta, budget))[1:]
+    if budget.units < 0:
+        left = _searched_further(left, left, reserve)
+        right = _searched_further(right, left + right, reserve)
     best, opposing = _least(left + right), _least(left)
     if any(all(lead.no_worse_than(item) for item in right) for lead in opposing.places):
         value = opposing.value
@@ -105,6 +113,19 @@ def minimise(risk: Risk, eta: Fraction, budget: Budget) -> Minima:
     gap = opposing.value.minus(best.value)
     ahead = any(all(item.better_than(rival) for rival in opposing.places) for item in right)
     return Minima(best, opposing, gap._replace(low=max(gap.low, NOUGHT)), 1 if ahead else None)
+
+
+def _searched_further(
+    candidates: list[Candidate], rivals: list[Candidate], budget: Budget
+) -> list[Candidate]:
+    """Where the slope's sign took all the work, bounds on the risk may still rule a stretch out."""
+    ceiling = min(item.value.high for item in rivals)
+    return [
+        item._replace(value=_search(item.risk, Fraction(item.low), item.high, budget, ceiling))
+        if item.risk and item.value.low < ceiling - _CLOSE and budget.units > 0
+        else item
+        for item in candidates
+    ]
 
 
 def _least(candidates: list[Candidate]) -> Infimum:
@@ -176,8 +197,10 @@ def _within(
     return Candidate(segment, run.low, run.high, value, True if closed else None, risk=risk)
 
 
-def _search(risk: Expr, low: Fraction, high: Position, budget: Budget) -> Value:
-    """Branch and bound, the lowest bound first."""
+def _search(
+    risk: Expr, low: Fraction, high: Position, budget: Budget, enough: arb = INFINITY
+) -> Value:
+    """Branch and bound, the lowest bound first, until that is about `enough`."""
     ceiling = INFINITY
     boxes = [(tight_enclosure(risk, low, high)[0], low, high)]
     for _ in range(_MAX_SEARCH_STEPS):
@@ -185,6 +208,7 @@ def _search(risk: Expr, low: Fraction, high: Position, budget: Budget) -> Value:
         middle = split_point(start, stop)
         ceiling = min(ceiling, above(ball_at(risk, to_ball(middle))))
         settled = ceiling - floor < abs(floor) * _SEARCH_TOLERANCE
+        settled = settled or floor > enough - _CLOSE
         if settled or is_narrow(start, stop) or not budget.spend(4 * cost(risk)):
             break
         heappop(boxes)

@@ -17,7 +17,7 @@ from calibrant.losses.risk import Risk, aligned
 from calibrant.losses.verdicts import Proof, decide_for
 
 _WORK_FOR_ONE_ETA = 100_000
-_WORK_PER_ETA, _OVERHEAD_PER_ETA, _WORK_FOR_THE_GRID = 20_000, 600, 170_000
+_WORK_PER_ETA, _OVERHEAD_PER_ETA, _WORK_FOR_THE_GRID = 20_000, 600, 140_000
 _FEWEST_ON_THE_GRID = 5
 _COARSEST_FIRST = [
     Fraction(percent, 100)

@@ -2,7 +2,15 @@
 
 from collections.abc import Callable
 
-from calibrant.losses.algebra.expressions import Atom, Expr, opened, remembered
+from calibrant.losses.algebra.expressions import (
+    Atom,
+    Expr,
+    Monomial,
+    expanded_product,
+    opened,
+    remembered,
+    term,
+)
 
 _MAX_TERMS = 150
 _MAX_DEGREE = 8
@@ -19,6 +27,25 @@ def is_zero(expr: Expr) -> bool:
 def numerator(expr: Expr) -> Expr:
     """An expression with the same sign, in which the positive denominators are cleared."""
     return _multiplied_out(expr, lambda bracket: bracket.positive and not bracket.constant)
+
+
+@remembered
+def collected(expr: Expr) -> Expr:
+    """The same, with the terms over each bracket made one fraction where its t then cancels."""
+    brackets = {atom for monomial in expr.terms for atom, power in monomial if power == -2}
+    for bracket in sorted(brackets, key=lambda atom: atom.argument.key):
+        if bracket.kind != "group" or len(bracket.argument.terms) > _MAX_DEGREE:
+            continue
+        own = {m: w for m, w in expr.terms.items() if dict(m).get(bracket) in (-1, -2)}
+        top = opened(Expr(own), bracket, 2)
+        if all(map(_vanishes_far_out, top.terms)) and not all(map(_vanishes_far_out, own)):
+            expr = expr - Expr(own) + expanded_product(top, term(1, [(bracket, -2)]))
+    return expr
+
+
+def _vanishes_far_out(monomial: Monomial) -> bool:
+    """By its looks: it has an exponential as a factor, or the logarithm of one plus one."""
+    return any(atom.kind in ("exp", "log") and power > 0 for atom, power in monomial)
 
 
 def _multiplied_out(expr: Expr, may_open: Callable[[Atom], bool]) -> Expr:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from calibrant.losses.algebra.calculus import atoms, derivative, may_jump, value_at
 from calibrant.losses.algebra.enclosures import ball_at, enclose, sign_of
 from calibrant.losses.algebra.expressions import Atom, Expr, term, total
-from calibrant.losses.algebra.identities import is_zero, numerator
+from calibrant.losses.algebra.identities import collected, is_zero, numerator
 from calibrant.losses.algebra.intervals import Interval, interval_sign
 from calibrant.losses.algebra.limits import End, cost, ends, limit, sign_near
 from calibrant.losses.algebra.numbers import (
@@ -69,7 +69,7 @@ def chart(expr: Expr, low: Fraction, high: Position, budget: Budget) -> list[Run
     elif len(expr.terms) > 2 and _is_simpler(top := numerator(expr), expr):
         return chart(top, low, high, budget)
     else:
-        runs = _bisected_chart(expr, low, high, budget)
+        runs = _bisected_chart(collected(expr), low, high, budget)
     return _merged(runs)
 
 
