@@ -3,6 +3,8 @@ BIN := .venv/bin
 PEERS := benchmarks/.peers
 NEWEST := .venv/newest
 PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
+SLOW := examples guarantees core/test_error_rates.py results/test_typing.py \
+	report/test_browser.py report/test_first_screen.py
 
 .PHONY: demo test test-newest lint docs accuracy benchmark
 
@@ -13,8 +15,7 @@ test: .venv/tools
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST)
 
 test-newest: $(NEWEST)/ready
-	OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python $(PYTEST) --ignore=tests/examples \
-		--ignore=tests/report/test_browser.py
+	OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python $(PYTEST) $(addprefix --ignore=tests/,$(SLOW))
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -26,13 +26,22 @@ DESIGNS = {
 
 
 @cache
-def truths(risks):
-    """From two million rows, each with both outcomes in their true shares."""
-    risk = draw(np.random.default_rng(1), 2_000_000, risks, share=0).risk
-    cut = float(np.quantile(risk, 0.7).round(3))
+def population(risks):
+    """Evenly spaced quantiles of the risks of two million rows."""
+    return np.sort(draw(np.random.default_rng(1), 2_000_000, risks, share=0).risk)[25::50]
+
+
+def cut_of(risks):
+    return float(np.quantile(population(risks), 0.7).round(3))
+
+
+@cache
+def truths(risks, below=np.inf):
+    """Of the rows with a risk below this, each with both outcomes in their true shares."""
+    risk, cut = population(risks)[population(risks) < below], cut_of(risks)
     rows = np.repeat([1, 0], len(risk)), np.tile(risk, 2)
     shares, flagged = np.append(risk, 1 - risk), risk >= cut
-    return cut, {
+    return {
         "event_rate": risk.mean(),
         "observed_expected": 1,
         "brier": np.mean(risk * (1 - risk)),
@@ -52,7 +61,7 @@ def _holds(estimate, truth):
 def right_model(random, rows, risks, censoring, share, design="plain"):
     warnings.simplefilter("ignore")
     cohort = draw(random, rows, risks, censoring, share, monthly=risks == "grades")
-    options, (cut, truth) = cohort.timing | DESIGNS[design](random, cohort), truths(risks)
+    options, cut = cohort.timing | DESIGNS[design](random, cohort), cut_of(risks)
     result = cb.audit(cohort.event, cohort.risk, threshold=cut, n_resamples=200, **options)
     if "by" in options:
         options["strata"] = options.pop("by")
@@ -61,8 +70,13 @@ def right_model(random, rows, risks, censoring, share, design="plain"):
     found = {key: result.metrics[key] for key in METRICS}
     found |= {key: getattr(result.threshold, key) for key in ("recall", "precision")}
     found["difference"] = compared.differences[0].metrics["brier"]
+    # Where none of the riskiest scores is followed to the horizon, the figures are of the others.
+    censored = result.data.censoring
+    left_out = censored.left_out if censored.young_scores else 0
+    truth = truths(risks, np.sort(cohort.risk)[-left_out]) if left_out else truths(risks)
     covered = {key: _holds(each, truth[key]) for key, each in found.items()}
-    return {"miscalibrated": result.verdict == "miscalibrated", **covered}
+    verdict = {"miscalibrated": result.verdict == "miscalibrated"}
+    return verdict | covered | {"scores left out": left_out > 0}
 
 
 def vintages(random, rows, period, shift=0.0):

@@ -144,14 +144,14 @@ def report_size(seed):
     from benchmarks.speed import CALIBRANT, duration, run
 
     lines = []
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as out:
         for millions in (1, 10):
             for part in range(1 if millions > 1 else 0, millions):
                 world = draw(seeded(seed, "size", part), 10**6, "two conditions", 50)
                 frame = pd.DataFrame(world.features | {"y": world.outcome, "p": world.score})
                 frame.to_parquet(Path(folder, f"{part}.parquet"))
             given = [folder, "--label", "y", "--score", "p", "--features", ",".join(world.features)]
-            for command in (["audit"], ["fit", "--out", Path(folder, "_policy.json")]):
+            for command in (["audit"], ["fit", "--out", Path(out, "policy.json")]):
                 seconds, memory = run([*CALIBRANT, command[0], *given, *command[1:]])
                 lines.append([command[0], millions, duration(seconds), f"{memory:.0f} MB"])
     print_table("50 features, in Parquet", ["command", "million rows", "time", "memory"], lines)

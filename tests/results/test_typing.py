@@ -46,7 +46,7 @@ cb.adit  # wrong
 
 def test_only_the_wrong_lines_fail(tmp_path, pytestconfig):
     (tmp_path / "script.py").write_text(SCRIPT)
-    cache = pytestconfig.rootpath / ".mypy_cache" / "user-script"
+    cache = pytestconfig.rootpath / ".mypy_cache"
     command = [sys.executable, "-m", "mypy", "--strict", f"--cache-dir={cache}", "script.py"]
     said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     failed = {int(line) for line in re.findall(r"^script.py:(\d+): error", said, re.MULTILINE)}
