@@ -89,7 +89,7 @@ def report_spellings(seed, trials):
 
 
 if __name__ == "__main__":
-    seed, trials = (sys.argv[1:2] or ["held out"])[0], int((sys.argv[2:3] or [400])[0])
+    seed, trials = (sys.argv[1:2] or ["fresh"])[0], int((sys.argv[2:3] or [400])[0])
     cb.analyze_loss("hinge").to_html()  # imports are not timed
     report_verdicts()
     report_families()
