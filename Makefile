@@ -3,19 +3,21 @@ BIN := .venv/bin
 PEERS := benchmarks/.peers
 NEWEST := .venv/newest
 PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
-SLOW := examples guarantees core/test_error_rates.py results/test_typing.py \
-	report/test_browser.py report/test_first_screen.py
 
-.PHONY: demo test test-newest lint docs accuracy benchmark
+.PHONY: demo test test-long test-newest lint docs accuracy benchmark
 
 demo: .venv/product
 	$(BIN)/calibrant demo --html demo-report.html
 
 test: .venv/tools
+	$(BIN)/python -m compileall -q src
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST)
 
+test-long: .venv/tools
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST) --long
+
 test-newest: $(NEWEST)/ready
-	OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python $(PYTEST) $(addprefix --ignore=tests/,$(SLOW))
+	OPENBLAS_NUM_THREADS=1 $(NEWEST)/bin/python $(PYTEST)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -14,6 +14,24 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="run every case of the long tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Of a long test, only the first of several cases is run unless all are asked for."""
+    if config.getoption("--long"):
+        return
+    kept, left, seen = [], [], set()
+    for item in items:
+        test, has_cases, _ = item.nodeid.partition("[")
+        is_kept = not item.get_closest_marker("long") or (has_cases and test not in seen)
+        (kept if is_kept else left).append(item)
+        seen.add(test)
+    config.hook.pytest_deselected(items=left)
+    items[:] = kept
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     """Where everything is meant to be installed, a skip is a failure."""

@@ -20,7 +20,8 @@ FIGURE = re.compile(r"\d+\.\d+")
 
 
 def words_and_figures(text):
-    """Other machines may differ in a last digit, and so in a policy's checksum."""
+    """Other machines may differ in a last digit, and so in a checksum or a simulated size."""
+    text = re.sub(r"(verdict needs about|80% of the time) +[\d,]+[ rows(]+[\d,]+", "", text)
     text = re.sub(r"\b[0-9a-f]{16}\b", "", text)
     return FIGURE.sub("", text).split(), list(map(float, FIGURE.findall(text)))
 

@@ -8,6 +8,7 @@ from benchmarks.reporting import seeded
 from benchmarks.timed_worlds import draw
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("design", ["plain", "weights", "case-cohort", "clusters"])
 def test_standard_errors_match_the_scatter(design):
     """Weights that are taken as known make that of the event rate about a fifth too large."""

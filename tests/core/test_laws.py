@@ -171,6 +171,7 @@ def test_auto_does_not_depend_on_the_units_of_raw_scores():
     assert first == approx(second, abs=1e-6)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("scale", SCORES)
 @settings(max_examples=40)
 @given(st.data())

@@ -168,6 +168,7 @@ def unlike_clusters(known, rows, random):
     return random.random(rows) < known.truth(logits), expit(logits), {"cluster": cluster}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("population", "design", "rows"),
     [

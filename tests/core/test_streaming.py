@@ -130,6 +130,7 @@ def audit(shards, **options):
     ).to_dict()
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_single_process_answer(shards, client, capsys):
     assert audit(shards, executor=client, **STREAMED) == audit(shards, **STREAMED)
     command = f"audit {shards} --label default --score pd --json".split()

@@ -34,6 +34,7 @@ def test_most_prudent_pds(published, table):
             assert 100 * row.prudent_pd == approx(printed, abs=0.0125)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("run", "options", "noise"),
     [

@@ -12,6 +12,7 @@ import calibrant as cb
 GATE = Path(__file__).resolve().parents[2] / "examples" / "ci_gate" / "gate.sh"
 
 
+@pytest.mark.long
 @pytest.mark.skipif(not shutil.which("sh"), reason="the recipe needs a POSIX shell")
 @pytest.mark.parametrize(
     ("rows", "score", "code", "said"),

@@ -13,6 +13,7 @@ from pytest import approx
 from scipy.special import logit, softmax
 
 import calibrant as cb
+from tests.samples import alike, leaves
 
 LOANS = cb.simulated_portfolio()
 Y, P = LOANS["default"], LOANS["pd"]
@@ -165,7 +166,7 @@ def test_validation_rows_are_read_by_name(animals):
         cb.audit(labels[:400], frame[:400], validation=(labels[400:], other[400:])).to_dict()
         for other in (frame[["eel", "cat", "dog"]], scores)
     )
-    assert found == exact
+    assert leaves(found) == alike(exact)
 
 
 def test_commands_read_names_too(animals, run):

@@ -58,6 +58,7 @@ def test_thresholds_are_in_the_users_points(goal, method):
     assert ours.confusion.tp == Y[found.value >= POINTS].sum()
 
 
+@pytest.mark.long
 @settings(max_examples=40)
 @given(
     st.sampled_from(list(FALLING)),

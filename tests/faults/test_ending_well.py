@@ -87,6 +87,7 @@ def test_batches_of_resamples_give_what_one_would(monkeypatch):
     assert samples.leaves(batched) == samples.alike(whole)
 
 
+@pytest.mark.long
 def test_memory_does_not_grow_as_resamples_times_bins_times_thresholds():
     tracemalloc.start()
     try:

@@ -110,6 +110,7 @@ def test_a_fixed_threshold_records_the_goal_that_a_chosen_one_would():
         assert fixed.objective == chosen.objective
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -126,6 +126,7 @@ def test_probabilities_in_one_column_of_lists(form):
         assert np.array_equal(policy.decide(column), policy.decide(rows))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["t.parquet", "vectors.parquet", "t.jsonl", "t.csv"])
 @pytest.mark.parametrize("classes", [2, 10])
 def test_lists_in_files(run, name, classes):

@@ -214,6 +214,7 @@ def test_an_audit_takes_columns_as_the_policy_does():
         cb.audit("y", "p_good", data=data, pos_label="bad", policy=policy)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("rows_in_memory", [None, 0])
 @pytest.mark.parametrize("form", ["%y/%m/%d", "%y-%b-%d", "%d/%m/%y", "%d.%m.%y", "%d-%b-%y"])
 @pytest.mark.parametrize("start", ["2025-01-26", "2023-12-25", "2061-01-26"])

@@ -138,6 +138,7 @@ def counts_of(found):
     }
 
 
+@pytest.mark.long
 @settings(max_examples=10, suppress_health_check=list(HealthCheck))
 @given(tables(), st.sampled_from([0.1, 0.3, 0.35, 0.7]))
 def test_every_way_in_gives_the_same_answer(tmp_path_factory, drawn, threshold):
@@ -191,6 +192,7 @@ def test_ids_that_differ_in_case_stay_apart_and_are_named():
         )
 
 
+@pytest.mark.long
 def test_over_a_thousand_names_spelled_variously_across_files(tmp_path):
     for name, spell in (("a", str.lower), ("b", str.upper)):
         pq.write_table(

@@ -75,6 +75,7 @@ def path(save):
     return path
 
 
+@pytest.mark.long
 @settings(max_examples=400, derandomize=True, deadline=5000)
 @given(
     start=st.sampled_from(STARTS),

@@ -51,6 +51,7 @@ RAW_SCORES = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", PROBABILITIES)
 def test_probabilities_are_mended_cheaply(family):
     *setting, limit = PROBABILITIES[family]

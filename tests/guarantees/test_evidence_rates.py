@@ -7,6 +7,7 @@ from benchmarks import evidence, reporting
 TESTS = ("test", "cell", "false winner", "not to mend")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trial", "setting", "trials"),
     [

@@ -42,6 +42,7 @@ def test_an_overfitted_model_on_few_rows_fails_or_has_its_slope_named():
     assert failed >= 26
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("design", ["plain", "exposure weights", "500 clusters"])
 def test_random_rough_worlds_seldom_get_the_wrong_verdict(design):
     totals = {}
@@ -121,6 +122,7 @@ def test_one_side_fails_only_where_risk_is_understated(risks, status, tmp_path):
     assert main([*command, "--one-sided", "--gate"]) == (status != "calibrated")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "status", "least", "most"),
     [

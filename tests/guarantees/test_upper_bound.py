@@ -14,6 +14,7 @@ from tests.guarantees.rows import audited, counted, graded
 SCORES, ROWS = np.array([0.1, 0.2, 0.3, 0.4]), 2000
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("rarer", ["events", "non-events"])
 def test_the_bound_covers_when_the_rarer_outcome_is_overstated(rarer):
     """A lucky surplus of events both shrinks the gap and swells the rate that divides it.

@@ -14,6 +14,7 @@ def kinked():
     return cb.analyze_family("exp(-u) + k*abs(u)", "k", 0, 2)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("known", QUICK, ids=[known.loss for known in QUICK])
 def test_the_parts_are_right_and_leave_little_open(known):
     parts = cb.analyze_family(*known[:4]).parts

@@ -46,6 +46,7 @@ def test_rounding_is_not_taken_for_a_fault_of_the_loss(formula):
     assert cb.analyze_loss(formula).psi(0.5) == pytest.approx((gap, gap), abs=1e-6)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("formula", ["logistic", "-log(sigmoid(u)+1e-7)+1e-7"])
 @pytest.mark.parametrize("excess", [1e-2, 1e-4, 1e-9, 1e-20])
 def test_the_error_bound_is_safe_and_near_the_best(formula, excess):
@@ -74,6 +75,7 @@ def test_a_threshold_that_the_best_score_jumps_over_is_found():
     assert best(loss.implied_threshold - 1e-4) < -0.5 < 0.5 < best(loss.implied_threshold + 1e-4)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(12))
 def test_equivalent_spellings_agree_with_each_other_and_with_a_search(seed):
     generator = random.Random(seed)

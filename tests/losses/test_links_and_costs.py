@@ -19,6 +19,7 @@ def best_score(formula, negative, eta):
     return optimize.minimize_scalar(risk, bounds=bounds, options={"xatol": 1e-11}).x
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "name",
     [

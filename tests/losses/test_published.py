@@ -35,6 +35,7 @@ def test_it_is_read_and_decided_rightly(case):
         assert cb.check_certificate(loss.certificate()).verdict == loss.verdict
 
 
+@pytest.mark.long
 @named([case for case in PUBLISHED if case.negative and not case.is_calibrated])
 def test_two_partial_losses_imply_the_threshold_and_link_that_a_search_finds(case):
     loss = cb.analyze_loss(case.text, negative=case.negative_text)

@@ -49,6 +49,7 @@ def test_every_stake_is_kept_exactly_under_a_right_model_and_its_economy():
     assert chances @ found == approx(1 / 25, rel=1e-3)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("trial", "setting"),
     [
@@ -65,6 +66,7 @@ def test_false_alarms_are_rare(trial, setting):
     assert max(found.values()) <= 0.1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("change", "months"),
     [("shift -0.4", 2.4), ("slope 0.8 about the centre", 5.5), ("top 5% +0.7", 4.5)],

@@ -166,6 +166,7 @@ def test_two_monitors_that_save_to_one_file_lose_nothing(tmp_path):
         cb.Monitor(tolerance=0.2).save(path)
 
 
+@pytest.mark.long
 def test_commands_that_run_at_once_take_turns(files):
     command = [sys.executable, "-m", "calibrant", "monitor", "state.json"]
     running = [

@@ -32,6 +32,7 @@ def numeric(text):
     return float(text.replace(",", "").rstrip("%")) / (100 if text.endswith("%") else 1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", CASES)
 def test_every_report_is_drawn_offline_on_a_desk_and_on_a_phone(visit, case):
     result = result_of(case)
@@ -136,6 +137,7 @@ def test_without_scripts_the_charts_stay_and_the_dead_controls_go(visit):
     assert page.locator("input:visible").count() == 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["segmented", "rare", "drifted", "ten_classes", "logistic_loss"])
 def test_on_paper_no_table_is_wider_than_the_page(visit, case):
     page = visit(result_of(case).to_html(), viewport={"width": 673, "height": 900}).page

@@ -8,6 +8,7 @@ PAGES = ["calibrated", "tail", "opposite", "sixty_rows", "ten_classes"]
 FIRST_FIGURE = "figure >> nth=0"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("size", [(1280, 720), (390, 780)])
 @pytest.mark.parametrize("case", PAGES)
 def test_what_to_do_is_on_the_first_screen(visit, case, size):
@@ -55,6 +56,7 @@ def test_a_tiny_sample_has_a_short_page_that_says_what_is_missing(visit):
     assert page.evaluate("document.documentElement.scrollHeight") < 2200
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["segmented", "drifted", "comparison", "logistic_loss"])
 def test_the_contents_lead_to_every_section(visit, case):
     page = visit(result_of(case).to_html()).page
@@ -65,6 +67,7 @@ def test_the_contents_lead_to_every_section(visit, case):
     assert page.locator(":target code").count()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["segmented", "drifted", "comparison"])
 def test_each_cell_of_figures_copies_as_one_number(visit, case):
     page = visit(result_of(case).to_html()).page
@@ -74,6 +77,7 @@ def test_each_cell_of_figures_copies_as_one_number(visit, case):
     assert all(cell.isascii() for cell in cells)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("case", "slider"), [("miscalibrated", "threshold"), ("logistic_loss", "eta")]
 )

@@ -180,6 +180,7 @@ def places_in(value):
         yield from places_in(value[key])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["hostile", "comparison", "multiclass"])
 def test_a_tampered_result_gives_an_error_or_inert_text(case, tmp_path):
     findings, draws = result_of(case).to_dict(), random.Random(0)

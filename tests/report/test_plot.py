@@ -16,6 +16,7 @@ def line(ax, label):
     return found
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", CASES)
 def test_every_chart_keeps_to_the_room_of_its_axes(case):
     for name in result_of(case).chart_names:

@@ -23,6 +23,7 @@ def _files(tmp_path, monkeypatch):
     cb.fit_policy("default", "pd", data="other.csv", cost_ratio=3).save("policy.json")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "line",
     [

@@ -14,6 +14,7 @@ def cells(path):
     return {sheet.title: list(sheet.values) for sheet in openpyxl.load_workbook(path)}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", CASES)
 def test_the_saved_json_alone_gives_the_same_workbook(case, tmp_path):
     result = result_of(case)

@@ -30,6 +30,7 @@ def test_the_core_runs_without_any(tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("call", "extra"),
     [

@@ -4,6 +4,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 SCRIPT = """
 from typing import assert_type
 
@@ -44,6 +46,7 @@ cb.adit  # wrong
 """
 
 
+@pytest.mark.long
 def test_only_the_wrong_lines_fail(tmp_path, pytestconfig):
     (tmp_path / "script.py").write_text(SCRIPT)
     cache = pytestconfig.rootpath / ".mypy_cache"

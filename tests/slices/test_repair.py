@@ -84,7 +84,7 @@ def test_a_new_name_gets_no_correction():
         (None, "needs the features 'age', 'channel'"),
         ({"age": [20, 30]}, "no column 'channel'"),
         ({"age": [20], "channel": ["a"]}, "one value for each of the 2 rows"),
-        ({"age": [20, "old"], "channel": ["a", "b"]}, "'age' must hold numbers; got 'old'"),
+        ({"age": [20, "old"], "channel": ["a", "b"]}, "'age' must hold plain numbers; got 'old'"),
     ],
 )
 def test_what_is_refused(data, message):

@@ -128,7 +128,7 @@ def test_a_word_among_many_numbers_is_refused_with_a_remedy():
 
 
 def test_a_branch_id_with_many_rows_each_is_searched():
-    data = frame((CHANCE * 110).astype(int)).rename(columns={"f": "branch_id"})
+    data = pd.concat([frame((CHANCE * 110).astype(int))] * 2).rename(columns={"f": "branch_id"})
     assert cb.audit("y", "p", data=data, features="branch_id", n_resamples=20).slices
 
 
@@ -138,6 +138,7 @@ def test_the_day_of_origination_bears_on_censoring_and_is_no_leak():
     assert search(data, time="t", horizon=1).set_aside["f"].reason == "censoring"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shift", [0, 0.6])
 def test_a_bad_year_is_no_slice_and_hides_none(shift):
     rules = []

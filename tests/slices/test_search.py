@@ -44,6 +44,7 @@ def test_a_planted_slice_is_found(name):
     assert "repair" in result.advice.actions
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "design", ["plain", "weights", "downsampled", "all off alike", "60 clusters"]
 )
@@ -75,6 +76,7 @@ def test_a_slice_within_the_tolerance_is_listed_and_fails_nothing():
     assert result.verdict != "miscalibrated"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("form", ["shuffled", "polars", "lists", "csv", "european", "parquet"])
 def test_the_same_rows_give_the_same_slices(tmp_path, form):
     data = {
@@ -187,7 +189,7 @@ def test_few_rows_have_none(rows):
     [
         ({"features": ["age", "height"]}, "no column 'height'"),
         ({"features": ["age", "age"]}, "names a column twice"),
-        ({"scale": "raw"}, "features .* does not apply to raw scores"),
+        ({"scale": "raw"}, "raw scores are none. Fit a policy"),
         (
             {"data": FRAME.assign(income=["?", *map(str, FRAME.income[1:])])},
             "'\\?' .* is not a number",
