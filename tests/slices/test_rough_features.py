@@ -145,7 +145,9 @@ def test_a_bad_year_is_no_slice_and_hides_none(shift):
     for random in map(np.random.default_rng, range(6)):
         year = random.integers(12, size=ROWS)
         probits = ndtri(SCORES) + 0.12**0.5 * random.normal(size=12)[year]
-        data = frame(2010 + year).assign(date=pd.to_datetime(2010 + year, format="%Y"), g=IS_OFF)
+        data = frame(2010 + year).assign(
+            date=(40 + year).astype("datetime64[Y]").astype("datetime64[s]"), g=IS_OFF
+        )
         data["y"] = ndtr(probits / 0.88**0.5 + shift * IS_OFF) > random.random(ROWS)
         economy = {"asset_correlation": 0.12, "date": "date", "n_resamples": 20}
         rules += [

@@ -219,7 +219,7 @@ def stacked(tallies: Sequence[Tally], grid: Floats | None = None) -> Tally:
 
 def run_starts(ordered: Floats, edges: ArrayLike) -> Indices:
     found = np.sort(np.append(np.searchsorted(ordered, edges), [0, len(ordered)]), kind="stable")
-    starts: Indices = found[:-1][found[:-1] < found[1:]]
+    starts: Indices = found[np.flatnonzero(np.diff(found))]
     return starts
 
 

@@ -245,7 +245,12 @@ def with_mean_costs(costs: Cost, source: Source, rows: Evidence) -> Cost:
 def _cost_totals(sample: Sample) -> Floats:
     mass = 1.0 if sample.mass is None else sample.mass
     sides = (sample.fp_costs, ~sample.events), (sample.fn_costs, sample.events)
-    return np.array([np.nan if costs is None else costs @ (rows * mass) for costs, rows in sides])
+    totals = np.full(2, np.nan)
+    for place, (costs, rows) in enumerate(sides):
+        weights: Floats = np.where(rows, mass, 0.0)
+        if costs is not None:
+            totals[place] = costs @ weights
+    return totals
 
 
 def goal_of_policy(stored: Mapping[str, Any]) -> GoalOptions:

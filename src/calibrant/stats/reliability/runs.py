@@ -43,8 +43,9 @@ class Runs:
         products = residuals.T @ residuals
         alone = running_total(cells.squares[0] * (1 - rates) ** 2 + cells.squares[1] * rates**2)
         cuts = np.append(tally.cuts[self.starts], np.inf)
-        first = np.searchsorted(cells.cuts, cuts, "right")[self.first] - 1
-        last = np.searchsorted(cells.cuts, cuts)[self.last]
+        # Without the annotations below, mypy spends minutes on NumPy's overloads.
+        first: Indices = np.searchsorted(cells.cuts, cuts, "right")[self.first] - 1
+        last: Indices = np.searchsorted(cells.cuts, cuts)[self.last]
         together = products[last, last] - 2 * products[first, last] + products[first, first]
         own = ratio(together * evidence.inflation**2, alone[last] - alone[first])
         # A run that lies in few clusters hides their variance, so it has at least its share.
@@ -52,7 +53,9 @@ class Runs:
         alike = likeness(evidence)
         pairs = running_total(alike.pairs)
         squares = self.weights if tally.moments is None else self.sums(tally.squares.sum(axis=0))
-        held = np.minimum(pairs[last] - pairs[first], self.weights**2 - squares)
+        within: Floats = pairs[last] - pairs[first]
+        most: Floats = self.weights**2 - squares
+        held = np.minimum(within, most)
         least = np.fmax(least, 1 + alike.correlation * ratio(held, squares))
         return np.fmax(np.nan_to_num(own, posinf=1), np.nan_to_num(least, posinf=1))
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from calibrant.evidence.tally import running_total
 from calibrant.policy.rules import Condition, Mask
@@ -169,7 +170,10 @@ class Search:
             span, bins = (at, best[at]), np.zeros(self._width, np.bool_)
             places = np.arange(spans.starts[span], spans.stops[span]) % (self._width + 1)
             # A name that none of these rows has would only lengthen the rule.
-            bins[orders[at][places[sums[1, at, places] > 0]] if at in orders else places] = True
+            if at in orders:
+                has_rows: NDArray[np.bool_] = sums[1, at, places] > 0
+                places = orders[at][places[has_rows]]
+            bins[places] = True
             choice = Choice(spans.features[at], bins, spans.costs[span])
             children.append(Found((*rule.choices, choice), tops[at] - rule.cost))
         return children
