@@ -9,9 +9,9 @@ WIDTH = 100
 
 def printable(text: object) -> str:
     """Spell out control characters, so that users' text cannot steer a terminal."""
-    return "".join(
-        character if character.isprintable() else ascii(character)[1:-1] for character in str(text)
-    )
+    if (whole := str(text)).isprintable():
+        return whole
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in whole)
 
 
 def shortened(text: str, most: int) -> str:

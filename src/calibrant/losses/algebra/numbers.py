@@ -66,7 +66,7 @@ def below(ball: arb) -> arb:
 
 
 def above(ball: arb) -> arb:
-    return -below(-ball)
+    return ball.upper() if ball.is_finite() else ball if ball == -INFINITY else INFINITY
 
 
 def float_below(ball: arb) -> float:

@@ -80,6 +80,8 @@ def find_threshold(analysis: ProvedAnalysis) -> ImpliedThreshold | None:
     if (loss := analysis.loss).is_symmetric:
         return None
     with rigorous():
+        if analysis.decision.status == "calibrated":
+            return _implied(Ratios(Fraction(1), Fraction(1)))
         return _implied(None if loss.doubts else implied_ratios(loss.risk))
 
 
