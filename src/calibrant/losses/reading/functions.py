@@ -90,6 +90,11 @@ _SPELLED = {
         "labels logits pos_weight",
         "{2}*{0}*softplus(-{1}) + (1 - {0})*softplus({1})",
     ),
+    "binary_crossentropy": (
+        "target|y_true output|y_pred from_logits=0",
+        "where({2} > 0, {0}*softplus(-{1}) + (1 - {0})*softplus({1}), "
+        "-{0}*log({1}) - (1 - {0})*log(1 - {1}))",
+    ),
     "soft_margin_loss": ("input target", "softplus(-{1}*{0})"),
     "mse_loss": ("input target", "({0} - {1})**2"),
     "l1_loss": ("input target", "abs({0} - {1})"),
@@ -103,10 +108,9 @@ FUNCTIONS = {
     for names, (parameters, template) in _SPELLED.items()
     for name in names.split()
 }
-# The label that a library's loss takes for the negatives.
-LABEL_CODES = {name: 0 for name in FUNCTIONS if "cross_entropy" in name} | {"soft_margin_loss": -1}
 # Arguments that say how rows are stored or averaged.
 UNREAD_KEYWORDS = {"reduction", "axis", "dim", "dtype", "name", "inplace", "keepdim", "keepdims"}
+UNREAD_KEYWORDS |= {"reduce", "size_average"}
 _GRADIENT_STOPS = ("detach", "stop_gradient")
 
 
@@ -131,6 +135,15 @@ def spell_call(name: str, given: Sequence[str], named: Mapping[str, str]) -> str
         x, low, high = values
         return x if low == high else f"max({x}, {low})" if high == "None" else f"min({x}, {high})"
     return function.template.format(*values)
+
+
+def target_of(name: str, given: Sequence[str], named: Mapping[str, str]) -> tuple[str, int] | None:
+    """What a library's loss is given as the label, and the label that it takes for negatives."""
+    if not name.endswith(("entropy", "entropy_with_logits", "soft_margin_loss")):
+        return None
+    parameters = FUNCTIONS[name].parameters
+    place = next(at for at, each in enumerate(parameters) if each.startswith(("target", "labels")))
+    return _arguments(name, parameters, given, named)[place], 0 if "entropy" in name else -1
 
 
 def _arguments(

@@ -27,6 +27,8 @@ _REWRITES = [
     (r"\\(?:vec|bm|mathbf) +(\w)", r" \1"),
     (r"\\(?:wide)?hat *(?:\{ *(\w) *\}|(\w))(?:_\{?i\}?)?", r" \1\2_{hat}"),
     (r"\\(begin|end) *\{d?cases\}", r" \\\1 "),
+    (r"(\\?[A-Za-z]+(?:_\w)?) *\^ *(?:\*|\{ *\* *\})", r"\1_{star}"),
+    (r"\b([A-Za-z])\^\{([A-Z]{2,})\}", r"\1_{\2}"),
     (r"\\var(epsilon|phi|theta|rho)", r"\\\1"),
     (r"\\[dt]frac", r"\\frac"),
     (r"\\frac *(\d) *(\d)", r"\\frac{\1}{\2}"),
@@ -39,7 +41,7 @@ _REWRITES = [
     (r"\\\}", ")"),
     (r"\*\*", "^"),
 ]
-_SUBSCRIPT = r"(?: ?_ *(?:\{ *(?:\\?\w+|[+-]) *\}|[A-Za-z0-9]+|[+-]))?"
+_SUBSCRIPT = r"(?: ?_ *(?:\{ *(?:\\?\w+|[+-]) *\}|[A-Za-z0-9]+|[+-])){0,2}"
 _TOKEN = re.compile(
     rf"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|\\indicator|\\?[A-Za-z]+(?:1p|m1)?{_SUBSCRIPT}"
     r"|[<>!=]=|\S",
@@ -49,6 +51,10 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}", "|": "|"}
 _COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "!=": "!=", "=": "==", "==": "=="}
 _WORDS = {"frac", "indicator", "begin", "end", "row", "if", "for", "otherwise", "else", "and", "or"}
 _NOT_FACTORS = {"end", "row", "if", "for", "otherwise", "else", "and", "or"}
+_OVER_THE_ROWS = (
+    r"^([\s$]*-?) *(?:\\frac *(?:\{1\}|1) *\{?[Nnm]\}?)? *\\sum(?:\\limits)?"
+    r"_(?:[in]|\{[in] *= *1\})(?:\^(?:[Nnm]|\{[Nnm]\}))?(?! *\^)"
+)
 _ESCAPED = re.compile(r"[\a\b\f\v]|\t(anh|ext|imes|au|frac)|\right")
 
 
@@ -71,10 +77,15 @@ def name_of(written: str) -> str:
     return re.sub(r"^lambda$", "lambda_", name)
 
 
+def without_index(name: str) -> str:
+    """y_i is the y of one row."""
+    return re.sub(r"_[ijn]$", "", name)
+
+
 def as_code(text: str, names: Container[str]) -> str:
     """`names` are the variables and parameters. A short word of them is their product."""
-    if "\\sum" in text:
-        raise InputError("Give the loss of one row, without a sum over rows, classes or terms.")
+    if "\\sum" in (text := re.sub(_OVER_THE_ROWS, r"\1", text)):
+        raise InputError("Give the loss of one row, with any sum of terms written out.")
     tokens = []
     for token in _TOKEN.findall(_tidied(text)):
         if not re.match(r"\\?[A-Za-z]", token):
@@ -175,6 +186,11 @@ class _Reader:
                 raise self._stuck("as a subscript")
             else:
                 exponent = self._exponent()
+                # x^2_+ is set as x_+^2 is.
+                if self._left[-1] == "_" and self._left.pop():
+                    if not self._take_plus():
+                        raise self._stuck("as a subscript")
+                    code = f"max({code}, 0)"
                 code = (
                     f"exp({exponent})"
                     if code == "e" and "e" not in self._names
@@ -218,9 +234,9 @@ class _Reader:
         if token not in self._names and token.partition("_")[0] in (*FUNCTIONS, "sigma"):
             return self._call(token)
         if token not in self._names:
-            token = token.removesuffix("_i")
-        is_model = token.partition("_")[0] in ("f", "F", "g", "h", "H", "p", "s", "z", "yf")
-        if is_model and self._left[-3:] in ([")", "x", "("], [")", "x_i", "("]):
+            token = without_index(token)
+        is_model = token.partition("_")[0] in ("f", "F", "g", "h", "H", "p", "s", "z", "yf", "Yf")
+        if is_model and self._left[-3:] in ([")", "x", "("], [")", "x_i", "("], [")", "x_n", "("]):
             del self._left[-3:]
             return token if token in self._names else "p" if token[0] == "p" else "f"
         return token

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from calibrant.errors import InputError
@@ -15,7 +15,7 @@ from calibrant.losses.formulas import (
     too_deep,
 )
 from calibrant.losses.reading import notation
-from calibrant.losses.reading.functions import LABEL_CODES, LIBRARIES, UNREAD_KEYWORDS, spell_call
+from calibrant.losses.reading.functions import LIBRARIES, UNREAD_KEYWORDS, spell_call, target_of
 from calibrant.losses.reading.statements import lines_of, syntax_of
 
 _SIGNS: dict[type[ast.AST], str] = {
@@ -44,6 +44,13 @@ class _Statement(NamedTuple):
         return {getattr(part, "id", getattr(part, "attr", "")) for part in parts} - {""}
 
 
+class Target(NamedTuple):
+    """What a library's loss was given as the label, and the `code` that it takes for negatives."""
+
+    formula: str
+    code: int
+
+
 class Script:
     """`variables` are the names that need no definition; `parameters` overrule numbers here."""
 
@@ -55,21 +62,22 @@ class Script:
         self._parameters = parameters
         lines = lines_of(text)
         defined = {*parameters, *(line.name for line in lines if line.name)}
-        # In "φ(t) = ...", t is the score.
-        self.own_variables = {name for line in lines for name in line.arguments}
-        self.own_variables -= {*variables, *defined}
+        # In "φ(t) = ...", t is the model's output.
+        self.arguments = {notation.without_index(name) for line in lines for name in line.arguments}
+        self.own_variables = self.arguments - {*variables, *defined}
+        self._settings = set(re.findall(r"\bself\.(\w+)", text))
         self._variables = {*variables, *self.own_variables}
         self._names = self._variables | defined
         self._statements = [_Statement(n, *syntax_of(body, self._names)) for n, body, _ in lines]
         self._loss = self._find_loss()
         self.numbers: dict[str, str] = {}
         self.variables_read: set[str] = set()
-        self.label_codes: set[int] = set()  # of the negatives, as its library losses take them
+        self.targets: list[Target] = []  # of the latest spelling
         self._bindings: Mapping[str, str] = {}
 
     def spelled(self, bindings: Mapping[str, str]) -> str:
         """The loss in one formula, with each variable replaced by its binding."""
-        self._bindings = bindings
+        self._bindings, self.targets = bindings, []
         formula = self._spell(self._statements[self._loss].syntax, self._loss, 0)
         if not bindings and re.search(_POOLING, formula):
             _require_one_row(formulas.syntax_of(formula), self._variables)
@@ -113,6 +121,8 @@ class Script:
         match node:
             case ast.Constant(value) if value is None or type(value) in (int, float):
                 return written
+            case ast.Constant(bool(truth)):
+                return str(int(truth))
             case ast.Name(name):
                 return self._value(name, at, depth)
             case ast.Attribute(ast.Name("self"), name):
@@ -130,30 +140,46 @@ class Script:
                 return spell(left) + "".join(f"{_SIGNS[type(s)]}{spell(o)}" for s, o in links)
             case ast.IfExp(test, body, otherwise):
                 return f"where({spell(test)}, {spell(body)}, {spell(otherwise)})"
-            case ast.Call(ast.Name(name) | ast.Attribute(_, name) as function, given, keywords):
-                if isinstance(function, ast.Attribute) and not _is_library(function.value):
-                    given = [function.value, *given]
-                if name in _CASTS and given:
-                    types = [*given[1:], *(each.value for each in keywords)]
-                    if any(_WHOLE_TYPES.search(ast.unparse(each)) for each in types):
-                        raise InputError(f"Cannot read {written!r}: only a cast to floats is read.")
-                    return spell(given[0])
-                if name in _POOLED and given:
-                    return f"{_POOLED[name]}({spell(given[0])})"
-                self.label_codes |= {LABEL_CODES[name]} if name in LABEL_CODES else set()
-                read = (each for each in keywords if each.arg not in UNREAD_KEYWORDS)
-                named = {str(each.arg): spell(each.value) for each in read}
-                return spell_call(name, list(map(spell, given)), named)
+            case ast.Call(ast.Name(name) | ast.Attribute(_, name)):
+                return self._call(name, node, written, spell)
         raise InputError(
             f"A formula cannot contain {written!r}. It may use numbers, names, + - * / **, "
             "comparisons and functions."
         )
 
+    def _call(
+        self, name: str, call: ast.Call, written: str, spell: Callable[[ast.expr], str]
+    ) -> str:
+        given, keywords = call.args, {str(each.arg): each.value for each in call.keywords}
+        if isinstance(call.func, ast.Attribute):
+            given = given if _is_library(call.func.value) else [call.func.value, *given]
+            if name in ("max", "min") and re.search(r"\( *\)$|[(,] *-?\d+ *\)$", written):
+                raise InputError(f"{written!r} is taken along an axis. Use {name}imum or clamp.")
+        if name in _CASTS and given:
+            types = (ast.unparse(each) for each in (*given[1:], *keywords.values()))
+            if any(map(_WHOLE_TYPES.search, types)):
+                raise InputError(f"Cannot read {written!r}: only a cast to floats is read.")
+            return spell(given[0])
+        if name in _POOLED and given:
+            return f"{_POOLED[name]}({spell(given[0])})"
+        operands = list(map(spell, given))
+        named = {key: spell(each) for key, each in keywords.items() if key not in UNREAD_KEYWORDS}
+        formula = spell_call(name, operands, named)
+        if target := target_of(name, operands, named):
+            self.targets.append(Target(*target))
+        reduction = ast.unparse(keywords.get("reduction", ast.Constant(None)))
+        return f"{reduction}({formula})" if reduction in _POOLED.values() else formula
+
     def _value(self, name: str, at: int, depth: int, is_setting: bool = False) -> str:
         """A setting, such as `self.gamma`, is a number that no line of code changes."""
+        name = name if name in self._names else notation.without_index(name)
         places = [place for place, each in enumerate(self._statements) if each.name == name]
         numbers = [p for p in places if not self._statements[p].mentions & self._names]
-        if name in self._parameters:
+        # Beside self.p, p is still the probability.
+        is_shadowed = name in self._settings and name in self._variables and not is_setting
+        if is_shadowed:
+            places = [place for place in places if place not in numbers]
+        elif name in self._parameters:
             places = [] if is_setting else [p for p in places if p < at and p not in numbers]
         elif is_setting:
             places = numbers
@@ -164,7 +190,7 @@ class Script:
             if place in numbers:
                 self.numbers[name] = self._statements[place].source.strip()
             return self._spell(self._statements[place].syntax, place, depth)
-        if name in self._parameters:
+        if name in self._parameters and not is_shadowed:
             self.numbers[name] = self._parameters[name]
             return self._parameters[name]
         if name in self._variables and not is_setting:
@@ -175,7 +201,7 @@ class Script:
         raise InputError(
             f"Unknown name {name!r}.{suggestion(name, sorted(self._names - self._variables))} "
             f"Define it after the loss: ', {name} = 2' for a number, ', {name} = z' for the score, "
-            f"or ', {name} = p' for its sigmoid."
+            f"', {name} = p' for its sigmoid, or ', {name} = y' for the label."
         )
 
 

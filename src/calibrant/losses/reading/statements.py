@@ -79,7 +79,7 @@ def syntax_of(text: str, names: Collection[str]) -> tuple[str, ast.expr]:
     """As code if it is code, and else as mathematics, in which a product needs no sign."""
     if notation.looks_mathematical(text):
         return read_syntax(notation.as_code(text, names))
-    text = re.sub(r"\blambda\b", "lambda_", re.sub(r"""=\s*(['"])\w+\1""", "=None", text))
+    text = re.sub(r"\blambda\b", "lambda_", re.sub(r"""=\s*(['"])(\w+)\1""", r"=\2", text))
     text = re.sub(r"(tensor|constant|array)\(\[([^],]*)\]", r"\1(\2", text)
     with suppress(InputError):
         source, syntax = read_syntax(text)
