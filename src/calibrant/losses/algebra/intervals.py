@@ -48,13 +48,9 @@ def plus(left: Interval, right: Interval) -> Interval:
 def ball_power(base: arb, exponent: Rational) -> arb:
     if exponent == 1:
         return base
-    if type(exponent) is int and (exponent < 0 or not base.contains(0)):
-        return base**exponent
-    if exponent > 0 and base.is_finite() and base.contains(0) and not base.is_zero():
+    if base.contains(0) and exponent > 0 and base.is_finite() and not base.is_zero():
         return arb(0, above(ball_power(above(abs(base)), exponent)))
-    if isinstance(exponent, Fraction):
-        return base ** to_ball(exponent)
-    return base**exponent
+    return base ** (exponent if isinstance(exponent, int) else to_ball(exponent))
 
 
 def times(left: Interval, right: Interval) -> Interval:

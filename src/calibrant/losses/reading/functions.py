@@ -12,6 +12,13 @@ LIBRARIES = {
 }
 
 
+class Target(NamedTuple):
+    """What a library's loss was given as the label, and the `code` that it takes for negatives."""
+
+    formula: str
+    code: int
+
+
 class _Function(NamedTuple):
     """Each parameter is its names in the libraries, joined by |, and perhaps =default.
 
@@ -27,6 +34,7 @@ _LOW = "min|a_min|min_val|min_value|clip_value_min"
 _HIGH = "max|a_max|max_val|max_value|clip_value_max"
 _TWO = f"{_X}|x1 other|y|x2"
 _CROSS_ENTROPY = "({1}*softplus(-{0}) + (1 - {1})*softplus({0}))"
+_LABELS_FIRST = _CROSS_ENTROPY.format("{1}", "{0}")
 _HUBER = "where(abs({0} - {1}) < {2}, ({0} - {1})**2/2, {2}*(abs({0} - {1}) - {2}/2))"
 _SPELLED = {
     **{name: (_X, f"{name}({{0}})") for name in UNARY_FUNCTIONS},
@@ -85,15 +93,14 @@ _SPELLED = {
         "{2}*({3}*{1}*softplus(-{0}) + (1 - {1})*softplus({0}))",
     ),
     "sigmoid_binary_cross_entropy": ("logits labels", _CROSS_ENTROPY),
-    "sigmoid_cross_entropy_with_logits": ("labels logits", _CROSS_ENTROPY.format("{1}", "{0}")),
+    "sigmoid_cross_entropy_with_logits": ("labels logits", _LABELS_FIRST),
     "weighted_cross_entropy_with_logits": (
         "labels logits pos_weight",
         "{2}*{0}*softplus(-{1}) + (1 - {0})*softplus({1})",
     ),
     "binary_crossentropy": (
         "target|y_true output|y_pred from_logits=0",
-        "where({2} > 0, {0}*softplus(-{1}) + (1 - {0})*softplus({1}), "
-        "-{0}*log({1}) - (1 - {0})*log(1 - {1}))",
+        "where({2} > 0, " + _LABELS_FIRST + ", -{0}*log({1}) - (1 - {0})*log(1 - {1}))",
     ),
     "soft_margin_loss": ("input target", "softplus(-{1}*{0})"),
     "mse_loss": ("input target", "({0} - {1})**2"),
@@ -109,8 +116,10 @@ FUNCTIONS = {
     for name in names.split()
 }
 # Arguments that say how rows are stored or averaged.
-UNREAD_KEYWORDS = {"reduction", "axis", "dim", "dtype", "name", "inplace", "keepdim", "keepdims"}
-UNREAD_KEYWORDS |= {"reduce", "size_average"}
+UNREAD_KEYWORDS = {
+    *("reduction", "reduce", "size_average", "axis", "dim", "keepdim", "keepdims"),
+    *("dtype", "name", "inplace"),
+}
 _GRADIENT_STOPS = ("detach", "stop_gradient")
 
 
@@ -137,13 +146,13 @@ def spell_call(name: str, given: Sequence[str], named: Mapping[str, str]) -> str
     return function.template.format(*values)
 
 
-def target_of(name: str, given: Sequence[str], named: Mapping[str, str]) -> tuple[str, int] | None:
-    """What a library's loss is given as the label, and the label that it takes for negatives."""
+def target_of(name: str, given: Sequence[str], named: Mapping[str, str]) -> Target | None:
+    """None unless the function is a loss that fixes the labels."""
     if not name.endswith(("entropy", "entropy_with_logits", "soft_margin_loss")):
         return None
     parameters = FUNCTIONS[name].parameters
     place = next(at for at, each in enumerate(parameters) if each.startswith(("target", "labels")))
-    return _arguments(name, parameters, given, named)[place], 0 if "entropy" in name else -1
+    return Target(_arguments(name, parameters, given, named)[place], 0 if "entropy" in name else -1)
 
 
 def _arguments(

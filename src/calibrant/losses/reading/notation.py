@@ -187,7 +187,7 @@ class _Reader:
             else:
                 exponent = self._exponent()
                 # x^2_+ is set as x_+^2 is.
-                if self._left[-1] == "_" and self._left.pop():
+                if self._take("_"):
                     if not self._take_plus():
                         raise self._stuck("as a subscript")
                     code = f"max({code}, 0)"

@@ -15,7 +15,13 @@ from calibrant.losses.formulas import (
     too_deep,
 )
 from calibrant.losses.reading import notation
-from calibrant.losses.reading.functions import LIBRARIES, UNREAD_KEYWORDS, spell_call, target_of
+from calibrant.losses.reading.functions import (
+    LIBRARIES,
+    UNREAD_KEYWORDS,
+    Target,
+    spell_call,
+    target_of,
+)
 from calibrant.losses.reading.statements import lines_of, syntax_of
 
 _SIGNS: dict[type[ast.AST], str] = {
@@ -42,13 +48,6 @@ class _Statement(NamedTuple):
         """The names that it reads, with `self.gamma` as gamma."""
         parts = ast.walk(self.syntax)
         return {getattr(part, "id", getattr(part, "attr", "")) for part in parts} - {""}
-
-
-class Target(NamedTuple):
-    """What a library's loss was given as the label, and the `code` that it takes for negatives."""
-
-    formula: str
-    code: int
 
 
 class Script:
@@ -166,7 +165,7 @@ class Script:
         named = {key: spell(each) for key, each in keywords.items() if key not in UNREAD_KEYWORDS}
         formula = spell_call(name, operands, named)
         if target := target_of(name, operands, named):
-            self.targets.append(Target(*target))
+            self.targets.append(target)
         reduction = ast.unparse(keywords.get("reduction", ast.Constant(None)))
         return f"{reduction}({formula})" if reduction in _POOLED.values() else formula
 

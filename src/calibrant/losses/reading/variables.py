@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 
 from calibrant.errors import InputError
 from calibrant.losses.formulas import parse
-from calibrant.losses.reading.scripts import Script, Target
+from calibrant.losses.reading.functions import Target
+from calibrant.losses.reading.scripts import Script
 from calibrant.losses.reading.tidying import tidied
 from calibrant.losses.reading.trials import Trials
 from calibrant.losses.reading.usage import Usage
@@ -76,7 +77,7 @@ class _Reader:
         script.spelled({})  # which finds the names that it reads
         self.names = sorted(script.variables_read)
         self._predictions = (*_PREDICTIONS, *script.own_variables)
-        if not self._among(*set(self.names) - set(_LABELS)):
+        if set(self.names) <= set(_LABELS):
             raise InputError("The loss does not depend on the model's output.")
         letters = dict.fromkeys((*_SCORES, *self._predictions), "f") | dict.fromkeys(_LABELS, "y")
         letters |= dict.fromkeys(_PROBABILITIES, "p") | dict.fromkeys(_PRODUCTS, "(y*f)")
@@ -139,11 +140,13 @@ class _Reader:
             self._script.spelled(self._bindings("u", y, predicts_scores=True))
             return self._script.targets
 
+        of_positives = targets(1)
+
         def suits(code: int) -> bool:
             """Each library gets two targets that mirror each other, as its own labels do."""
             return all(
                 trials.look_alike(f"{one.formula} + {other.formula}", str(1 + one.code))
-                for one, other in zip(targets(1), targets(code), strict=True)
+                for one, other in zip(of_positives, targets(code), strict=True)
             )
 
         return [*filter(suits, (-1, 0))] or [-1, 0]

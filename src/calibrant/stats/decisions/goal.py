@@ -247,8 +247,8 @@ def _cost_totals(sample: Sample) -> Floats:
     sides = (sample.fp_costs, ~sample.events), (sample.fn_costs, sample.events)
     totals = np.full(2, np.nan)
     for place, (costs, rows) in enumerate(sides):
-        weights: Floats = np.where(rows, mass, 0.0)
         if costs is not None:
+            weights: Floats = np.where(rows, mass, 0.0)
             totals[place] = costs @ weights
     return totals
 
