@@ -9,8 +9,9 @@ import calibrant
 
 PACKAGE = Path(calibrant.__file__).parent
 LAYERS = [
-    "errors", "documents", "paths", "saving", "policy", "records", "evidence", "columns", "stats",
-    "losses", "files", "report", "sections", "outcomes", "api", "estimators", "cli", "__main__",
+    "errors", "cores", "documents", "paths", "saving", "policy", "records", "evidence", "columns",
+    "stats", "losses", "files", "report", "sections", "outcomes", "api", "estimators", "cli",
+    "__main__",
 ]  # fmt: skip
 ONLY_USERS = {
     "pyarrow": ["columns", "files"],

@@ -14,7 +14,7 @@ from scipy.special import expit, logit
 
 import calibrant as cb
 from calibrant.api import metrics
-from calibrant.evidence.counting import count, count_pooled
+from calibrant.evidence.counting import count
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.tally import stacked
 from calibrant.stats.metrics import catalogue
@@ -117,14 +117,6 @@ def test_merged_tallies_are_the_tally_of_all_rows(rows, weighted):
     )
     for column in ("scores", "events", "non_events", "squares"):
         assert np.array_equal(getattr(merged, column), getattr(whole, column))
-
-
-@given(samples.rows(), st.lists(samples.PROBABILITIES, max_size=8))
-def test_counting_on_a_grid_is_counting_then_pooling(rows, edges):
-    sample = read_sample(*rows)
-    direct, pooled = count_pooled(sample, np.array(edges)), count(sample).pooled(edges)
-    for column in ("scores", "cuts", "events", "non_events"):
-        assert getattr(direct, column) == approx(getattr(pooled, column), rel=1e-12)
 
 
 @pytest.mark.parametrize("name", [name for name, metric in catalogue(10).items() if metric.batched])

@@ -13,7 +13,7 @@ from sklearn.isotonic import IsotonicRegression
 from sklearn.linear_model import LogisticRegression
 
 import calibrant as cb
-from calibrant.evidence.counting import sorting_order
+from calibrant.evidence.sorting import sorting_order
 from calibrant.stats.reliability import grades
 from calibrant.stats.reliability.significance import holm
 from tests import samples

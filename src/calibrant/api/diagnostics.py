@@ -9,7 +9,7 @@ from calibrant.api.documenting import public, taking
 from calibrant.api.metrics import binary_sample, one_score
 from calibrant.api.options import Labels, PerRow
 from calibrant.errors import InputError, require_between
-from calibrant.evidence.counting import unsorted_tally
+from calibrant.evidence.cells import count_closely
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.grids import scores_at
 from calibrant.evidence.resampling import Evidence, Resampling
@@ -17,6 +17,7 @@ from calibrant.evidence.sample import Sample
 from calibrant.policy.scales import Scale
 from calibrant.policy.scores import as_floats, checked_scores
 from calibrant.sections.audit.thresholds import net_benefit
+from calibrant.stats import shortcuts
 from calibrant.stats.decisions import worth
 from calibrant.stats.decisions.goal import MAX_GRID
 from calibrant.stats.reliability import significance
@@ -41,10 +42,9 @@ def spiegelhalter_test(sample: Sample) -> Significance:
     >>> round(spiegelhalter_test([0, 0, 1, 1], [0.2, 0.2, 0.8, 0.8]).statistic, 6)
     -1.0
     """
-    if sample.clusters is not None or sample.uplifts is not None:
-        return significance.spiegelhalter(gather(sample, Request()))
-    tally = unsorted_tally(sample)
-    return significance.spiegelhalter(Evidence(tally, tally))
+    if _are_independent(sample):
+        return shortcuts.spiegelhalter(sample)
+    return significance.spiegelhalter(gather(sample, Request()))
 
 
 @public
@@ -75,9 +75,17 @@ def hosmer_lemeshow_test(
     >>> hosmer_lemeshow_test([0, 1, 0, 1], [0.5] * 4).p_value
     1.0
     """
-    edges = Binning(n_bins, "quantile").edges
-    evidence = gather(binary_sample(locals()), Request(more_edges=edges))
-    return significance.hosmer_lemeshow(Bins(evidence, edges(evidence.tally)))
+    sample, binning = binary_sample(locals()), Binning(n_bins, "quantile")
+    if _are_independent(sample) and sample.scale == "probability":
+        tally = count_closely(sample, binning.may_cut)
+        evidence = Evidence(tally, tally.pooled(binning.edges(tally)))
+    else:
+        evidence = gather(sample, Request(more_edges=binning.edges))
+    return significance.hosmer_lemeshow(Bins(evidence, binning.edges(evidence.tally)))
+
+
+def _are_independent(sample: Sample) -> bool:
+    return sample.clusters is None and sample.uplifts is None
 
 
 @public

@@ -87,9 +87,14 @@ def is_text(kind: pa.DataType) -> bool:
 
 def distinct(values: pa.Array) -> tuple[NDArray[np.intp], pa.Array]:
     """Each row's code, and the values that occur, as text. A null has the code `MISSING`."""
-    if not pa.types.is_dictionary(values.type):
-        values = values.cast(pa.string()).dictionary_encode()
-    # A stored dictionary may list values that no row holds; encoding its indices drops them.
-    used = values.indices.dictionary_encode()
-    codes = to_numpy(used.indices.fill_null(from_numpy(np.array([MISSING], np.int32))[0]))
-    return codes.astype(np.intp), values.dictionary.take(used.dictionary).cast(pa.string())
+    if pa.types.is_dictionary(values.type):
+        # A stored dictionary may list values that no row holds; encoding its indices drops them.
+        used = values.indices.dictionary_encode()
+        texts = values.dictionary.take(used.dictionary).cast(pa.string())
+    else:
+        used = values.cast(pa.string()).dictionary_encode()
+        texts = used.dictionary
+    codes = used.indices
+    if codes.null_count:
+        codes = codes.fill_null(from_numpy(np.array([MISSING], np.int32))[0])
+    return to_numpy(codes).astype(np.intp), texts

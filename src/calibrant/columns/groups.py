@@ -1,19 +1,16 @@
 """The columns that divide rows into segments, periods, grades and clusters."""
 
-import zlib
 from collections.abc import Callable, Hashable, Sequence
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from calibrant.columns.column import Column
 from calibrant.columns.dates import read_days
 from calibrant.errors import InputError
 from calibrant.evidence.remarks import Remarks, Spellings
-from calibrant.policy.categories import MISSING, Categories, cross
+from calibrant.policy.categories import Categories, cross
 from calibrant.policy.labels import NO_NAME, fold, spell
-from calibrant.policy.scores import refuse_rows
 
 PERIODS: dict[str, Callable[[date], str]] = {
     "day": date.isoformat,
@@ -72,11 +69,3 @@ def read_periods(
         "date_origin (--date-origin)."
     )
     return cross([days.renamed(PERIODS[period])]), Remarks(notes=frozenset([said] * assumed_unix))
-
-
-def read_clusters(column: Column, merged: bool) -> tuple[NDArray[np.uint32], Remarks]:
-    """A number for each cluster that is the same in every chunk and on every machine."""
-    ids, remarks = read_keys(column, ("cluster", 0), merged)
-    refuse_rows(ids.codes == MISSING, f"{column.title} is missing", column.where)
-    keys = [zlib.crc32(text.encode(errors="replace")) for text in ids.levels]
-    return np.array(keys, np.uint32)[ids.codes], remarks

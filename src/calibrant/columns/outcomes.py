@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from calibrant.columns.column import Column
 from calibrant.columns.groups import read_keys
+from calibrant.cores import by_block
 from calibrant.errors import InputError, listed
 from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.policy.categories import MISSING, Categories, concatenate
@@ -55,10 +56,14 @@ def read_outcomes(column: Column, pos_label: Hashable | None) -> Events:
         if values.dtype.kind == "b":
             return Events(values, non_event=None if values.all() else 0)
         if values.dtype.kind in "iuf":
-            events = values == 1
-            count = np.count_nonzero(events)
-            if count == np.count_nonzero(values):
-                return Events(events, non_event=None if count == len(events) else 0)
+            events = np.empty(len(values), np.bool_)
+
+            def are_binary(rows: slice) -> bool:
+                ones = np.equal(values[rows], 1, out=events[rows])
+                return np.count_nonzero(ones) == np.count_nonzero(values[rows])
+
+            if all(by_block(are_binary, len(values))):
+                return Events(events, non_event=None if events.all() else 0)
     if not isinstance(pos_label, Hashable):
         raise InputError(f"pos_label must be one label; got {pos_label!r}.")
     return events_among(read_labels(column, [pos_label]), pos_label, column)

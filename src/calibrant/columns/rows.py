@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from calibrant.columns.classes import are_sorted, class_scores, read_truth
+from calibrant.columns.clusters import read_clusters
 from calibrant.columns.column import Column
 from calibrant.columns.features import read_features
-from calibrant.columns.groups import read_clusters, read_groups, read_periods
+from calibrant.columns.groups import read_groups, read_periods
 from calibrant.columns.numbers import read_amounts, read_numbers, read_table
 from calibrant.columns.outcomes import Events, event_column, read_hits, read_labels, read_outcomes
 from calibrant.columns.roles import Conventions, Roles

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Indices, Tally
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
 
 BUCKETS = 256
@@ -74,12 +75,12 @@ class ClusterRoster:
     def buckets(self, clusters: NDArray[np.uint32], seed: int) -> Indices:
         if len(self.keys) <= BUCKETS:
             shuffled = np.random.default_rng([seed, 2]).permutation(len(self.keys))
-            return shuffled.take(np.searchsorted(self.keys, clusters), mode="clip")
+            return shuffled.take(locate(self.keys + 0.5, clusters), mode="clip")
         # Multiply-shift hashing twice over: keys of neighbouring ids are far from random.
         odd = np.random.default_rng([seed, 2]).integers(2**64, size=2, dtype=np.uint64) | 1
         mixed = clusters * odd[0]
         mixed = (mixed ^ (mixed >> np.uint64(32))) * odd[1]
-        buckets: Indices = ((mixed >> np.uint64(40)) % np.uint64(BUCKETS)).astype(np.intp)
+        buckets: Indices = (mixed >> np.uint64(40)).view(np.intp) & (BUCKETS - 1)
         return buckets
 
 
@@ -98,7 +99,7 @@ class TableEntries(NamedTuple):
 
 def table_entries(sample: Sample, cuts: Floats, buckets: Indices, size: int) -> TableEntries:
     """An entry for each row, or the whole table where that is smaller."""
-    cell = np.searchsorted(cuts, sample.scores, side="right") - 1
+    cell = locate(cuts, sample.scores) - 1
     places, mass = (buckets * 2 + ~sample.events) * len(cuts) + cell, sample.mass
     if len(places) < (length := size * 2 * len(cuts)):
         return TableEntries(places, 1.0 if mass is None else mass)

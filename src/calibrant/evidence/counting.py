@@ -1,22 +1,17 @@
-"""From rows to their tally, by sorting numbers that carry their own baggage.
-
-An argsort costs several times as much as a sort. So whatever must travel with a score, its
-outcome or its row number, is packed into the low bits of the score itself.
-"""
+"""From rows to their exact tally."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from calibrant.cores import by_block
 from calibrant.evidence.censoring.noise import censoring_sums
 from calibrant.evidence.sample import Sample, known, require_rows
-from calibrant.evidence.tally import Indices, Tally, run_means, run_starts, run_sums
+from calibrant.evidence.sorting import outcomes_of, sorted_keys, sorting_order
+from calibrant.evidence.tally import Indices, Tally
 from calibrant.policy.forms import PLAIN
 from calibrant.policy.scales import Floats, Scale
-
-_PACKING_PAYS_FROM = 4096
 
 
 def count(sample: Sample) -> Tally:
@@ -25,38 +20,35 @@ def count(sample: Sample) -> Tally:
         tally = _count_unweighted(sample)
     else:
         needed = Sample(sample.events, sample.scores, sample.scale, sample.counts, sample.weights)
-        needed = known(replace(needed, uplifts=sample.uplifts))
-        tally = unsorted_tally(needed.take(sorting_order(needed.scores))).with_ties_merged()
+        tally = _count_weighted(known(replace(needed, uplifts=sample.uplifts)))
     return tally if sample.form is PLAIN else replace(tally, form=sample.form)
 
 
-def count_pooled(sample: Sample, edges: Floats) -> Tally:
-    """`count(sample).pooled(edges)`, where possible without building the exact tally first."""
-    if sample.mass is not None or sample.scale != "probability":
-        return count(sample).pooled(edges)
-    ordered, is_event = _in_order(sample.scores, sample.events, sample.scale)
-    starts = run_starts(ordered, sample.form.cuts(edges))
-    sizes = np.diff(starts, append=len(ordered))
-    events = np.add.reduceat(is_event, starts, dtype=np.float64)
-    means = run_means(ordered, run_sums(ordered, starts) / sizes, starts)
-    return Tally(means, ordered[starts], events, sizes - events, sample.scale, form=sample.form)
+def moment_lines(sample: Sample) -> list[Floats | None]:
+    """What each row adds to a tally's `moments`, where None is one for each."""
+    if (weights := sample.weighting) is None:
+        return []
+    squares = weights * weights
+    lines = [sample.counts, squares if sample.counts is None else sample.counts * squares]
+    return lines if sample.uplifts is None else [*lines, *censoring_sums(sample)]
 
 
-def unsorted_tally(sample: Sample) -> Tally:
-    """A cell for each row, as they come. It serves only formulas that are sums over cells."""
-    require_rows(len(sample), sample.dropped)
-    mass, is_event = sample.mass, sample.events
-    events = is_event.astype(np.float64) if mass is None else mass * is_event
-    non_events, moments = (1 if mass is None else mass) - events, None
-    if (weights := sample.weighting) is not None:
-        counts: Any = 1.0 if sample.counts is None else sample.counts
-        lines = [counts, counts * weights**2]
-        lines += () if sample.uplifts is None else censoring_sums(sample)
-        moments = np.empty((2 * len(lines), len(sample)))
-        for line, of_events, of_others in zip(lines, moments[::2], moments[1::2], strict=True):
-            np.multiply(is_event, line, out=of_events)
-            np.subtract(line, of_events, out=of_others)
-    return Tally(sample.scores, sample.scores, events, non_events, sample.scale, moments)
+def _count_weighted(sample: Sample) -> Tally:
+    require_rows(len(sample))
+    order, scores = sorting_order(sample.scores), np.empty(len(sample))
+    table = np.empty((2 + 2 * len(moment_lines(sample.take(slice(0)))), len(sample)))
+
+    def fill(cells: slice) -> None:
+        rows = sample.take(order[cells])
+        scores[cells], lines = rows.scores, [rows.mass, *moment_lines(rows)]
+        for line, of_events, of_others in zip(lines, table[::2], table[1::2], strict=True):
+            own = 1.0 if line is None else line
+            np.multiply(rows.events, own, out=of_events[cells])
+            np.subtract(own, of_events[cells], out=of_others[cells])
+
+    by_block(fill, len(sample))
+    moments = table[2:] if len(table) > 2 else None
+    return Tally(scores, scores, table[0], table[1], sample.scale, moments).with_ties_merged()
 
 
 def _count_unweighted(sample: Sample) -> Tally:
@@ -73,21 +65,6 @@ def _count_unweighted(sample: Sample) -> Tally:
     events = np.concatenate([low.events, high.events])
     non_events = np.concatenate([low.non_events, high.non_events])
     return Tally(ordered, ordered, events, non_events, sample.scale)
-
-
-def sorted_keys(scores: Floats, is_event: NDArray[np.bool_], scale: Scale) -> NDArray[np.uint64]:
-    """|score| in order, non-events first: shifting the sign bit out makes room for the outcome."""
-    keys = scores.view(np.uint64) << np.uint64(1)
-    keys |= is_event
-    # Floats sort faster, and the keys of probabilities are all valid ones.
-    keys.view(np.float64 if scale == "probability" else np.uint64).sort()
-    return keys
-
-
-def outcomes_of(keys: NDArray[np.uint64]) -> NDArray[np.bool_]:
-    lowest_bytes = keys.astype(np.uint8)
-    lowest_bytes &= 1
-    return lowest_bytes.view(np.bool_)
 
 
 def _in_order(
@@ -119,21 +96,3 @@ def _steps(running: Indices, start: int) -> Floats:
     steps[0] = running[0] - start
     np.subtract(running[1:], running[:-1], out=steps[1:])
     return steps
-
-
-def sorting_order(scores: Floats) -> Indices:
-    """An argsort: sort on the scores' leading bits, then mend the few that these misplace."""
-    if len(scores) < _PACKING_PAYS_FROM:
-        return np.argsort(scores)
-    row_bits = np.int64((1 << len(scores).bit_length()) - 1)
-    keys = scores.view(np.int64) & ~row_bits
-    keys |= np.arange(len(scores))
-    keys.view(np.float64).sort()
-    order: Indices = keys & row_bits
-    keys &= ~row_bits
-    leading = keys.view(np.float64)
-    shared = leading[1:] == leading[:-1]
-    suspects = np.flatnonzero(np.append(shared, False) | np.append(False, shared))
-    rows = order[suspects]
-    order[suspects] = rows[np.argsort(scores[rows], kind="stable")]
-    return order

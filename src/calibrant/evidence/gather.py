@@ -6,16 +6,19 @@ up, so chunks can be read anywhere, in any order.
 """
 
 import math
-from collections.abc import Callable, Hashable, Mapping
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.evidence.buckets import ClusterRoster, TableEntries, table_entries
-from calibrant.evidence.counting import count, count_pooled
+from calibrant.evidence.cells import added_up, count_pooled
+from calibrant.evidence.counting import count
 from calibrant.evidence.digest import digest
 from calibrant.evidence.grids import adaptive_edges, coarse, quantile_cuts
 from calibrant.evidence.pooling import Grid, glimpse
@@ -23,13 +26,14 @@ from calibrant.evidence.remarks import NO_REMARKS, Remarks
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.sample import Sample, concatenate, known, require_rows, unweighed
 from calibrant.evidence.source import Source, require_few_parts, viewed
-from calibrant.evidence.tally import Tally, ratio, run_sums, stacked
+from calibrant.evidence.tally import Tally, ratio, run_sums
 from calibrant.policy.scales import Floats
 
 Partition = Callable[[Sample], Mapping[Hashable, Sample]]
 Layouts = Mapping[Hashable, tuple[Floats, ClusterRoster]]
 Means = Mapping[str, Callable[[Sample], float]]
 MAX_TABLE_ENTRIES = 2**29
+_MERGED_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,16 @@ class _Summary:
     sums: Floats
     roster: ClusterRoster | None
 
-    def merged(self, other: _Summary, grid: Grid) -> _Summary:
-        roster = self.roster + other.roster if self.roster and other.roster else None
-        tally = stacked([self.tally, other.tally], grid.edges)
-        return _Summary(tally, self.sums + other.sums, roster)
+
+def _merged(parts: Sequence[_Summary], grid: Grid | None) -> _Summary:
+    if grid is None or len(parts) == 1:
+        return parts[0]
+    rosters = [part.roster for part in parts if part.roster]
+    return _Summary(
+        added_up([part.tally for part in parts], grid.edges),
+        np.sum([part.sums for part in parts], axis=0),
+        reduce(operator.add, rosters) if rosters else None,
+    )
 
 
 class _Pass(NamedTuple):
@@ -168,7 +178,7 @@ def with_clusters(evidence: Evidence, table: Floats) -> Evidence:
 
 
 def _pass_over(source: Source, request: Request, partition: Partition, grid: Grid | None) -> _Pass:
-    summaries: dict[Hashable, _Summary] = {}
+    waiting: dict[Hashable, list[_Summary]] = defaultdict(list)
     remarks, glimpses = NO_REMARKS, []
     for chunk in source.map_chunks(
         partial(_summarise, partition, grid, request.means, request.digests)
@@ -176,11 +186,12 @@ def _pass_over(source: Source, request: Request, partition: Partition, grid: Gri
         remarks += chunk.remarks
         glimpses += chunk.glimpses
         for key, part in chunk.summaries.items():
-            seen = summaries.get(key)
-            summaries[key] = part if seen is None or grid is None else seen.merged(part, grid)
-        require_few_parts(len(summaries))
-    require_rows(len(summaries), remarks.dropped)
-    return _Pass(summaries, remarks, glimpses)
+            waiting[key].append(part)
+            if len(waiting[key]) == _MERGED_AT_ONCE:
+                waiting[key] = [_merged(waiting[key], grid)]
+        require_few_parts(len(waiting))
+    require_rows(len(waiting), remarks.dropped)
+    return _Pass({key: _merged(parts, grid) for key, parts in waiting.items()}, remarks, glimpses)
 
 
 def _summarise(

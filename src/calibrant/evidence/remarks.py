@@ -10,7 +10,7 @@ from calibrant.policy.categories import Categories
 from calibrant.policy.labels import fold
 
 # Of more names than this, only those that already have a lookalike are remembered.
-_REMEMBERED = 2000
+REMEMBERED = 2000
 _SHOWN = 3
 
 
@@ -20,15 +20,15 @@ class Spellings:
 
     title: str
     merged: bool
-    rows: Counter[str]
+    rows: Counter[str] = field(default_factory=Counter)
 
     @staticmethod
     def of(title: str, merged: bool, names: Categories) -> Spellings:
         texts = names.levels
         # Most long lists of ids are ASCII, where folding each in full would find nothing more.
-        is_plain = len(texts) > _REMEMBERED and all(map(str.isascii, texts))
+        is_plain = len(texts) > REMEMBERED and all(map(str.isascii, texts))
         if is_plain and len(set(map(str.lower, texts))) == len(texts):
-            return Spellings(title, merged, Counter())
+            return Spellings(title, merged)
         rows = Counter(dict(zip(texts, names.rows().tolist(), strict=True)))
         return Spellings(title, merged, rows)._pruned()
 
@@ -36,7 +36,7 @@ class Spellings:
         return replace(self, rows=self.rows + other.rows)._pruned()
 
     def _pruned(self) -> Spellings:
-        if len(self._by_key) <= _REMEMBERED:
+        if len(self._by_key) <= REMEMBERED:
             return self
         kept = {text: self.rows[text] for texts in self._lookalikes for text in texts}
         return replace(self, rows=Counter(kept))

@@ -123,7 +123,7 @@ def concatenate(parts: Sequence[Sample]) -> Sample:
 
 def without_weightless(sample: Sample) -> Sample:
     mass = sample.mass
-    return sample if mass is None or mass.all() else sample.take(np.flatnonzero(mass))
+    return sample if mass is None or mass.min(initial=1) > 0 else sample.take(np.flatnonzero(mass))
 
 
 def known(sample: Sample) -> Sample:

@@ -81,7 +81,8 @@ def weighted_by_cost(usual_fp: float, usual_fn: float, sample: Sample) -> Sample
 def by_group(grouping: str, sample: Sample) -> dict[Hashable, Sample]:
     column = sample.groupings[grouping]
     require_few_parts(len(column.levels))
-    order = np.argsort(column.codes.astype(np.int16), kind="stable")
+    narrow = column.codes.astype(np.min_scalar_type(len(column.levels)))
+    order = np.argsort(narrow, kind="stable")  # a radix sort, with a pass for each byte
     ordered = replace(sample, groupings={}, features=None).take(order)
     ends = np.cumsum(np.bincount(column.codes, minlength=len(column.levels))).tolist()
     return {
@@ -92,7 +93,8 @@ def by_group(grouping: str, sample: Sample) -> dict[Hashable, Sample]:
 
 def only_groups(grouping: str, wanted: Collection[Hashable], sample: Sample) -> Sample:
     column = sample.groupings[grouping]
-    return sample.take(np.array([level in wanted for level in column.levels], bool)[column.codes])
+    is_wanted = np.array([level in wanted for level in column.levels], bool)
+    return sample.take(np.flatnonzero(is_wanted.take(column.codes)))
 
 
 def require_few_parts(parts: int) -> None:

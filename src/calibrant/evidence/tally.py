@@ -200,8 +200,8 @@ class Tally:
         )
 
 
-def stacked(tallies: Sequence[Tally], grid: Floats | None = None) -> Tally:
-    """The tally of all their rows. Tallies that were pooled must all be pooled on `grid`."""
+def end_to_end(tallies: Sequence[Tally]) -> Tally:
+    """All their cells, which are then out of order."""
 
     def joined(column: str) -> Any:
         return np.concatenate([getattr(tally, column) for tally in tallies], axis=-1)
@@ -209,12 +209,13 @@ def stacked(tallies: Sequence[Tally], grid: Floats | None = None) -> Tally:
     first, scores, cuts = tallies[0], joined("scores"), joined("cuts")
     moments = None if first.moments is None else joined("moments")
     events, non_events = joined("events"), joined("non_events")
-    together = Tally(scores, cuts, events, non_events, first.scale, moments, form=first.form)
-    together = together.take(np.argsort(scores, kind="stable"))
-    if grid is None:
-        return together.with_ties_merged()
-    # Means and lowest scores sort alike between cells of the grid, if not within one.
-    return replace(together, cuts=np.sort(cuts, kind="stable")).pooled(grid)
+    return Tally(scores, cuts, events, non_events, first.scale, moments, form=first.form)
+
+
+def stacked(tallies: Sequence[Tally]) -> Tally:
+    """The tally of all their rows. None of them is pooled."""
+    together = end_to_end(tallies)
+    return together.take(np.argsort(together.scores, kind="stable")).with_ties_merged()
 
 
 def run_starts(ordered: Floats, edges: ArrayLike) -> Indices:

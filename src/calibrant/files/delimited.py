@@ -6,7 +6,7 @@ tell blank rows from empty cells, and on which line a row starts.
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from calibrant.columns.arrow import from_strings, is_blank
+from calibrant.cores import side_by_side
 from calibrant.errors import InputError, quoted
 from calibrant.files.dialect import END_OF_FILE, TextFormat, is_blank_row, single_spaced
 from calibrant.files.header import refuse_total
@@ -56,9 +57,13 @@ class Delimited(Parser):
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         line, unfinished, last = self.header_lines.stop + 1, "", None
         previous = "".join(self.title_and_header())[-1:] if self.keeps_blank_rows else ""
-        for block in blocks(self.file, self.encoding, self.header_lines.stop):
-            block = unfinished + block
-            if batch := self._read_regular(block, line, positions):
+        texts = blocks(self.file, self.encoding, self.header_lines.stop)
+        # Each block is read as if it began a row, which nearly all do.
+        for block, batch in side_by_side(partial(self._read_regular, positions), texts):
+            if unfinished:
+                block, batch = self._read_regular(positions, unfinished + block)
+            if batch:
+                batch = replace(batch, numbers=range(line, line + len(batch.numbers)))
                 line, unfinished = line + len(batch.numbers), ""
                 last_record = _last_line(block)
             else:
@@ -79,7 +84,10 @@ class Delimited(Parser):
             for record in self.dialect.records([last[0]]):
                 refuse_total(record.cells, self.where(last[1]))
 
-    def _read_regular(self, block: str, line: int, positions: Sequence[int]) -> Batch | None:
+    def _read_regular(self, positions: Sequence[int], block: str) -> tuple[str, Batch | None]:
+        return block, self._by_arrow(positions, block)
+
+    def _by_arrow(self, positions: Sequence[int], block: str) -> Batch | None:
         if '"' in block and (
             self.dialect.aligned
             or self.dialect.escaped
@@ -111,10 +119,13 @@ class Delimited(Parser):
             )
         except pa.ArrowInvalid:
             return None
-        arrays = [column.combine_chunks() for column in table.columns]
+        arrays = [
+            each.chunk(0) if each.num_chunks == 1 else each.combine_chunks()
+            for each in table.columns
+        ]
         if len(table) != n_lines or _may_hold_blank_row(arrays):
             return None
-        return Batch(arrays, range(line, line + len(table)), partial(split_lines, block))
+        return Batch(arrays, range(len(table)), partial(split_lines, block))
 
     def _read_any(
         self, block: str, line: int, positions: Sequence[int], previous: str

@@ -1,14 +1,15 @@
 """A function of each chunk of a dataset, computed here, on threads or on a cluster."""
 
-import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, wait
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
+from calibrant.cores import side_by_side
 from calibrant.errors import InputError
 from calibrant.files.dataset import Dataset
 from calibrant.files.progress import row_progress
@@ -17,7 +18,6 @@ from calibrant.files.shards import Chunk, Shard
 ROWS_IN_MEMORY = 4_000_000
 FEATURE_VALUES_IN_MEMORY = 60_000_000
 PATIENCE_SECONDS = 20
-_MAX_THREADS = 4
 _LONG_SHARD = 8_000_000
 _REMOTE_TASKS_AHEAD = 128
 
@@ -38,30 +38,26 @@ def map_dataset[T](dataset: Dataset, function: Callable[[Chunk], T], access: Acc
         if hasattr(given, "get_executor"):
             # Dask must not cache its tasks: files change under the same name.
             executor = given.get_executor(pure=False)
-            results = _in_order(executor, function, shards, _REMOTE_TASKS_AHEAD, given.nthreads)
+            results: Iterator[tuple[int, T]] = _in_order(
+                executor, function, shards, _REMOTE_TASKS_AHEAD, given.nthreads
+            )
         elif given is not None:
             results = _in_order(given, function, shards, _REMOTE_TASKS_AHEAD)
         elif len(shards) > 1 and max(shard.estimated_rows for shard in shards) < _LONG_SHARD:
-            results = _on_threads(function, shards)
+            results = chain.from_iterable(side_by_side(partial(_whole_shard, function), shards))
         else:
-            results = (pair for shard in shards for pair in _each_chunk(function, shard))
+            results = side_by_side(partial(_counted, function), dataset.chunks())
         for rows, result in results:
             advance(rows)
             yield result
 
 
-def _each_chunk[T](function: Callable[[Chunk], T], shard: Shard) -> Iterator[tuple[int, T]]:
-    return ((len(chunk), function(chunk)) for chunk in shard.chunks())
+def _counted[T](function: Callable[[Chunk], T], chunk: Chunk) -> tuple[int, T]:
+    return len(chunk), function(chunk)
 
 
 def _whole_shard[T](function: Callable[[Chunk], T], shard: Shard) -> list[tuple[int, T]]:
-    return list(_each_chunk(function, shard))
-
-
-def _on_threads[T](function: Callable[[Chunk], T], shards: list[Shard]) -> Iterator[tuple[int, T]]:
-    threads = min(os.cpu_count() or 1, _MAX_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        yield from _in_order(pool, function, shards, threads + 1)
+    return [_counted(function, chunk) for chunk in shard.chunks()]
 
 
 def _in_order[T](

@@ -45,13 +45,8 @@ class Categories:
 def categorise(array: NDArray[Any]) -> Categories:
     """The distinct values as they are. Objects that cannot be hashed raise a TypeError."""
     kind = array.dtype.kind
-    if kind == "i" and len(array) and int(array.max()) - int(array.min()) < 2**16:
-        offsets = array.astype(np.intp, copy=False) - int(array.min())
-        seen = np.bincount(offsets) > 0
-        levels = (np.flatnonzero(seen) + int(array.min())).tolist()
-        return Categories((np.cumsum(seen) - 1)[offsets], tuple(levels))
     if kind in "biufMm":
-        distinct, codes = np.unique(array, return_inverse=True)
+        codes, distinct = _counted(array) or np.unique(array, return_inverse=True)[::-1]
         is_plain = kind in "biu" or array.dtype == np.float64
         return Categories(codes, tuple(distinct.tolist() if is_plain else distinct))
     code_of: defaultdict[Hashable, int] = defaultdict(count().__next__)
@@ -59,12 +54,27 @@ def categorise(array: NDArray[Any]) -> Categories:
     return Categories(codes, tuple(code_of))
 
 
+def _counted(array: NDArray[Any]) -> tuple[Any, Any] | None:
+    """The codes and the distinct values of integers or days in a narrow range, with no sort."""
+    if array.dtype.kind == "f" or array.dtype == np.uint64 or not len(array):
+        return None
+    whole = array.astype(np.intp, copy=False)
+    least = int(whole.min())
+    if int(whole.max()) - least >= 2**16:
+        return None
+    offsets = whole - least
+    seen = np.bincount(offsets) > 0
+    codes = offsets if seen.all() else (np.cumsum(seen) - 1).take(offsets)
+    return codes, (np.flatnonzero(seen) + least).astype(array.dtype)
+
+
 def cross(columns: Sequence[Categories]) -> Categories:
     """The combinations of names that occur, each as a tuple. Missing is a name of its own."""
-    codes, levels = np.zeros(len(columns[0]), np.intp), [tuple[str, ...]()]
+    codes: Any = 0
+    levels = [tuple[str, ...]()]
     for column in columns:
         names = (MISSING_NAME, *column.levels)
-        pairs = categorise(codes * len(names) + column.codes + 1)
+        pairs = categorise(column.codes + (codes * len(names) + 1))
         places = (divmod(pair, len(names)) for pair in pairs.levels)
         codes, levels = pairs.codes, [(*levels[old], names[new]) for old, new in places]
     # A name may itself be spelled "(missing)".

@@ -14,6 +14,7 @@ from calibrant.errors import InputError, listed, quoted, require_between
 from calibrant.policy.forms import ScoreForm
 from calibrant.policy.labels import spell
 from calibrant.policy.maps import CalibrationMap
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
 from calibrant.policy.scores import score_range
 
@@ -58,7 +59,7 @@ class Grading:
     def places(self, rising: Any, form: ScoreForm) -> Any:
         if isinstance(rising, float):
             return bisect_right(self.cuts_for(form), rising)
-        return np.searchsorted(self.cuts_for(form), rising, side="right")
+        return locate(self.cuts_for(form), rising)
 
     def to_dict(self) -> Document:
         document: Document = plain(vars(self))

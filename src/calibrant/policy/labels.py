@@ -15,6 +15,8 @@ NO_NAME = ("", "nan", "NaN")
 TRUTH = {"true": True, "false": False}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0+")
 _ROUND_NUMBER = re.compile(r"[1-9](\.\d{1,9})?e\+(0\d|1[0-4])")  # R writes the id 100000 as 1e+05
+# In text without any of these, `spell` finds nothing to change, and `fold` only capitals.
+RESPELLED = r"[^!-~]|\.0+$|e\+|^(true|false|nan|)$"
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,20}([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?")
 
 

@@ -12,6 +12,7 @@ from calibrant.documents import Document, plain
 from calibrant.errors import InputError, require_choice
 from calibrant.policy.intake import Intake
 from calibrant.policy.inversion import first_reaching
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import SCALES, Floats, Scale, logit, margins, sigmoid
 from calibrant.policy.scores import score_range
 
@@ -255,7 +256,7 @@ class VennAbersMap(CalibrationMap):
         return np.maximum.accumulate(self.upper / (1 - self.lower + self.upper))
 
     def _step(self, scores: Floats) -> Any:
-        return np.searchsorted(self.starts[1:], scores, side="right")
+        return locate(self.starts[1:], scores)
 
     def _is_sound(self) -> bool:
         rising = all(_are_rising_probabilities(p, self.starts) for p in (self.lower, self.upper))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibrant.cores import by_block
 from calibrant.errors import InputError, listed
 from calibrant.policy.forms import Precision
 from calibrant.policy.scales import Floats, Scale
@@ -160,9 +161,18 @@ def count_rounded_rows(scores: Numbers, name: str, where: Locator) -> int:
     return int(np.count_nonzero(np.abs(excess) > _EXACT_SUM))
 
 
+def _are_within(values: Floats, low: float, high: float) -> bool:
+    """NaN is not."""
+
+    def holds(rows: Any) -> bool:
+        return bool(values[rows].min() >= low and values[rows].max() <= high)
+
+    return not values.size or (all(by_block(holds, len(values))) if values.ndim else holds(()))
+
+
 def checked_amounts(amounts: Floats, name: str, where: Locator) -> Floats:
     """Weights, counts or costs."""
-    if amounts.size and not (amounts.min() >= 0 and amounts.max() <= MAX_AMOUNT):
+    if not _are_within(amounts, 0, MAX_AMOUNT):
         refuse_rows(np.isnan(amounts), f"{name} is missing (NaN)", where)
         refuse_rows(amounts < 0, f"{name} is negative", where)
         refuse_rows(amounts > MAX_AMOUNT, f"{name} is above {MAX_AMOUNT:g}", where)
@@ -176,7 +186,7 @@ def score_range(scale: Scale) -> tuple[float, float]:
 def checked_scores(scores: Floats, scale: Scale, name: str, where: Locator = position) -> Floats:
     """The very same array, unless rounding has left probabilities just outside [0, 1]."""
     low, high = score_range(scale)
-    if scores.size == 0 or (scores.min() >= low and scores.max() <= high):
+    if _are_within(scores, low, high):
         return scores
     by_row = scores.reshape(len(np.atleast_1d(scores)), -1)
     refuse_rows(np.isnan(by_row).any(axis=1), f"{name} is missing (NaN)", where)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from calibrant.errors import InputError
+from calibrant.evidence.cells import count_closely
 from calibrant.evidence.counting import count
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
@@ -17,7 +18,7 @@ from calibrant.evidence.sample import Sample, known
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats
-from calibrant.stats import influence, ranking, scores, shortcuts
+from calibrant.stats import influence, pair_counting, ranking, scores, shortcuts
 from calibrant.stats.held_out import best_saving_interval, event_rate_map
 from calibrant.stats.rates import critical_normal, wilson
 from calibrant.stats.recalibration.calibrators import face_value
@@ -34,9 +35,10 @@ class Metric:
 
     A `batched` formula takes replicates on a leading axis. `edges` are the scores that the
     evidence's cells must not straddle, and `resolution` asks for finer cells than the coarse ones.
-    `shortcut` is a quicker way to the value alone, where it applies. Only a value that
-    `needs_design` depends on whether weights are counts. Resamples take the weights for censoring
-    as known, so a metric that is resampled has another way to its estimate `under_censoring`.
+    `shortcut` is a quicker way to the value alone, where it applies. So is to name the pooled
+    cells whose inner order it `depends_on`. Only a value that `needs_design` depends on whether
+    weights are counts. Resamples take the weights for censoring as known, so a metric that is
+    resampled has another way to its estimate `under_censoring`.
     """
 
     title: str
@@ -45,6 +47,7 @@ class Metric:
     interval: Callable[[Evidence, float], Estimate] | None = None
     batched: bool = True
     shortcut: Callable[[Sample], float | None] | None = None
+    depends_on: Callable[[Tally], Any] | None = None
     needs_design: bool = False
     edges: Callable[[Tally], Floats] | None = None
     resolution: int = 0
@@ -59,6 +62,9 @@ class Metric:
         if sample.weighting is not None and not self.needs_design:
             sample = known(sample)
             sample = replace(sample, counts=sample.mass, weights=None, uplifts=None)
+        # A cell's mean probability is exact; the sigmoid of its mean logit is not.
+        if self.depends_on and (sample.scale == "probability" or not self.needs_probabilities):
+            return float(self.formula(count_closely(sample, self.depends_on)))
         return float(self.formula(count(sample)))
 
     def estimate(self, evidence: Evidence, value: float | None = None) -> Estimate:
@@ -219,6 +225,7 @@ def _binned(title: str, formula: Any, interval: Any, binning: Binning) -> Metric
         interval=partial(interval, binning=binning),
         batched=is_uniform_ece,
         shortcut=partial(shortcuts.uniform_ece, binning.n_bins) if is_uniform_ece else None,
+        depends_on=binning.may_cut if binning.strategy == "quantile" else None,
         edges=binning.edges,
         needs_design=formula is errors.debiased_ece,
     )
@@ -246,7 +253,7 @@ def _gap_quantile(title: str, share: float) -> Metric:
 _RANKING = Metric("ROC AUC", scores.roc_auc, "logit", needs_probabilities=False)
 ROC_AUC = replace(
     _RANKING,
-    shortcut=shortcuts.roc_auc,
+    shortcut=pair_counting.roc_auc,
     under_censoring=lambda evidence, _: ranking.auc_estimate(evidence),
 )
 _NO_FIT = "the scores are constant or separate the outcomes, or only one outcome occurs"
@@ -267,6 +274,7 @@ UNBINNED = {
         title="KS",
         formula=scores.kolmogorov_smirnov,
         interval=_ks_interval,
+        depends_on=scores.may_hold_widest_gap,
         resolution=96,
     ),
     "average_precision": replace(

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 import scipy
 
-from calibrant.evidence.counting import sorting_order
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import as_probabilities
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
 from calibrant.stats.decisions.objectives import Cost
@@ -48,8 +48,7 @@ class _Entrant:
             yield "brier", scores.brier.loss(rows.scores, rows.scale, rows.events)
             yield "log_loss", scores.log_loss.loss(rows.scores, rows.scale, rows.events)
             yield "ece", signed_gaps(self.bin_cuts, self.bin_residuals, rows)
-        order, cells = sorting_order(rows.scores), np.empty(len(rows), np.intp)
-        cells[order] = np.searchsorted(self.cuts, rows.scores[order], "right") - 1
+        cells = locate(self.cuts, rows.scores) - 1
         yield "roc_auc", self.auc_influence.ravel()[cells + len(self.cuts) * ~rows.events]
         if self.threshold is not None:
             fp = self.costs.fp_cost if rows.fp_costs is None else rows.fp_costs
@@ -60,7 +59,7 @@ class _Entrant:
 
 def signed_gaps(cuts: Floats, residuals: Floats, rows: Sample) -> Floats:
     """Their mean is the ECE of the bins that have these cuts and residuals."""
-    signs = np.where(residuals < 0, -1.0, 1.0)[np.searchsorted(cuts, rows.scores, "right") - 1]
+    signs = np.where(residuals < 0, -1.0, 1.0)[locate(cuts, rows.scores) - 1]
     return signs * (rows.events - as_probabilities(rows.scores, rows.scale))
 
 

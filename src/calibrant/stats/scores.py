@@ -1,17 +1,17 @@
 """Proper scores, their decomposition, and measures of level and of ranking."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from calibrant.cores import by_block
 from calibrant.evidence.memo import once, remembered
 from calibrant.evidence.tally import Tally, as_probabilities, ratio
 from calibrant.policy.scales import Floats, Scale, logit, softplus
 from calibrant.stats.recalibration.isotonic import isotonic_steps
 
 CLIP = 1e-6
-_CACHE_SIZED_ROWS = 1 << 15
 
 
 class ProperScore:
@@ -26,12 +26,12 @@ class ProperScore:
         return remembered(tally, key, lambda _: self._total(tally) / tally.total)
 
     def _total(self, tally: Tally) -> Any:
-        total = 0.0
-        for cells in cache_sized(len(tally)):
+        def of(cells: slice) -> Any:
             on_events, on_non_events = self.losses(tally.scores[cells], tally.scale)
-            total = total + _charged(tally.events[..., cells], on_events)
-            total = total + _charged(tally.non_events[..., cells], on_non_events)
-        return total
+            of_events = _charged(tally.events[..., cells], on_events)
+            return of_events + _charged(tally.non_events[..., cells], on_non_events)
+
+        return sum(by_block(of, len(tally)))
 
     def losses(self, scores: Floats, scale: Scale) -> tuple[Floats, Floats]:
         return self.loss(scores, scale, np.True_), self.loss(scores, scale, np.False_)
@@ -53,10 +53,6 @@ class ProperScore:
         return max(float(self.uncertainty(tally) - self(isotonic_steps(tally))), 0.0)
 
 
-def cache_sized(length: int) -> Iterator[slice]:
-    return (slice(at, at + _CACHE_SIZED_ROWS) for at in range(0, length, _CACHE_SIZED_ROWS))
-
-
 def _charged(weights: Floats, losses: Floats) -> Any:
     """Weights times losses, where an infinite loss costs nothing if no row incurs it."""
     if losses[0] + losses[-1] < np.inf:
@@ -75,12 +71,20 @@ def _squared_error(scores: Floats, scale: Scale, is_event: Any) -> Floats:
 def _surprise(scores: Floats, scale: Scale, is_event: Any) -> Floats:
     if scale == "logit":
         return softplus(scores * (1 - 2.0 * is_event))
-    likelihood: Floats = as_probabilities(scores, scale) - ~is_event
-    np.abs(likelihood, out=likelihood)
+    return surprise_at(likelihoods(as_probabilities(scores, scale), is_event))
+
+
+def likelihoods(probabilities: Floats, is_event: Any) -> Floats:
+    """The probability that was given to what happened."""
+    signed: Floats = probabilities - ~is_event
+    return np.abs(signed, out=signed)
+
+
+def surprise_at(likelihoods: Floats) -> Floats:
+    """In place."""
     with np.errstate(divide="ignore"):
-        np.log(likelihood, out=likelihood)
-    np.subtract(0, likelihood, out=likelihood)
-    return likelihood
+        np.log(likelihoods, out=likelihoods)
+    return np.subtract(0, likelihoods, out=likelihoods)
 
 
 def _clipped_surprise(scores: Floats, scale: Scale, is_event: Any) -> Floats:
@@ -162,6 +166,14 @@ def separation(tally: Tally) -> Any:
     """The share of non-events below each cut, less that of events: Youden's J at that cut."""
     non_events = ratio(tally.non_events_below, np.asarray(tally.total_non_events)[..., None])
     return non_events - ratio(tally.events_below, np.asarray(tally.total_events)[..., None])
+
+
+def may_hold_widest_gap(pooled: Tally) -> Any:
+    """Were a cell's events all below its other rows, or all above them."""
+    gaps = separation(pooled)
+    highest = gaps[:-1] + ratio(pooled.non_events, pooled.total_non_events)
+    lowest = gaps[:-1] - ratio(pooled.events, pooled.total_events)
+    return np.maximum(highest, -lowest) > np.abs(gaps).max()
 
 
 def kolmogorov_smirnov(tally: Tally) -> Any:

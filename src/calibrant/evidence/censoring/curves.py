@@ -8,10 +8,11 @@ import numpy as np
 
 from calibrant.evidence.censoring.fates import Fate
 from calibrant.evidence.censoring.strata import Cell, CellFates, Layout
-from calibrant.evidence.counting import count, sorting_order
+from calibrant.evidence.counting import count
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Indices, Tally, running_total, stacked
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
 
 # A stream's times are rounded up to so many steps of the horizon, which keeps days apart.
@@ -40,9 +41,7 @@ class _Curve(NamedTuple):
         return _Curve(ends.scores[at], np.append(1, np.cumprod(steps)), last)
 
     def before(self, times: Floats) -> Floats:
-        order, weights = sorting_order(times), np.empty(len(times))
-        weights[order] = self.weights[np.searchsorted(self.times, times[order])]
-        return weights
+        return self.weights[locate(np.nextafter(self.times, np.inf), times)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,6 +17,7 @@ from calibrant.evidence.censoring.fates import Fate, Fates
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import MAX_PARTS, Source, require_few_parts
 from calibrant.policy.categories import Categories, cross
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
 
 Cell = tuple[Any, ...]
@@ -41,7 +42,7 @@ class Layout(NamedTuple):
     def cells(self, rows: Sample) -> Categories:
         columns = [rows.groupings[name] for name in self.groupings]
         if self.bands:
-            places = np.searchsorted(self.bands.edges, rows.models[self.bands.model], "right")
+            places = locate(self.bands.edges, rows.models[self.bands.model])
             columns.append(Categories(places, tuple(range(len(self.bands.edges) + 1))))
         return cross(columns) if columns else Categories(np.zeros(len(rows), np.intp), ((),))
 

@@ -73,8 +73,13 @@ RATES = ("recall", "precision", "specificity", "alert_rate")
 
 def confusion(tally: Tally, thresholds: ArrayLike | None = None) -> Confusion:
     """At these thresholds, or else at each of `all_cuts`. A score at the threshold is flagged."""
-    cells: Any = slice(None) if thresholds is None else tally.first_at_or_above(thresholds)
-    ends: Any = -1 if thresholds is not None and np.ndim(thresholds) == 0 else slice(-1, None)
+    cells = slice(None) if thresholds is None else tally.first_at_or_above(thresholds)
+    return confusion_from(tally, cells)
+
+
+def confusion_from(tally: Tally, cells: Any) -> Confusion:
+    """When the rows are flagged from each of these cells up."""
+    ends: Any = slice(-1, None) if isinstance(cells, slice) or np.ndim(cells) else -1
     missed, cleared = tally.events_below[..., cells], tally.non_events_below[..., cells]
     events, non_events = tally.events_below[..., ends], tally.non_events_below[..., ends]
     return Confusion(events - missed, non_events - cleared, missed, cleared)

@@ -14,7 +14,7 @@ from calibrant.evidence.grids import coarse
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats
-from calibrant.stats.decisions.confusion import Confusion, all_cuts, confusion
+from calibrant.stats.decisions.confusion import Confusion, all_cuts, confusion, confusion_from
 from calibrant.stats.decisions.limits import LimitCheck
 from calibrant.stats.decisions.objectives import Constraint, Objective, Tradeoff
 from calibrant.stats.decisions.round_cuts import plainest_score_at
@@ -88,8 +88,9 @@ class Rule:
         if self.method == "smooth":
             return plainest_score_at(tally, self.break_even(tally))
         # Flagging non-events alone never helps, so the best cut is at an event, or above all.
-        cuts = np.append(tally.cuts[tally.events > 0], np.inf)
-        return float(cuts[np.argmax(objective.merit(confusion(tally, cuts)))])
+        cells = np.append(np.flatnonzero(tally.events > 0), len(tally))
+        best = cells[np.argmax(objective.merit(confusion_from(tally, cells)))]
+        return float(tally.cuts[best]) if best < len(tally) else math.inf
 
     def for_rows(self, evidence: Evidence) -> Rule:
         return replace(self, checks=tuple(each.for_rows(evidence) for each in self.checks))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from calibrant.errors import require_between, require_choice
 from calibrant.evidence.grids import quantile_cuts, scores_at
@@ -31,6 +32,11 @@ class Binning:
             return uniform_edges(self.n_bins, tally.scale)
         below = tally.events_below + tally.non_events_below
         return quantile_cuts(tally, below, np.arange(1, self.n_bins) / self.n_bins)
+
+    def may_cut(self, pooled: Tally) -> NDArray[np.bool_]:
+        """The cells that hold a quantile."""
+        below = pooled.events_below + pooled.non_events_below
+        return np.diff(np.floor(below * (self.n_bins / below[-1]))) > 0
 
 
 @lru_cache(maxsize=32)

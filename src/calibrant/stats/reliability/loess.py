@@ -11,10 +11,10 @@ from functools import cached_property
 
 import numpy as np
 
+from calibrant.cores import blocks
 from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Indices, Tally, run_means, run_sums, running_total
 from calibrant.policy.scales import Floats
-from calibrant.stats.scores import cache_sized
 
 UNDETERMINED = "the rows or the distinct scores are too few to determine a loess curve"
 
@@ -238,7 +238,7 @@ def _condensed(tally: Tally, starts: Indices) -> Tally:
     """Each run's events at their mean score, and its non-events at theirs."""
     scores, weights = tally.probabilities, run_weights(tally, starts)
     sums = np.zeros_like(weights)
-    for cells in cache_sized(len(tally)):
+    for cells in blocks(len(tally)):
         first, stop = starts.searchsorted([cells.start + 1, cells.stop])
         within = np.append(0, starts[first:stop] - cells.start)
         for line, each in enumerate((tally.events, tally.non_events)):

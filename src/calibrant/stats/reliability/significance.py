@@ -84,18 +84,25 @@ def hosmer_lemeshow(bins: Bins) -> Significance:
 
 def spiegelhalter(evidence: Evidence) -> Significance:
     """Whether the Brier score is what calibrated scores would give (Spiegelhalter 1986)."""
-    tally, cells, method = evidence.tally, evidence.cells, "Spiegelhalter's z"
+    tally, cells = evidence.tally, evidence.cells
     loadings = 1 - 2 * tally.probabilities
     excess = float(loadings @ (tally.events - tally.expected))
     variance = float((loadings * loadings) @ (tally.expected * (1 - tally.probabilities)))
-    error = math.sqrt(variance * tally.row_unit)
+    robust = evidence.error_of_residuals(1 - 2 * cells.probabilities, cells.probabilities)
+    return spiegelhalter_from(evidence, excess, variance, robust)
+
+
+def spiegelhalter_from(
+    evidence: Evidence, excess: float, variance: float, robust_error: float
+) -> Significance:
+    """The robust error counts only under weights or clusters."""
+    error, method = math.sqrt(variance * evidence.tally.row_unit), "Spiegelhalter's z"
     if error == 0:
         reason = "every score is 0, ½ or 1"
         return Significance(math.nan, math.nan, method, reason=reason)
-    if tally.moments is None and evidence.cluster_table is None:
+    if evidence.tally.moments is None and evidence.cluster_table is None:
         return Significance(excess / error, math.erfc(abs(excess) / error / math.sqrt(2)), method)
-    robust = evidence.error_of_residuals(1 - 2 * cells.probabilities, cells.probabilities)
-    z = excess / max(error, robust)
+    z = excess / max(error, robust_error)
     return Significance(
         z, 2 * float(scipy.special.stdtr(evidence.degrees_of_freedom, -abs(z))), method
     )

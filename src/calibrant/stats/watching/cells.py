@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
+from calibrant.evidence.cells import added_up
 from calibrant.evidence.census import Shares
 from calibrant.evidence.resampling import Evidence, kish
-from calibrant.evidence.tally import Indices, Tally, ratio, stacked
+from calibrant.evidence.tally import Indices, Tally, ratio
 from calibrant.policy.scales import Floats, sigmoid
 from calibrant.records import Absent, Curve, sparse
 
@@ -95,4 +96,4 @@ def _units(cells: Tally) -> Floats:
 
 
 def together(batches: Sequence[Cells]) -> Tally:
-    return stacked([each.plain for each in batches], EDGES)
+    return added_up([each.plain for each in batches], EDGES)

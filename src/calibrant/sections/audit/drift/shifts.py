@@ -14,6 +14,7 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import Tally
 from calibrant.policy.categories import MISSING_NAME, Categories
+from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
 from calibrant.records import Record, Table, Tabulated
 from calibrant.report.blocks import Blocks, Shown, TextTable
@@ -121,7 +122,7 @@ def _edges(reference: Tally, n_bins: int) -> Floats:
 
 
 def _in_ranges(edges: Floats, chunk: Sample) -> Categories:
-    return Categories(np.searchsorted(edges, chunk.scores, "right"), tuple(range(len(edges) + 1)))
+    return Categories(locate(edges, chunk.scores), tuple(range(len(edges) + 1)))
 
 
 def _ranges(edges: Sequence[float], reverse: bool) -> list[str]:
