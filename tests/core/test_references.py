@@ -14,8 +14,10 @@ from sklearn.linear_model import LogisticRegression
 
 import calibrant as cb
 from calibrant.evidence.sorting import sorting_order
+from calibrant.stats.recalibration.isotonic import rising_fits
 from calibrant.stats.reliability import grades
 from calibrant.stats.reliability.significance import holm
+from calibrant.stats.roots import root
 from tests import samples
 
 
@@ -215,3 +217,20 @@ def test_multiclass_scaling():
         assert (
             np.abs(cb.recalibrate(y, logits, method, scale="logit")(logits) - truth).mean() < 0.01
         )
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1, 2, 30, 400, 5000]), st.floats(0, 1))
+def test_isotonic_fits_are_scipys(seed, size, noise):
+    random = np.random.default_rng(seed)
+    rates = (np.linspace(0, 1, size) + noise**4 * random.normal(size=(3, size))).clip(0, 1)
+    weights = random.lognormal(0, 2, size)
+    rates[0, -1], weights[-1] = 0, size  # its step must swallow the others one at a time
+    expected = [optimize.isotonic_regression(line, weights=weights).x for line in rates]
+    assert rising_fits(rates, weights) == approx(np.array(expected), abs=1e-10)
+
+
+@given(
+    st.floats(-30, 30), st.sampled_from([np.tanh, np.cbrt, np.sign, np.expm1, lambda x: -(x**3)])
+)
+def test_a_root_is_found_on_curves_steps_and_plateaus(zero, shape):
+    assert root(lambda x: float(shape(x - zero)), -100, 300, 1e-13) == approx(zero, abs=1e-11)

@@ -1,7 +1,6 @@
 """The command line. A command's module is imported only when that command is used."""
 
 import argparse
-import gc
 import io
 import os
 import signal
@@ -88,10 +87,6 @@ def build_parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
-    # The matrices are small and shards have threads of their own, so BLAS's would only compete.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing SciPy makes many objects and no garbage.
-    gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

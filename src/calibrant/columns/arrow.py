@@ -27,8 +27,8 @@ def _bits(flags: NDArray[Any]) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
-def from_strings(texts: Sequence[str | None]) -> pa.Array:
-    encoded = [text.encode() if text else b"" for text in texts]
+def from_strings(texts: Sequence[str | None], errors: str = "strict") -> pa.Array:
+    encoded = [text.encode(errors=errors) if text else b"" for text in texts]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
     valid = _bits(np.array([text is not None for text in texts], dtype=bool))
     buffers = [valid, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]

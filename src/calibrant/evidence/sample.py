@@ -79,6 +79,13 @@ class Sample:
     def dropped(self) -> int:
         return self.remarks.dropped
 
+    @property
+    def n_bytes(self) -> int:
+        """About how much memory the rows take."""
+        columns = (getattr(self, name) for name in _PER_ROW)
+        others = 8 * len(self) * (len(self.groupings) + len(self.features or ()))
+        return others + sum(int(column.nbytes) for column in columns if column is not None)
+
     def take(self, rows: Any) -> Sample:
         columns = {name: getattr(self, name) for name in _PER_ROW}
         taken: Any = {name: column[rows] for name, column in columns.items() if column is not None}

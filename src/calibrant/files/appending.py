@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from calibrant.columns.arrow import from_numpy, from_strings
+from calibrant.cores import side_by_side
 from calibrant.documents import FilePath
 from calibrant.errors import InputError, quoted
 from calibrant.files.dataset import NO_OPTIONS, make_shards, open_files
@@ -40,7 +42,8 @@ def append_columns(
 
     `out` is written whole or not at all, in the format of its suffix. NaN and masked entries are
     left empty. `on_rows` hears how many rows each step wrote; their sum is returned. For a file
-    with no rows, `compute` gets one empty chunk, so that the header can be written.
+    with no rows, `compute` gets one empty chunk, so that the header can be written. It may
+    be called from several threads.
     """
     form = format_of(os.fspath(out))
     if form is None:
@@ -62,20 +65,27 @@ def append_columns(
         ]
         _require_one_layout(parsers, form)
         shards = make_shards(parsers, columns)
+
+        def computed(rows: tuple[Chunk, Batch]) -> dict[str, pa.Array]:
+            return {name: _to_arrow(values) for name, values in compute(rows[0]).items()}
+
+        def prepared(rows: tuple[Chunk, Batch]) -> tuple[int, object]:
+            return len(rows[0]), writer.prepare(rows[1], list(computed(rows).values()))
+
         with _convertible(files.name, out), ExitStack() as stack:
-            write = None
-            for chunk, batch in _rows(shards, form):
-                new = {name: _to_arrow(values) for name, values in compute(chunk).items()}
-                if write is None:
-                    _require_new_names(list(new), parsers[0])
-                    added = pa.schema([(name, values.type) for name, values in new.items()])
-                    write = stack.enter_context(
-                        writing(scratch, form, parsers[0], added, options.decimal, in_place)
-                    )
-                write(batch, list(new.values()))
-                written += len(chunk)
+            first = next(rest := _rows(shards, form))
+            new = computed(first)
+            _require_new_names(list(new), parsers[0])
+            added = pa.schema([(name, values.type) for name, values in new.items()])
+            writer = stack.enter_context(
+                writing(scratch, form, parsers[0], added, options.decimal, in_place)
+            )
+            opening = len(first[0]), writer.prepare(first[1], list(new.values()))
+            for size, piece in chain([opening], side_by_side(prepared, rest)):
+                writer.write(piece)
+                written += size
                 if on_rows:
-                    on_rows(len(chunk))
+                    on_rows(size)
     return written
 
 

@@ -22,10 +22,12 @@ from calibrant.files.parser import Batch, Parser
 from calibrant.files.text import (
     LENIENT,
     MAX_ROW_CHARS,
+    as_records,
     blocks,
     count_lines,
     encoding_error,
     first_lines,
+    lines_of,
     split_lines,
 )
 
@@ -109,10 +111,15 @@ class Delimited(Parser):
                 pyarrow.csv.ReadOptions(
                     column_names=keys, use_threads=False, block_size=len(data) + 1
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator,
+                    quote_char='"' if '"' in block else False,
+                    newlines_in_values=True,
+                ),
                 pyarrow.csv.ConvertOptions(
                     include_columns=[keys[position] for position in positions],
                     column_types=dict.fromkeys(keys, pa.string()),
+                    check_utf8=not block.isascii(),
                     null_values=[""],
                     strings_can_be_null=True,
                 ),
@@ -125,7 +132,7 @@ class Delimited(Parser):
         ]
         if len(table) != n_lines or _may_hold_blank_row(arrays):
             return None
-        return Batch(arrays, range(len(table)), partial(split_lines, block))
+        return Batch(arrays, range(len(table)), partial(lines_of, block))
 
     def _read_any(
         self, block: str, line: int, positions: Sequence[int], previous: str
@@ -182,7 +189,7 @@ class Delimited(Parser):
         except UnicodeEncodeError as error:
             index = next(cells.index(error.object) for cells in columns if error.object in cells)
             raise encoding_error(self.where(numbers[index]), self.encoding) from None
-        batch = Batch(arrays, numbers, lambda: records)
+        batch = Batch(arrays, numbers, partial(as_records, records))
         return batch, line + done, "".join(lines[done:]), "".join(records[-1:])
 
     def _is_row(self, cells: Sequence[str], record: str, before: str) -> bool:

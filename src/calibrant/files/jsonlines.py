@@ -18,7 +18,16 @@ from calibrant.columns.arrow import from_strings
 from calibrant.errors import InputError, quoted
 from calibrant.files.header import HEADER_ROWS
 from calibrant.files.parser import Batch, File, Parser
-from calibrant.files.text import LENIENT, Head, blocks, encoding_error, line_breaks, split_lines
+from calibrant.files.text import (
+    LENIENT,
+    Head,
+    as_records,
+    blocks,
+    encoding_error,
+    line_breaks,
+    lines_of,
+    split_lines,
+)
 
 MAX_KEYS = 20_000
 
@@ -37,7 +46,7 @@ class JsonLines(Parser):
             breaks = np.flatnonzero(line_breaks(data))
             numbers = range(line, line + len(breaks) + bool(data))
             if _are_braced(data, breaks) and (arrays := _read_regular(data, schema, len(numbers))):
-                yield Batch(arrays, numbers, partial(split_lines, block))
+                yield Batch(arrays, numbers, partial(lines_of, block))
             elif block.strip():
                 yield self._read_any(block, line, schema)
             line = numbers.stop
@@ -73,7 +82,7 @@ class JsonLines(Parser):
             with suppress(pa.ArrowInvalid):  # the first rows' type need not hold further down
                 values = values.cast(field.type)
             arrays.append(values)
-        return Batch(arrays, list(lines), lambda: list(lines.values()))
+        return Batch(arrays, list(lines), partial(as_records, list(lines.values())))
 
     def _parse(self, line: str, number: int) -> dict[str, Any]:
         try:

@@ -30,6 +30,11 @@ class Access:
     rows_in_memory: int = ROWS_IN_MEMORY
     progress: bool = False
 
+    @property
+    def may_keep(self) -> bool:
+        """Streamed rows, between passes. Not if they are read elsewhere, or memory is short."""
+        return self.executor is None and self.rows_in_memory >= ROWS_IN_MEMORY
+
 
 def map_dataset[T](dataset: Dataset, function: Callable[[Chunk], T], access: Access) -> Iterator[T]:
     """In file order, whoever computes it, so results repeat exactly."""

@@ -63,7 +63,7 @@ class Batch:
 
     arrays: list[pa.Array]
     numbers: Sequence[int]
-    records: Callable[[], list[str]] | None = None  # the rows as typed, for text formats
+    records: Callable[[], pa.Array] | None = None  # for text formats, the rows as typed
 
     def split(self) -> Iterator[Batch]:
         for start in range(0, len(self.numbers), CHUNK_ROWS):

@@ -1,13 +1,14 @@
 """Files as a source of samples: held in memory when small, streamed shard by shard when not."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from calibrant.columns.dates import evident_order
 from calibrant.columns.outcomes import read_labels
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.rows import read_rows
+from calibrant.cores import side_by_side
 from calibrant.errors import InputError
 from calibrant.evidence import multiclass, sample
 from calibrant.evidence.multiclass import ClassSample
@@ -18,6 +19,7 @@ from calibrant.files.mapping import Access, map_dataset
 from calibrant.files.shards import Chunk
 
 MAX_CLASS_SCORES = 300_000_000
+KEPT_BYTES = 2**28
 Reader = Callable[[Chunk], Sample | ClassSample]
 
 
@@ -27,20 +29,42 @@ class _Stream:
     read: Reader
     access: Access
     first: Sample
+    kept: list[Sample] = field(default_factory=list)
     streams = True
 
     def first_chunk(self) -> Sample:
         return self.first
 
     def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]:
-        return map_dataset(self.dataset, partial(_on_sample, function, self.read), self.access)
+        if self.kept:
+            yield from side_by_side(function, self.kept)
+            return
+        keeps, samples = self._is_worth_keeping, []
+        on_chunk = partial(_on_sample, function, self.read, keeps)
+        for rows, result in map_dataset(self.dataset, on_chunk, self.access):
+            samples += rows
+            # The rows of a text file were only estimated.
+            if not (keeps := keeps and sum(each.n_bytes for each in samples) <= KEPT_BYTES):
+                samples.clear()
+            yield result
+        self.kept[:] = samples
+
+    @property
+    def _is_worth_keeping(self) -> bool:
+        """These roles take further passes, which then need not parse the files again."""
+        first = self.first
+        has_more = any(each is not None for each in (first.clusters, first.rivals, first.times))
+        fits = first.n_bytes * self.dataset.estimated_rows <= KEPT_BYTES * len(first)
+        return fits and self.access.may_keep and bool(has_more or first.groupings or first.features)
 
 
-def _on_sample[T](function: Callable[[Sample], T], read: Reader, chunk: Chunk) -> T:
+def _on_sample[T](
+    function: Callable[[Sample], T], read: Reader, keeps: bool, chunk: Chunk
+) -> tuple[list[Sample], T]:
     rows = read(chunk)
     if not isinstance(rows, Sample):
         raise _uneven(chunk.parser.file.name)
-    return function(rows)
+    return [rows] * keeps, function(rows)
 
 
 def _uneven(name: str) -> InputError:

@@ -47,6 +47,7 @@ def score_file(
     name, written = f"Column {listed(score_columns, 6)}", Written()
     cost_columns = {role: cost for role, cost in costs.items() if isinstance(cost, str)}
     conventions = Conventions(decimal=options.decimal, date_order=date_order)
+    unscored: list[int] = []
     kinds = policy.repair.kinds if policy.repair else {}
 
     def compute(chunk: Chunk) -> dict[str, NDArray[Any]]:
@@ -79,7 +80,7 @@ def score_file(
             feature: read_feature(chunk[feature], conventions, kind)
             for feature, kind in kinds.items()
         }
-        written.unscored += int(missing.sum())
+        unscored.append(int(missing.sum()))
         if missing.all():  # nothing shows how long these rows' lists would be
             scores = np.empty((len(chunk), policy._width))
         if missing.any():
@@ -91,4 +92,5 @@ def score_file(
     with row_progress(None, wanted=True) as advance:
         read = list(dict.fromkeys([*score_columns, *cost_columns.values(), *kinds]))
         written.rows = append_columns(path, out, read, compute, options, advance)
+    written.unscored = sum(unscored)
     return written

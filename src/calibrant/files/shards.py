@@ -22,7 +22,10 @@ class Chunk:
     def __getitem__(self, name: str) -> Column:
         """Its values may be read-only."""
         title, parser = f"Column {quoted(name)}", self.parser
-        values = typed(self.arrays[name], f"{title} of {parser.file.name}")
+        values = self.arrays[name]
+        # Delimited text is checked as it is parsed.
+        if parser.is_typed or isinstance(values, pa.ChunkedArray):
+            values = typed(values, f"{title} of {parser.file.name}")
         known = (parser.decimal, parser.day_zero, parser.is_typed, parser.has_names)
         return Column(values, title, name, self.where, *known)
 

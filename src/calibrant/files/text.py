@@ -3,23 +3,26 @@
 import codecs
 import gzip
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
 import chardet
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from calibrant.columns.arrow import from_strings
 from calibrant.errors import InputError
 from calibrant.files.parser import File
 
 HEAD_BYTES = 2**20
-BLOCK_CHARS = 2**23
+BLOCK_CHARS = 2**22
 MAX_ROW_CHARS = 2**24
 # Bytes that the encoding lacks pass through, and matter only in a column that is read.
 LENIENT = "surrogateescape"
+_CARRIED = "surrogatepass"
 # Among columns of numbers a few letters are all there is to go by, and others would often win on
 # western names: Thai, Baltic, Big5, and the old Mac, DOS and mail encodings.
 ENCODINGS_IN_USE = (
@@ -105,6 +108,26 @@ def blocks(file: File, encoding: str, skipped_lines: int = 0) -> Iterator[str]:
 def split_lines(text: str) -> list[str]:
     """Unlike `str.splitlines`, this leaves form feeds and Unicode separators inside their line."""
     return io.StringIO(text, newline="").readlines()
+
+
+def as_records(rows: Sequence[str]) -> pa.Array:
+    """Rows as typed, which `text_of` gives back whatever bytes they hold."""
+    return from_strings(rows, _CARRIED)
+
+
+def lines_of(block: str) -> pa.Array:
+    """`as_records(split_lines(block))`."""
+    data = block.encode(errors=_CARRIED)
+    starts = np.concatenate([[0], np.flatnonzero(line_breaks(data)) + 1, [len(data)]])
+    buffers = [None, pa.py_buffer(starts.astype(np.int32)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(starts) - 1, buffers)
+
+
+def text_of(lines: pa.Array) -> str:
+    """All of them, end to end."""
+    _, offsets, data = lines.buffers()
+    start, stop = np.frombuffer(offsets, np.int32)[[lines.offset, lines.offset + len(lines)]]
+    return str(memoryview(data)[start:stop], "utf-8", _CARRIED)
 
 
 def line_breaks(data: bytes) -> NDArray[np.bool_]:

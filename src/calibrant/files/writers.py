@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +16,7 @@ from calibrant.errors import InputError
 from calibrant.files.delimited import Delimited
 from calibrant.files.jsonlines import JsonLines
 from calibrant.files.parser import Batch, Parser
-from calibrant.files.text import LENIENT
+from calibrant.files.text import LENIENT, text_of
 
 FORMATS = {
     ".csv": "csv",
@@ -32,7 +32,23 @@ FORMULA = r"(?s)[=+\-@\t\r].+"
 # Spark trusts this copy of the schema over the real one, and would not see new columns.
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
-Write = Callable[[Batch, Sequence[pa.Array]], None]
+Lines = Callable[[Batch, Sequence[pa.Array]], pa.Array]
+
+
+class Writer(NamedTuple):
+    """Any thread may `prepare` a batch with its new columns. The pieces are written in order."""
+
+    prepare: Callable[[Batch, Sequence[pa.Array]], Any]
+    write: Callable[[Any], object]
+
+
+def _of_lines(stream: TextIO, lines: Lines) -> Writer:
+    return Writer(lambda batch, new: text_of(lines(batch, new)), stream.write)
+
+
+def _joined(*parts: pa.Array | str) -> pa.Array:
+    texts = (scalar(part) if isinstance(part, str) else part for part in parts)
+    return pc.binary_join_element_wise(*texts, scalar(""), null_handling="replace")
 
 
 def format_of(name: str) -> str | None:
@@ -55,11 +71,11 @@ def copies_records(parser: Parser, form: str) -> bool:
 @contextmanager
 def writing(
     path: Path, form: str, parser: Parser, added: pa.Schema, decimal: str | None, keep_title: bool
-) -> Iterator[Write]:
-    """Yield a function that writes a batch from `parser` followed by the `added` columns."""
+) -> Iterator[Writer]:
+    """For batches from `parser`, each followed by the `added` columns."""
     if form == "parquet":
-        with _parquet_writer(path, parser.schema(), added) as write:
-            yield write
+        with _parquet_writer(path, parser.schema(), added) as writer:
+            yield writer
         return
     # Text keeps its encoding, so its bytes survive even if the encoding was misjudged.
     encoding = parser.encoding if isinstance(parser, Delimited) and form != "jsonl" else "utf-8"
@@ -69,7 +85,7 @@ def writing(
         else path.open("w", encoding=encoding, errors=LENIENT, newline="")
     ) as stream:
         if form == "jsonl":
-            yield _json_writer(stream, parser, added.names)
+            yield _of_lines(stream, _json_lines(parser, added.names))
         else:
             if keep_title and isinstance(parser, Delimited):
                 stream.write(parser.title_and_header()[0])
@@ -81,7 +97,7 @@ def writing(
 
 
 @contextmanager
-def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[Write]:
+def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[Writer]:
     import pyarrow.parquet as pq
 
     metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
@@ -90,8 +106,9 @@ def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[W
         pa.OSFile(str(path), "w") as sink,
         pq.ParquetWriter(sink, schema, write_page_checksum=True) as writer,
     ):
-        yield lambda batch, new: writer.write_batch(
-            pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema)
+        yield Writer(
+            lambda batch, new: pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema),
+            writer.write_batch,
         )
 
 
@@ -111,7 +128,7 @@ def _storable(field: pa.Field) -> pa.Field:
 
 def _delimited_writer(
     stream: TextIO, form: str, parser: Parser, added: Sequence[str], decimal: str | None
-) -> Write:
+) -> Writer:
     separator, copying = _separator(parser, form), copies_records(parser, form)
     was_text = isinstance(parser, Delimited)
     newline = parser.newline if isinstance(parser, Delimited) else "\n"
@@ -127,30 +144,28 @@ def _delimited_writer(
             texts = pc.replace_substring(texts, ".", ",")
         if new and copying and spells_missing:
             texts = texts.fill_null(scalar("NA"))
-        return _quoted(texts, separator)
+        is_number = pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
+        is_safe = is_number and separator in ";\t| " + ("" if comma else ",")
+        return texts if is_safe else _quoted(texts, separator)
 
-    def joined(columns: Sequence[pa.Array]) -> list[str]:
-        lines = pc.binary_join_element_wise(*columns, scalar(separator), null_handling="replace")
-        return list(lines.to_pylist())
+    def joined(columns: Sequence[pa.Array], end: str) -> pa.Array:
+        parts = [part for values in columns for part in (values, separator)]
+        return _joined(*parts[:-1], end)
 
-    def write(batch: Batch, new: Sequence[pa.Array]) -> None:
-        columns = [cells(values, new=True) for values in new]
+    def lines(batch: Batch, new: Sequence[pa.Array]) -> pa.Array:
         if copying and batch.records:
-            lines = [
-                record.rstrip("\r\n") + separator + rest
-                for record, rest in zip(batch.records(), joined(columns), strict=True)
-            ]
+            kept = [pc.ascii_rtrim(batch.records(), "\r\n")]
         else:
-            lines = joined([*map(cells, batch.arrays), *columns])
-        stream.write(newline.join([*lines, ""]))
+            kept = list(map(cells, batch.arrays))
+        return joined([*kept, *(cells(values, new=True) for values in new)], newline)
 
     def header(names: Sequence[str]) -> str:
-        return joined([cells(from_strings([name])) for name in names])[0]
+        return text_of(joined([cells(from_strings([name])) for name in names], ""))
 
     if parser.has_header:
         typed = _typed_header(parser) if copying and isinstance(parser, Delimited) else None
         stream.write((typed or header(parser.names)) + separator + header(added) + newline)
-    return write
+    return _of_lines(stream, lines)
 
 
 def _typed_header(parser: Delimited) -> str:
@@ -207,24 +222,23 @@ def _quoted(texts: pa.Array, separator: str) -> pa.Array:
     )
 
 
-def _json_writer(stream: TextIO, parser: Parser, added: Sequence[str]) -> Write:
-    def members(names: Sequence[str], columns: Sequence[pa.Array]) -> list[str]:
-        parts: list[pa.Scalar | pa.Array] = []
+def _json_lines(parser: Parser, added: Sequence[str]) -> Lines:
+    def members(names: Sequence[str], columns: Sequence[pa.Array]) -> pa.Array:
+        parts: list[str | pa.Array] = []
         for name, values in zip(names, columns, strict=True):
-            parts += [scalar(f"{', ' if parts else ''}{_json(name)}: "), _as_json(values)]
-        return list(pc.binary_join_element_wise(*parts, scalar("")).to_pylist())
+            parts += [f"{', ' if parts else ''}{_json(name)}: ", _as_json(values)]
+        return _joined(*parts)
 
-    def write(batch: Batch, new: Sequence[pa.Array]) -> None:
+    def lines(batch: Batch, new: Sequence[pa.Array]) -> pa.Array:
         if copies_records(parser, "jsonl") and batch.records:
-            kept = [record.strip()[1:-1].strip() for record in batch.records()]
+            braced = pc.ascii_trim_whitespace(batch.records()).view(pa.binary())
+            kept = pc.ascii_trim_whitespace(pc.binary_slice(braced, 1, -1).view(pa.string()))
         else:
             kept = members(parser.names, batch.arrays)
-        stream.writelines(
-            f"{{{old}{', ' if old else ''}{rest}}}\n"
-            for old, rest in zip(kept, members(added, new), strict=True)
-        )
+        comma = pc.if_else(pc.equal(kept, scalar("")), scalar(""), scalar(", "))
+        return _joined("{", kept, comma, members(added, new), "}\n")
 
-    return write
+    return lines
 
 
 def _as_json(values: pa.Array) -> pa.Array:

@@ -8,6 +8,7 @@ import scipy
 
 from calibrant.policy.scales import Floats
 from calibrant.stats.reliability.significance import SMALLEST_P
+from calibrant.stats.roots import root
 
 FEWEST = 3
 
@@ -59,4 +60,4 @@ def _between(values: Floats, variances: Floats) -> float:
     if slope(0) <= 0:
         return 0.0
     most = 4 * float(np.ptp(values) ** 2 + variances.max())
-    return float(scipy.optimize.brentq(slope, 0, most, xtol=1e-14))
+    return root(slope, 0, most, 1e-14)

@@ -8,6 +8,7 @@ import scipy
 
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats, sigmoid
+from calibrant.stats.roots import root
 
 _FURTHEST_SHIFT = 800.0
 
@@ -58,4 +59,4 @@ def shift_to_mean(log_odds: Floats, weights: Floats, mean: float) -> float:
 
     if not excess(-_FURTHEST_SHIFT) < 0 < excess(_FURTHEST_SHIFT):
         return math.nan
-    return float(scipy.optimize.brentq(excess, -_FURTHEST_SHIFT, _FURTHEST_SHIFT, xtol=1e-13))
+    return root(excess, -_FURTHEST_SHIFT, _FURTHEST_SHIFT, 1e-13)

@@ -1,24 +1,49 @@
 """Isotonic regression on a tally, and the Venn-Abers predictor built on it."""
 
 import numpy as np
-import scipy
 
 from calibrant.evidence.memo import once
 from calibrant.evidence.tally import Indices, Tally, run_sums, running_total
 from calibrant.policy.maps import InterpolatedMap, VennAbersMap
 from calibrant.policy.scales import Floats
 
+_ROUNDS = 40
+_LOOP_BELOW = 50
 
-def rising_fit(values: Floats, weights: Floats) -> Floats:
-    """The non-decreasing sequence nearest to `values` in weighted least squares."""
-    fit: Floats = scipy.optimize.isotonic_regression(values, weights=weights).x
-    return fit
+
+def rising_fits(rates: Floats, weights: Floats) -> Floats:
+    """For each line of rates, the non-decreasing one nearest to it in weighted least squares."""
+    every = np.tile(weights, len(rates))
+    # Each line is lifted above the last, so that no step spans two.
+    lifted = rates + 2 * np.arange(len(rates))[:, None]
+    bounds = block_bounds(lifted.ravel() * every, every)
+    means = run_sums(rates.ravel() * every, bounds[:-1]) / run_sums(every, bounds[:-1])
+    return means.repeat(np.diff(bounds)).reshape(rates.shape)
 
 
 def block_bounds(events: Floats, weights: Floats) -> Indices:
-    """Where each step of the isotonic fit starts, and last, where they all end."""
-    bounds: Indices = scipy.optimize.isotonic_regression(events / weights, weights=weights).blocks
-    return bounds
+    """Where each step of the isotonic fit starts, and last, where they all end.
+
+    Neighbours that fail to rise may be pooled in any order (Barlow and others 1972). So all such
+    runs are pooled at once, in rounds. What few rounds cannot settle is pooled one by one.
+    """
+    starts, size = np.arange(len(events)), len(events)
+    for _ in range(_ROUNDS):
+        if len(starts) < _LOOP_BELOW:
+            break
+        rates = events / weights
+        kept = np.flatnonzero(np.append(True, rates[1:] > rates[:-1]))
+        if len(kept) == len(starts):
+            return np.append(starts, size)
+        starts, events, weights = starts[kept], run_sums(events, kept), run_sums(weights, kept)
+    steps: list[tuple[int, float, float]] = []
+    for start, hits, mass in zip(starts.tolist(), events.tolist(), weights.tolist(), strict=True):
+        first, all_hits, all_mass = start, hits, mass
+        while steps and steps[-1][1] / steps[-1][2] >= all_hits / all_mass:
+            first, earlier_hits, earlier_mass = steps.pop()
+            all_hits, all_mass = all_hits + earlier_hits, all_mass + earlier_mass
+        steps.append((first, all_hits, all_mass))
+    return np.array([*(step[0] for step in steps), size], np.intp)
 
 
 @once

@@ -5,7 +5,7 @@ import numpy as np
 from calibrant.evidence.grids import quantile_cuts
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
-from calibrant.stats.recalibration.isotonic import rising_fit
+from calibrant.stats.recalibration.isotonic import rising_fits
 
 _DRAWS = 200
 
@@ -25,7 +25,7 @@ def consistency_band(evidence: Evidence, scores: Floats) -> tuple[Floats, Floats
     rows = np.maximum(np.rint(cells.weights / unit), 1).astype(np.int64)
     random = np.random.default_rng([evidence.resampling.random_state, 4])
     rates = random.binomial(rows, cells.probabilities, (_DRAWS, len(cells))) / rows
-    curves = np.array([rising_fit(draw, cells.weights) for draw in rates])
+    curves = rising_fits(rates, cells.weights)
     tail = (1 - evidence.confidence) / 2
     low, high = np.quantile(curves, [tail, 1 - tail], axis=0, method="weibull")
     return np.interp(scores, cells.scores, low), np.interp(scores, cells.scores, high)

@@ -8,6 +8,7 @@ import scipy
 from calibrant.stats.rates import at_least, at_most
 from calibrant.stats.reliability.economy import rates_by_economy
 from calibrant.stats.reliability.significance import SMALLEST_P
+from calibrant.stats.roots import root
 
 Light = Literal["green", "amber", "red", "grey"]
 AMBER_BELOW, RED_BELOW = 0.05, 0.01
@@ -52,7 +53,7 @@ def most_prudent_pd(defaults: float, rows: float, confidence: float, correlation
         return float(at_most(defaults, rows, rates) @ shares) - (1 - confidence)
 
     is_certain = excess(8) > 0
-    return 1.0 if is_certain else float(scipy.special.ndtr(scipy.optimize.brentq(excess, -9, 8)))
+    return 1.0 if is_certain else float(scipy.special.ndtr(root(excess, -9, 8, 1e-12)))
 
 
 def limit_test(
