@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PEERS := benchmarks/.peers
 NEWEST := .venv/newest
+NO_VECTOR_SORT := NPY_DISABLE_CPU_FEATURES="X86_V3 X86_V4 AVX512_ICL AVX512_SPR"
 PYTEST := -m pytest -q --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 .PHONY: demo test test-long test-newest lint docs accuracy benchmark
@@ -41,7 +42,9 @@ accuracy: $(PEERS)/ready
 	$(PEERS)/bin/python -m benchmarks.losses
 
 benchmark: $(PEERS)/ready
+	$(PEERS)/bin/python -m compileall -q src
 	$(PEERS)/bin/python -m benchmarks.speed
+	$(NO_VECTOR_SORT) $(PEERS)/bin/python -m benchmarks.speed operations
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -70,7 +70,7 @@ def _sklearn_isotonic(y, p, w):
 
 
 def _sklearn_slope(y, p, w):
-    model = LogisticRegression(alpha=0, solver="newton-cholesky", tol=1e-6)
+    model = LogisticRegression(C=np.inf, solver="newton-cholesky", tol=1e-6)
     return model.fit(logit(p)[:, None], y, w).coef_[0, 0]
 
 

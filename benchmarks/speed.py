@@ -1,34 +1,31 @@
 """Calibrant's speed as ratios to its peers', all from one run.
 
-python -m benchmarks.speed [operations] [targets] [commands] [streaming] [--only TEXT]
+python -m benchmarks.speed [REPORT...] [--only TEXT] [--rows N...]
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import timeit
 import warnings
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
 from scipy.special import expit
 from sklearn import calibration, metrics
 
 import calibrant as cb
+from benchmarks.commands import report_commands, report_streams
+from benchmarks.features import report_features
 from benchmarks.operations import OPERATIONS, resample_share
 from benchmarks.reporting import print_table
-from calibrant.evidence.buckets import multipliers
+from benchmarks.timing import duration, machine, timed
+from benchmarks.workers import report_workers
 
 INPUTS = ("continuous", "tied", "float32", "weighted")
 PEER_BUDGET = 4.0
-CALIBRANT = [str(Path(sys.executable).with_name("calibrant"))]
 
 
 def draw(rows, kind="continuous", seed=0):
@@ -37,21 +34,6 @@ def draw(rows, kind="continuous", seed=0):
     y, p = (random.random(rows) < expit(0.9 * logits)).astype(np.int64), expit(logits)
     p = {"tied": np.clip(p.round(2), 0.01, 0.99), "float32": p.astype(np.float32)}.get(kind, p)
     return y, p, random.lognormal(0, 0.5, rows) if kind == "weighted" else None
-
-
-def timed(function, budget=0.3):
-    """The best time of as many calls as fit the budget, and the result. Nothing stays cached."""
-    times = []
-    while sum(times) < budget or (len(times) < 3 and sum(times) < 10 * budget):
-        multipliers.cache_clear()
-        start = time.perf_counter()
-        result = function()
-        times.append(time.perf_counter() - start)
-    return min(times), result
-
-
-def duration(seconds):
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 
 
 def times(ratio):
@@ -84,7 +66,7 @@ def race(operation, data, earlier):
     return ours, theirs
 
 
-def report_operations(arguments):
+def report_operations(arguments, _):
     chosen = {name: each for name, each in OPERATIONS.items() if arguments.only in name}
     cells, peer_times, rivals = {name: [] for name in chosen}, {}, {}
     for rows in arguments.rows:
@@ -137,7 +119,7 @@ def _f1_loop(y, p, resamples):
         max(metrics.f1_score(y[picks], p[picks] >= cut) for cut in np.arange(5, 91) / 100)
 
 
-def report_targets(_):
+def report_targets(*_):
     lines = []
 
     def add(name, ours, theirs, target):
@@ -198,122 +180,13 @@ def report_targets(_):
     print_table("Targets", ["operation", "ours", "theirs", "times faster", "target"], lines)
 
 
-# A child inherits its parent's peak memory, so a small launcher starts and measures the command.
-LAUNCHER = """
-import resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
-
-
-def run(command):
-    """The wall time and peak memory in MB of a command."""
-    measured = subprocess.check_output([sys.executable, "-c", LAUNCHER, *map(str, command)])
-    return tuple(map(float, measured.split()))
-
-
-def best_run(command, repeats=3):
-    return min(run(command) for _ in range(repeats))
-
-
-def report_commands(arguments):
-    python = [sys.executable, "-c"]
-    numpy = best_run([*python, "import numpy"], 10)[0]
-    starts = {
-        "calibrant --help": [*CALIBRANT, "--help"],
-        "import Policy": [*python, "from calibrant import Policy"],
-    }
-    rows = [
-        [name, duration(t := best_run(c, 10)[0]), f"{t / numpy:.2f}"] for name, c in starts.items()
-    ]
-    print_table("Start-up", ["command", "time", "over that of import numpy (target: 2)"], rows)
-
-    lines = {}
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for size in arguments.rows:
-            y, p, _ = draw(size)
-            table = pa.table({"y": y, "p": p, "q": p**1.1})
-            pq.write_table(table, folder / "rows.parquet")
-            pyarrow.csv.write_csv(table, folder / "rows.csv")
-            for suffix in ("csv", "parquet"):
-                file, policy = folder / f"rows.{suffix}", folder / "policy.json"
-                columns = [file, "--label", "y", "--score", "p"]
-                peer = (
-                    "import sys, polars, rapidstats;"
-                    f"rows = polars.read_{suffix}(sys.argv[1], columns=['y', 'p']);"
-                    "rapidstats.metrics.roc_auc(rows['y'], rows['p'])"
-                )
-                for title, command in {
-                    "audit": [*CALIBRANT, "audit", *columns, "--threshold", "0.24"],
-                    "audit --html": [
-                        *CALIBRANT,
-                        "audit",
-                        *columns,
-                        "--threshold",
-                        "0.24",
-                        "--html",
-                        folder / "r.html",
-                    ],
-                    "compare": [*CALIBRANT, "compare", *columns, "--score", "q"],
-                    "fit": [*CALIBRANT, "fit", *columns, "--out", policy],
-                    "apply": [*CALIBRANT, "apply", policy, file, "--out", folder / f"out.{suffix}"],
-                    "(a script for one AUC, by rapidstats)": [*python, peer, file],
-                }.items():
-                    seconds = best_run(command, 3 if size < 10**6 else 1)[0]
-                    lines.setdefault(title, []).append(duration(seconds))
-    header = [f"{size:,} {kind}" for size in arguments.rows for kind in ("CSV", "Parquet")]
-    print_table(
-        "Commands, from start to exit",
-        ["command", *header],
-        [[name, *row] for name, row in lines.items()],
-    )
-
-
-def report_streaming(_):
-    """A billion rows are ten links to each of ten files of ten million."""
-    lines = []
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for shard in range(10):
-            y, p, _ = draw(10**7, seed=shard)
-            pq.write_table(
-                pa.table({"y": y.astype(np.int8), "p": p}), folder / f"0-{shard}.parquet"
-            )
-            for copy in range(1, 10):
-                os.link(folder / f"0-{shard}.parquet", folder / f"{copy}-{shard}.parquet")
-        for rows, pattern, repeats in (
-            ("100 million", "0-*.parquet", 3),
-            ("a billion", "*.parquet", 1),
-        ):
-            total = "import sys, duckdb;"
-            total += "duckdb.read_parquet(sys.argv[1]).aggregate('sum(y), sum(p)').fetchall()"
-            theirs, _ = best_run([sys.executable, "-c", total, folder / pattern], repeats)
-            command = [
-                *CALIBRANT,
-                "audit",
-                folder / pattern,
-                "--label",
-                "y",
-                "--score",
-                "p",
-                "--threshold",
-                "0.24",
-            ]
-            ours, memory = best_run(command, repeats)
-            lines.append(
-                [rows, duration(ours), f"{memory:.0f} MB", duration(theirs), f"{ours / theirs:.2f}"]
-            )
-    header = ["Parquet rows", "whole audit", "peak memory", "DuckDB's sum", "ratio (target: 3)"]
-    print_table("Streaming, from start to exit", header, lines)
-
-
 REPORTS = {
-    "operations": report_operations,
-    "targets": report_targets,
     "commands": report_commands,
-    "streaming": report_streaming,
+    "streams": report_streams,
+    "workers": report_workers,
+    "features": report_features,
+    "targets": report_targets,
+    "operations": report_operations,
 }
 
 if __name__ == "__main__":
@@ -323,5 +196,7 @@ if __name__ == "__main__":
     parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000, 10_000_000])
     given = parser.parse_args()
     warnings.simplefilter("ignore")
+    print(machine())
     for report in given.reports or REPORTS:
-        REPORTS[report](given)
+        with tempfile.TemporaryDirectory() as folder:
+            REPORTS[report](given, Path(folder))

@@ -39,11 +39,10 @@ class Rows(NamedTuple):
     about: About = About()
 
 
-def _of_its_kind(rows: Source | ClassSample) -> Outcomes:
+def _of_its_kind(rows: Source[Any]) -> Outcomes:
     """The one place where the kinds of outcome are told apart."""
-    if isinstance(rows, ClassSample):
+    if isinstance(first := rows.first_chunk(), ClassSample):
         return MulticlassOutcomes(rows)
-    first = rows.first_chunk()
     if first.follow_up:
         return CensoredOutcomes.of(rows)
     return BinaryOutcomes(rows) if first.has_outcomes else UnknownOutcomes(rows)

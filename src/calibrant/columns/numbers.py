@@ -53,7 +53,7 @@ def read_table(columns: Sequence[Column], decimal: str | None) -> Numbers:
     numbers = [read_numbers(column, decimal) for column in columns]
     for column, values in zip(columns, numbers, strict=True):
         require_one_a_row(column, values)
-    return np.stack(numbers, axis=1)
+    return np.stack(numbers).T
 
 
 def require_one_a_row(column: Column, values: Numbers) -> None:

@@ -60,7 +60,7 @@ def read_outcomes(column: Column, pos_label: Hashable | None) -> Events:
 
             def are_binary(rows: slice) -> bool:
                 ones = np.equal(values[rows], 1, out=events[rows])
-                return np.count_nonzero(ones) == np.count_nonzero(values[rows])
+                return bool(np.count_nonzero(ones) == np.count_nonzero(values[rows]))
 
             if all(by_block(are_binary, len(values))):
                 return Events(events, non_event=None if events.all() else 0)

@@ -95,7 +95,7 @@ def _binary_rows(roles: Roles[Column], tables: list[Numbers], conventions: Conve
         conventions.scale,
         form=forms[0],
         intake=intakes[0],
-        rivals=np.column_stack(rivals) if rivals else None,
+        rivals=np.stack(rivals).T if rivals else None,
         rival_forms=forms[1:],
         has_outcomes=roles.y_true is not None,
         **_design(roles, conventions, remarks, outcomes.non_event),

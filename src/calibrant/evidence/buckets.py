@@ -75,7 +75,7 @@ class ClusterRoster:
     def buckets(self, clusters: NDArray[np.uint32], seed: int) -> Indices:
         if len(self.keys) <= BUCKETS:
             shuffled = np.random.default_rng([seed, 2]).permutation(len(self.keys))
-            return shuffled.take(locate(self.keys + 0.5, clusters), mode="clip")
+            return shuffled[locate(self.keys[1:], clusters)]
         # Multiply-shift hashing twice over: keys of neighbouring ids are far from random.
         odd = np.random.default_rng([seed, 2]).integers(2**64, size=2, dtype=np.uint64) | 1
         mixed = clusters * odd[0]

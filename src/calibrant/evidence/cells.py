@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -74,15 +75,17 @@ class _Cells:
 
     def excess(self, cells: Indices, scores: Floats, mass: Floats | None) -> Floats:
         """Summing from each cell's lowest score leaves a lone score exactly as it is."""
-        excess = self._lowest.take(cells, mode="clip")
+        excess: Floats = self._lowest.take(cells, mode="clip")
         np.subtract(scores, excess, out=excess)
-        return excess if mass is None else np.multiply(excess, mass, out=excess)
+        if mass is not None:
+            excess *= mass
+        return excess
 
     def sums(self, sample: Sample) -> Floats:
         def of(block: slice) -> Floats:
             rows, cells = sample.take(block), self.of_rows[block]
             places, mass = cells + ~rows.events * self.size, rows.mass
-            sums = [np.bincount(cells, self.excess(cells, rows.scores, mass), self.size)]
+            sums: list[Any] = [np.bincount(cells, self.excess(cells, rows.scores, mass), self.size)]
             sums += [
                 np.bincount(places, each, 2 * self.size) for each in (mass, *moment_lines(rows))
             ]

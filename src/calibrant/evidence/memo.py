@@ -1,7 +1,9 @@
 """Work that several statistics share is done once, and kept on the frozen object it came from."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import wraps
+from typing import Any
 
 
 def remembered[Owner, T](owner: Owner, key: str, function: Callable[[Owner], T]) -> T:
@@ -20,3 +22,9 @@ def once[Owner, T](function: Callable[[Owner], T]) -> Callable[[Owner], T]:
         return remembered(owner, key, function)
 
     return remembering
+
+
+def forget(owner: Any) -> None:
+    """What is remembered may hold its owner, and would keep it until garbage is next collected."""
+    for key in vars(owner).keys() - {field.name for field in fields(owner)}:
+        del vars(owner)[key]

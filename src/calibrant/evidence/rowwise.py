@@ -6,11 +6,14 @@ covariance add up over chunks, as tables do.
 
 import numpy as np
 
+from calibrant.cores import blocks
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.tally import ratio
 from calibrant.policy.scales import Floats
+
+_BLOCK_ROWS = 4096
 
 
 def influence_sums(
@@ -23,8 +26,13 @@ def influence_sums(
         buckets = roster.buckets(sample.clusters, seed)
         return np.array([np.bincount(buckets, line, roster.size) for line in weighted], np.float64)
     once_more = influences if (weights := sample.weighting) is None else influences * weights
-    of_events = (weighted * sample.events) @ once_more.T
-    return np.stack([of_events, weighted @ once_more.T - of_events])
+    of_events, of_all = sums = np.zeros((2, len(influences), len(influences)))
+    for rows in blocks(len(sample), _BLOCK_ROWS):
+        left, right, events = weighted[:, rows], once_more[:, rows], sample.events[rows]
+        of_all += left @ right.T
+        of_events += left.compress(events, axis=1) @ right.compress(events, axis=1).T
+    of_all -= of_events
+    return sums
 
 
 def covariance(evidence: Evidence, sums: Floats) -> Floats:

@@ -82,9 +82,10 @@ class Sample:
     @property
     def n_bytes(self) -> int:
         """About how much memory the rows take."""
-        columns = (getattr(self, name) for name in _PER_ROW)
-        others = 8 * len(self) * (len(self.groupings) + len(self.features or ()))
-        return others + sum(int(column.nbytes) for column in columns if column is not None)
+        columns = [getattr(self, name) for name in _PER_ROW]
+        columns += [grouping.codes for grouping in self.groupings.values()]
+        features = 8 * len(self) * len(self.features or ())
+        return features + sum(int(column.nbytes) for column in columns if column is not None)
 
     def take(self, rows: Any) -> Sample:
         columns = {name: getattr(self, name) for name in _PER_ROW}

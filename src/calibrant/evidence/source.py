@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -19,36 +19,39 @@ View = Callable[[Sample], Sample]
 MAX_PARTS = 2000
 
 
-class Source(Protocol):
+class Source[Rows = Sample](Protocol):
     """Rows in chunks. Functions given to `map_chunks` may travel to other processes."""
 
     @property
     def streams(self) -> bool: ...
 
-    def first_chunk(self) -> Sample: ...
+    def first_chunk(self) -> Rows: ...
 
-    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]: ...
+    def map_chunks[T](self, function: Callable[[Rows], T]) -> Iterator[T]: ...
 
 
 @dataclass(frozen=True)
-class _Viewed:
-    source: Source
-    view: View
+class _Viewed[Given, Rows]:
+    source: Source[Given]
+    view: Callable[[Given], Rows]
     streams = True
 
-    def first_chunk(self) -> Sample:
+    def first_chunk(self) -> Rows:
         return remembered(self, "first", lambda _: self.view(self.source.first_chunk()))
 
-    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]:
+    def map_chunks[T](self, function: Callable[[Rows], T]) -> Iterator[T]:
         return self.source.map_chunks(partial(_in_turn, self.view, function))
 
 
-def _in_turn[T](view: View, function: Callable[[Sample], T], chunk: Sample) -> T:
+def _in_turn[Given, Rows, T](
+    view: Callable[[Given], Rows], function: Callable[[Rows], T], chunk: Given
+) -> T:
     return function(view(chunk))
 
 
-def viewed(source: Source, view: View) -> Source:
-    return _Viewed(source, view) if source.streams else view(source.first_chunk())
+def viewed[Given, Rows](source: Source[Given], view: Callable[[Given], Rows]) -> Source[Rows]:
+    """Rows in memory are their own source."""
+    return _Viewed(source, view) if source.streams else cast(Any, view(source.first_chunk()))
 
 
 def through(source: Source, map_in_use: CalibrationMap | None) -> Source:

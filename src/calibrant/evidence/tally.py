@@ -143,7 +143,9 @@ class Tally:
 
     def pooled(self, edges: ArrayLike) -> Tally:
         """Merge the cells between neighbouring edges. A cell on an edge goes with those above."""
-        starts = self.starts(edges)
+        return self.pooled_from(self.starts(edges))
+
+    def pooled_from(self, starts: Indices) -> Tally:
         if len(starts) == len(self):
             return self
         events, non_events = run_sums(self.events, starts), run_sums(self.non_events, starts)

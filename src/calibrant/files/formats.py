@@ -49,7 +49,7 @@ def open_parser(file: File, wanted: Set[str], options: ReadOptions, scratch: Pat
     if parquet:
         from calibrant.files.parquet import open_parquet
 
-        return open_parquet(file)
+        return open_parquet(file, options.for_copy)
     if magic.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         from calibrant.files.feather import open_feather
 

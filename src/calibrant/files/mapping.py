@@ -31,6 +31,10 @@ class Access:
     progress: bool = False
 
     @property
+    def is_usual(self) -> bool:
+        return self.rows_in_memory == ROWS_IN_MEMORY
+
+    @property
     def may_keep(self) -> bool:
         """Streamed rows, between passes. Not if they are read elsewhere, or memory is short."""
         return self.executor is None and self.rows_in_memory >= ROWS_IN_MEMORY

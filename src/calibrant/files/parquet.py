@@ -13,14 +13,16 @@ from calibrant.files.parser import Batch, File, Parser, batch_rows
 from calibrant.policy.names import find_column
 
 SHARD_ROWS = 2_000_000
+_LARGE_GROUP = 100_000
 
 
 @contextmanager
-def _opened(file: File) -> Iterator[pq.ParquetFile]:
+def _opened(file: File, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     # Given an open file, Arrow cannot take its name for a URL.
     with file.reading(), pa.OSFile(str(file.path)) as stream:
         yield pq.ParquetFile(
             stream,
+            read_dictionary=list(coded) or None,
             buffer_size=2**20,
             pre_buffer=False,
             page_checksum_verification=True,
@@ -31,6 +33,7 @@ def _opened(file: File) -> Iterator[pq.ParquetFile]:
 @dataclass(frozen=True, kw_only=True)
 class Parquet(Parser):
     group_rows: tuple[int, ...]
+    coded: tuple[str, ...] = ()  # columns of text to read as the codes that they are stored as
     first_group: int = 0
     rows_before: int = 0
 
@@ -60,7 +63,7 @@ class Parquet(Parser):
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         done = self.rows_before
-        with _opened(self.file) as parquet:
+        with _opened(self.file, self.coded) as parquet:
             n_stored = len(parquet.schema_arrow)
             stored = [self.names[at] for at in positions if at < n_stored]
             for name in stored:
@@ -83,7 +86,17 @@ class Parquet(Parser):
             raise InputError(f"{self.file.name} is damaged: it lacks rows that its footer counts.")
 
 
-def open_parquet(file: File) -> Parquet:
+def _repetitive_texts(footer: pq.FileMetaData, schema: pa.Schema) -> tuple[str, ...]:
+    """A batch of codes ends with its row group, so those must be large."""
+    if not footer.num_row_groups or (group := footer.row_group(0)).num_rows < _LARGE_GROUP:
+        return ()
+    texts = {field.name for field in schema if field.type in (pa.string(), pa.large_string())}
+    columns = map(group.column, range(group.num_columns))
+    small = (each for each in columns if each.total_uncompressed_size < 2 * group.num_rows)
+    return tuple(each.path_in_schema for each in small if each.path_in_schema in texts)
+
+
+def open_parquet(file: File, for_copy: bool) -> Parquet:
     with _opened(file) as parquet:
         footer, stored = parquet.metadata, parquet.schema_arrow
         group_rows = tuple(footer.row_group(at).num_rows for at in range(footer.num_row_groups))
@@ -94,4 +107,5 @@ def open_parquet(file: File) -> Parquet:
         types=(*stored.types, *[pa.string()] * len(keys)),
         estimated_rows=sum(group_rows),
         group_rows=group_rows,
+        coded=() if for_copy else _repetitive_texts(footer, stored),
     )

@@ -1,8 +1,12 @@
 """Files as a source of samples: held in memory when small, streamed shard by shard when not."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from calibrant.columns.dates import evident_order
 from calibrant.columns.outcomes import read_labels
@@ -17,10 +21,11 @@ from calibrant.evidence.source import Source
 from calibrant.files.dataset import Dataset
 from calibrant.files.mapping import Access, map_dataset
 from calibrant.files.shards import Chunk
+from calibrant.policy.categories import Categories
 
-MAX_CLASS_SCORES = 300_000_000
 KEPT_BYTES = 2**28
-Reader = Callable[[Chunk], Sample | ClassSample]
+type Rows = Sample | ClassSample
+Reader = Callable[[Chunk], Rows]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +33,19 @@ class _Stream:
     dataset: Dataset
     read: Reader
     access: Access
-    first: Sample
-    kept: list[Sample] = field(default_factory=list)
+    first: Rows
+    kept: list[Rows] = field(default_factory=list)
     streams = True
 
-    def first_chunk(self) -> Sample:
+    def first_chunk(self) -> Rows:
         return self.first
 
-    def map_chunks[T](self, function: Callable[[Sample], T]) -> Iterator[T]:
+    def map_chunks[T](self, function: Callable[[Rows], T]) -> Iterator[T]:
         if self.kept:
-            yield from side_by_side(function, self.kept)
+            yield from side_by_side(lambda rows: function(_coded(rows, np.intp)), self.kept)
             return
         keeps, samples = self._is_worth_keeping, []
-        on_chunk = partial(_on_sample, function, self.read, keeps)
+        on_chunk = partial(_on_rows, function, self.read, _classes_of(self.first), keeps)
         for rows, result in map_dataset(self.dataset, on_chunk, self.access):
             samples += rows
             # The rows of a text file were only estimated.
@@ -51,48 +56,75 @@ class _Stream:
 
     @property
     def _is_worth_keeping(self) -> bool:
-        """These roles take further passes, which then need not parse the files again."""
-        first = self.first
-        has_more = any(each is not None for each in (first.clusters, first.rivals, first.times))
+        """Where further passes are sure to come, they then need not parse the files again."""
+        first = _coded(self.first, np.int16)
         fits = first.n_bytes * self.dataset.estimated_rows <= KEPT_BYTES * len(first)
-        return fits and self.access.may_keep and bool(has_more or first.groupings or first.features)
+        if not (fits and self.access.may_keep) or isinstance(first, ClassSample):
+            return fits and self.access.may_keep
+        has_more = any(each is not None for each in (first.clusters, first.rivals, first.times))
+        return bool(has_more or first.groupings or first.features)
 
 
-def _on_sample[T](
-    function: Callable[[Sample], T], read: Reader, keeps: bool, chunk: Chunk
-) -> tuple[list[Sample], T]:
-    rows = read(chunk)
-    if not isinstance(rows, Sample):
+def _classes_of(rows: Rows) -> tuple[Hashable, ...]:
+    return rows.classes if isinstance(rows, ClassSample) else ()
+
+
+def _on_rows[T](
+    function: Callable[[Rows], T],
+    read: Reader,
+    classes: tuple[Hashable, ...],
+    keeps: bool,
+    chunk: Chunk,
+) -> tuple[list[Rows], T]:
+    if _classes_of(rows := read(chunk)) != classes:
         raise _uneven(chunk.parser.file.name)
-    return [rows] * keeps, function(rows)
+    result = function(rows)
+    return [_coded(rows, np.int16)] if keeps else [], result
+
+
+def _coded(rows: Rows, kind: type[np.integer[Any]]) -> Rows:
+    """Kept rows hold their groups in few bytes."""
+    if isinstance(rows, ClassSample):
+        return rows
+    coded = {
+        name: Categories(by.codes.astype(kind), by.levels) if len(by.levels) < 2**15 else by
+        for name, by in rows.groupings.items()
+    }
+    return replace(rows, groupings=coded)
 
 
 def _uneven(name: str) -> InputError:
     return InputError(f"The lists of scores in {name} differ in length.")
 
 
-def _read(roles: Roles[str], conventions: Conventions, chunk: Chunk) -> Sample | ClassSample:
+def _read(roles: Roles[str], conventions: Conventions, chunk: Chunk) -> Rows:
     return read_rows(roles.each(chunk.__getitem__), conventions)
 
 
 def rows_of(
     dataset: Dataset, roles: Roles[str], conventions: Conventions, access: Access
-) -> Source | ClassSample:
-    _require_few_scores(dataset, len(roles.models[0]), len(roles.models))
+) -> Source[Rows]:
     read: Reader = partial(_read, roles, _settled(dataset, roles, conventions))
-    if dataset.estimated_rows > access.rows_in_memory:
+    size, may_be_classes = dataset.estimated_rows, _may_be_classes(dataset, roles)
+    if size > access.rows_in_memory or (may_be_classes and size > multiclass.HELD_ROWS):
         first = next(map(read, dataset.chunks()), None)
-        if isinstance(first, Sample):
+        width = 0 if first is None else len(_classes_of(first)) * len(roles.models)
+        is_wide = access.is_usual and width > 0 and size > multiclass.most_rows_held(width)
+        if first is not None and (size > access.rows_in_memory or is_wide):
             return _Stream(dataset, read, access, first)
-        _require_few_scores(dataset, len(first.classes) if first else 0, len(roles.models))
-    parts = list(map_dataset(dataset, read, access))
+    parts: list[Any] = list(map_dataset(dataset, read, access))
     if not parts:
         raise dataset.refuse_empty()
-    binary = [part for part in parts if isinstance(part, Sample)]
-    many = [part for part in parts if isinstance(part, ClassSample)]
-    if (binary and many) or len({part.classes for part in many}) > 1:
+    if len(classes := set(map(_classes_of, parts))) > 1:
         raise _uneven(dataset.name)
-    return multiclass.concatenate(many) if many else sample.concatenate(binary)
+    return multiclass.concatenate(parts) if classes.pop() else sample.concatenate(parts)
+
+
+def _may_be_classes(dataset: Dataset, roles: Roles[str]) -> bool:
+    """A column for each, or one column of lists."""
+    shard, names = dataset.shards[0], roles.models[0]
+    types = shard.parser.types
+    return len(names) > 2 or bool(types and pa.types.is_nested(types[shard.positions[names[0]]]))
 
 
 def _settled(dataset: Dataset, roles: Roles[str], conventions: Conventions) -> Conventions:
@@ -112,11 +144,3 @@ def _settled(dataset: Dataset, roles: Roles[str], conventions: Conventions) -> C
                 break  # these are not the labels of so few classes, as the door will say
         conventions = conventions._replace(labels=tuple(labels))
     return conventions
-
-
-def _require_few_scores(dataset: Dataset, classes: int, models: int) -> None:
-    if classes > 2 and dataset.estimated_rows * classes * models > MAX_CLASS_SCORES:
-        raise InputError(
-            f"Scores for many classes are held in memory, up to {MAX_CLASS_SCORES:,} of them; "
-            f"{dataset.name} has about {dataset.estimated_rows:,} rows. Take a sample."
-        )

@@ -102,9 +102,11 @@ def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[W
 
     metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
     schema = pa.schema([*map(_storable, kept), *added], metadata)
+    # Floats seldom repeat, and to look for repeats takes longer than to write them.
+    coded = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with (
         pa.OSFile(str(path), "w") as sink,
-        pq.ParquetWriter(sink, schema, write_page_checksum=True) as writer,
+        pq.ParquetWriter(sink, schema, use_dictionary=coded, write_page_checksum=True) as writer,
     ):
         yield Writer(
             lambda batch, new: pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema),

@@ -74,7 +74,7 @@ class BinaryOutcomes(Outcomes):
         rows = through(self.source, plan.map_in_use)
         evidence = gather(rows, plan.request("probability")) if plan.map_in_use else scored
         data = describe(scored, about)
-        data = replace(data, streamed=pooling_of(scored)) if scored.streamed else data
+        data = replace(data, streamed=pooling_of([scored.tally])) if scored.streamed else data
         backwards, repeated = wrong_direction(scored.tally), None
         if others is not None:
             data = replace(data, validation=describe(split.training))

@@ -1,48 +1,65 @@
 """Many classes, and a score for each."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NoReturn
+
+import numpy as np
 
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import (
+    ClassSample,
+    ClassSource,
+    Folds,
+    drawn_from,
+    rescaled,
+    top_labels,
+)
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
+from calibrant.evidence.source import Source, viewed
 from calibrant.outcomes.kind import Outcomes, provenance, refuse_direction
 from calibrant.outcomes.policies import Recipe
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, review_savings
+from calibrant.policy.scales import Floats
 from calibrant.sections.audit import cautions
-from calibrant.sections.audit.description import About, describe_classes
+from calibrant.sections.audit.description import About, describe_classes, pooling_of
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.sections.audit.words import TOP_LABEL
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_classes
 from calibrant.stats.decisions.actions import review_of, scored_by
 from calibrant.stats.multiclass import losses
+from calibrant.stats.multiclass.metrics import Ranks, estimates
 from calibrant.stats.multiclass.scaling import fit_scaling
-from calibrant.stats.ranking import mean_auc
-
-_LOSSES = {"brier": losses.brier_losses, "log_loss": losses.log_losses}
 
 
 @dataclass(frozen=True, eq=False)
 class MulticlassOutcomes(Outcomes):
     audit_kind = "multiclass_audit"
-    sample: ClassSample
+    source: ClassSource
 
     def __post_init__(self) -> None:
-        require_rows(len(self.sample), self.sample.rows.dropped)
+        if not self.source.streams:
+            require_rows(len(self.sample), self.sample.rows.dropped)
+
+    @property
+    def sample(self) -> ClassSample:
+        """The first rows, which show what all of them are like."""
+        return self.source.first_chunk()
 
     @property
     def binary(self) -> NoReturn:
         raise InputError("This takes one score a row, and got a score for each of many classes.")
 
     @property
-    def judged(self) -> Sample:
-        return self.sample.top_label()
+    def judged(self) -> Source:
+        return top_labels(self.source)
 
     @property
     def remarks(self) -> Remarks:
@@ -58,32 +75,45 @@ class MulticlassOutcomes(Outcomes):
         """Under a policy, it is the rescaled scores that are judged."""
         if plan.map_in_use:
             raise InputError("The policy takes one score a row, and got one for each class.")
-        sample, others = self.sample, validation.sample if validation else None
-        costs, own, repeated = sample.checked_costs(plan.cost_matrix), None, None
-        backwards = cautions.wrong_direction_of_classes(sample)
+        source, others = self.source, validation.source if validation else None
+        costs, own, repeated = self.sample.checked_costs(plan.cost_matrix), None, None
+        backwards = cautions.wrong_direction_of_classes(source)
         if policy := plan.class_policy:
             own = cautions.own_rows(gather(self.judged, Request(digests=True)), policy)
-            sample, others = sample.rescaled(policy.map), others and others.rescaled(policy.map)
+            source = rescaled(source, policy.map)
+            others = None if others is None else rescaled(others, policy.map)
             costs = policy.cost_matrix if costs is None else costs
-        if sample.scale == "raw":
+        if source.first_chunk().scale == "raw":
             raise InputError("Scores for many classes must be probabilities or logits.")
-        top = sample.top_label()
+        top, ranks = top_labels(source), Ranks.of(source)
         evidence = gather(top, plan.request("probability"))
-        if others:
-            repeated = cautions.same_validation(evidence, gather(others.top_label(), Request()))
-        data = describe_classes(sample, evidence, about)
+        if others is not None:
+            repeated = cautions.same_validation(evidence, gather(top_labels(others), Request()))
+        data = describe_classes(source.first_chunk(), evidence, about)
+        if source.streams:
+            data = replace(data, streamed=pooling_of(ranks.tallies.values()))
         said = cautions.Cautions(filter(None, [backwards, own, repeated]))
-        return ClassStudy(plan, top, evidence, data, said, TOP_LABEL, others, sample, costs)
+        return ClassStudy(plan, top, evidence, data, said, TOP_LABEL, others, source, costs, ranks)
 
     def population(self, resampling: Resampling, about: About) -> NoReturn:
         raise InputError("A reference has one score a row, and this has one for each class.")
 
     def rivals(self, plan: ComparisonPlan, about: About) -> ComparisonStudy:
-        return study_classes(self.sample, plan, about)
+        return study_classes(self.source, plan, about)
 
     def fit_map(self, method: str, *_: object) -> SoftmaxMap:
-        refuse_direction(cautions.wrong_direction_of_classes(self.sample))
-        return fit_scaling(self.sample, method)
+        refuse_direction(cautions.wrong_direction_of_classes(self.source))
+        if not self.source.streams:
+            return fit_scaling(self.sample, method)
+        rows, total = (
+            drawn_from(self.source, math.inf, Folds())[0],
+            sum(self.source.map_chunks(len)),
+        )
+        fitted = fit_scaling(rows, method)
+        if len(rows) == total:
+            return fitted
+        drawn = f"It is fitted on {len(rows):,} of the {total:,} rows, drawn at random."
+        return replace(fitted, note=" ".join(filter(None, [fitted.note, drawn])))
 
     def fit_policy(self, recipe: Recipe, about: About) -> MulticlassPolicy:
         options, reason = recipe.options, "to many classes, which have no one probability a row"
@@ -98,18 +128,20 @@ class MulticlassOutcomes(Outcomes):
         rows = describe_classes(self.sample, evidence, about)
         origin, review = provenance(evidence, rows, recipe.told), None
         if options.reviews:
-            savings = review_savings(self.sample.rescaled(scaling).probabilities, costs)
-            review = review_of(
-                options.review_cost, options.max_review, scored_by(self.judged, savings)
-            )
+            savings = viewed(rescaled(self.source, scaling), partial(_savings, costs))
+            review = review_of(options.review_cost, options.max_review, savings)
         return MulticlassPolicy(scaling, costs, origin, review=review)
 
     def metric(self, name: str) -> float:
         if name == "roc_auc":
-            return mean_auc(self.sample)[0]
-        return losses.mean(self.sample, _LOSSES[name](self.sample))
+            return Ranks.of(self.source).mean_auc
+        return float(np.average(losses.LOSSES[name](self.sample), weights=self.sample.mass))
 
     def metric_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
         require_choice("For many classes, method", method, ("auto",))
         evidence = gather(self.judged, Request(resampling))
-        return losses.ESTIMATES[name](self.sample, evidence)
+        return estimates(self.source, Ranks.of(self.source), evidence)[name]
+
+
+def _savings(costs: Floats | None, chunk: ClassSample) -> Sample:
+    return scored_by(chunk.top_label(), review_savings(chunk.probabilities, costs))

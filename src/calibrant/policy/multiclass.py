@@ -25,6 +25,11 @@ def log_softmax(logits: Floats) -> Floats:
     return shifted
 
 
+def mixed(inputs: Floats, weights: Floats) -> Floats:
+    """`inputs @ weights.T`, laid out in memory as the inputs are."""
+    return np.matmul(inputs, weights.T, out=np.empty_like(inputs))
+
+
 def log_probabilities(scores: Floats, scale: Scale) -> Floats:
     if scale != "probability":
         return log_softmax(scores)
@@ -68,7 +73,7 @@ class SoftmaxMap:
 
     def log_probabilities(self, scores: Floats) -> Floats:
         held = np.maximum(log_probabilities(scores, self.scale), self.floor)
-        scaled = held @ self.weights.T if self.weights.ndim == 2 else held * self.weights
+        scaled = mixed(held, self.weights) if self.weights.ndim == 2 else held * self.weights
         return log_softmax(scaled + self.bias)
 
     def to_dict(self) -> Document:

@@ -5,8 +5,10 @@ odds name a slot, the table says how many edges lie in earlier slots, and a comp
 settles the rest. The answer is exact wherever the scores lie, and only its speed depends on that.
 """
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from calibrant.cores import by_block
 from calibrant.policy.scales import Floats
@@ -20,8 +22,9 @@ _WIDEST = 1e150
 _STEPS = 3
 
 
-def locate(edges: Floats, scores: Floats) -> Places:
+def locate(edges: ArrayLike, scores: NDArray[Any]) -> Places:
     """How many edges are at or below each score. No score is NaN."""
+    edges = np.asarray(edges, np.float64)
     if np.ndim(scores) != 1 or len(scores) < max(_TABLE_PAYS_FROM, len(edges) // 4):
         return np.searchsorted(edges, scores, "right")
     ruler, places = Ruler(edges, scores), np.empty(len(scores), np.intp)
@@ -33,7 +36,7 @@ class Ruler:
     """Its slots are finest where `typical` scores lie."""
 
     def __init__(self, edges: Floats, typical: Floats) -> None:
-        self._edges = edges = np.asarray(edges, np.float64)
+        self._edges = edges
         self._next = np.append(edges, np.nan)  # no score reaches NaN
         seen = typical[:: len(typical) // _GLIMPSED + 1].astype(np.float64).clip(-_WIDEST, _WIDEST)
         low, high = float(seen.min()), float(seen.max())

@@ -27,7 +27,7 @@ class LineSums(NamedTuple):
     censoring_sums: Floats | float = 0.0
 
 
-def _line_sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sample) -> LineSums:
+def line_sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sample) -> LineSums:
     """The last line counts the rows, to centre by."""
     rows = known(chunk)
     table = np.array([*lines(rows), np.ones(len(rows))])
@@ -57,7 +57,7 @@ class Means:
 
     @staticmethod
     def of(source: Source, evidence: Evidence, lines: Lines) -> Means:
-        summing = partial(_line_sums, lines, evidence.roster, evidence.resampling.random_state)
+        summing = partial(line_sums, lines, evidence.roster, evidence.resampling.random_state)
         return Means(evidence, source.map_chunks(summing))
 
     def error(self, loadings: Floats, dearest: float = 0.0) -> float:

@@ -38,29 +38,35 @@ class _Entrant:
 
     cuts: Floats
     auc_influence: Floats
-    bin_cuts: Floats | None
-    bin_residuals: Floats | None
+    gap_signs: Floats | None
     costs: Cost
     threshold: float | None
 
     def row_values(self, rows: Sample) -> Iterator[tuple[str, Floats]]:
-        if self.bin_cuts is not None and self.bin_residuals is not None:
+        cells = locate(self.cuts[1:], rows.scores)
+        if self.gap_signs is not None:
             yield "brier", scores.brier.loss(rows.scores, rows.scale, rows.events)
             yield "log_loss", scores.log_loss.loss(rows.scores, rows.scale, rows.events)
-            yield "ece", signed_gaps(self.bin_cuts, self.bin_residuals, rows)
-        cells = locate(self.cuts, rows.scores) - 1
-        yield "roc_auc", self.auc_influence.ravel()[cells + len(self.cuts) * ~rows.events]
+            yield "ece", self.gap_signs.take(cells) * _gaps(rows)
+        yield "roc_auc", self.auc_influence.take(cells + len(self.cuts) * ~rows.events)
         if self.threshold is not None:
             fp = self.costs.fp_cost if rows.fp_costs is None else rows.fp_costs
             fn = self.costs.fn_cost if rows.fn_costs is None else rows.fn_costs
             is_wrong = (rows.scores >= rows.form.cut(self.threshold)) != rows.events
-            yield "cost", np.where(rows.events, fn, fp) * is_wrong
+            yield "cost", (is_wrong & rows.events) * fn + (is_wrong & ~rows.events) * fp
 
 
 def signed_gaps(cuts: Floats, residuals: Floats, rows: Sample) -> Floats:
     """Their mean is the ECE of the bins that have these cuts and residuals."""
-    signs = np.where(residuals < 0, -1.0, 1.0)[locate(cuts, rows.scores) - 1]
-    return signs * (rows.events - as_probabilities(rows.scores, rows.scale))
+    return _signs(cuts, residuals, rows.scores) * _gaps(rows)
+
+
+def _signs(cuts: Floats, residuals: Floats, scores: Floats) -> Floats:
+    return np.where(residuals < 0, -1.0, 1.0)[locate(cuts[1:], scores)]
+
+
+def _gaps(rows: Sample) -> Floats:
+    return rows.events - as_probabilities(rows.scores, rows.scale)
 
 
 def _lines(entrants: Sequence[_Entrant], chunk: Sample) -> list[Floats]:
@@ -144,8 +150,7 @@ def pair_scores(
         _Entrant(
             model.tally.cuts,
             np.nan_to_num(scores.auc_influence(model.tally)) * model.tally.total,
-            None if own is None else own.cuts,
-            None if own is None else own.residuals,
+            None if own is None else _signs(own.cuts, own.residuals, model.tally.cuts),
             costs,
             threshold,
         )

@@ -1,4 +1,4 @@
-"""How well scores rank: the AUC's noise without resampling, average precision, and many classes."""
+"""How well scores rank: the AUC's noise without resampling, and average precision."""
 
 import math
 from dataclasses import replace
@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.memo import once
-from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally, ratio
-from calibrant.policy.scales import Floats, logit, sigmoid
+from calibrant.policy.scales import logit, sigmoid
 from calibrant.stats import scores
 
 
@@ -54,23 +52,3 @@ def average_precision_interval(evidence: Evidence, value: float) -> Estimate:
     of_events = precision - average_precision(cells) + np.cumsum(pull * (1 - precision))
     error = evidence.error_of_sum(of_events, -np.cumsum(pull * precision)) / cells.total_events
     return on_logits(evidence, value, error)
-
-
-@once
-def mean_auc(sample: ClassSample) -> tuple[float, Floats]:
-    """The mean AUC of each class that occurs against the rest, and each row's influence on it."""
-    areas, influences = [], np.zeros(len(sample))
-    for place in np.flatnonzero(np.bincount(sample.truth)).tolist():
-        rows = sample.one_against_rest(place)
-        # Only the events' scores need an order. Other rows lie at one of them, or between two.
-        own = np.unique(rows.scores[rows.events])
-        below = np.searchsorted(own, rows.scores)
-        cells = 2 * below + (own.take(below, mode="clip") == rows.scores)
-        places = 2 * cells + ~rows.events
-        weights = np.bincount(places, sample.mass, 4 * len(own) + 2).astype(np.float64)
-        events, others = weights.reshape(-1, 2).T
-        order = np.arange(len(events), dtype=np.float64)
-        tally = Tally(order, order, events, others, "raw")
-        areas.append(float(scores.roc_auc(tally)))
-        influences += np.nan_to_num(np.column_stack(scores.auc_influence(tally))).ravel()[places]
-    return float(np.mean(areas)), influences * (sample.mass.sum() / len(areas))

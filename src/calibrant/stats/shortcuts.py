@@ -86,7 +86,7 @@ MEANS: dict[str, Callable[[Sample], float]] = {
 def brier_skill(sample: Sample) -> float:
     def events(rows: slice, mass: Floats | None) -> float:
         own = sample.events[rows]
-        return np.count_nonzero(own) if mass is None else _total(own.astype(np.float64), mass)
+        return int(np.count_nonzero(own)) if mass is None else _total(own.astype(np.float64), mass)
 
     rate = _mean(events, sample) if not sample.events.all() else 1.0
     return float(scores.skill(MEANS["brier"](sample), rate))
@@ -124,16 +124,20 @@ def spiegelhalter(sample: Sample) -> Significance:
 
 
 def uniform_ece(n_bins: int, sample: Sample) -> float:
-    return float(np.abs(_uniform_residuals(sample, n_bins)).sum())
+    return float(np.abs(_shares(uniform_residuals(sample, n_bins), sample)).sum())
 
 
 def smooth_ece(sample: Sample) -> float:
-    return at_own_bandwidth(_uniform_residuals(sample, MESH))
+    return at_own_bandwidth(_shares(uniform_residuals(sample, MESH), sample))
 
 
-def _uniform_residuals(sample: Sample, n_bins: int) -> Floats:
-    """Each uniform bin's residual over the total weight. Arithmetic finds the bin, with no sort."""
+def _shares(sums: Floats, sample: Sample) -> Floats:
     require_rows(len(sample), sample.dropped)
+    return sums / (len(sample) if (mass := sample.mass) is None else float(mass.sum()))
+
+
+def uniform_residuals(sample: Sample, n_bins: int) -> Floats:
+    """Observed less forecast events in each bin. Arithmetic finds the bin, with no sort."""
     edges, mass = np.append(np.arange(n_bins) / n_bins, np.inf), sample.mass
     edges = sample.form.cuts(edges) if sample.scale == "probability" else edges
 
@@ -145,6 +149,5 @@ def _uniform_residuals(sample: Sample, n_bins: int) -> Floats:
         gaps = sample.events[rows] - forecasts
         return np.bincount(places, gaps if mass is None else gaps * mass[rows], n_bins)
 
-    sums = np.sum(by_block(residuals, len(sample)), axis=0)
-    shares: Floats = sums / (len(sample) if mass is None else mass.sum())
-    return shares
+    sums: Floats = sum(by_block(residuals, len(sample)), np.zeros(n_bins))
+    return sums

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import ClassSample, ClassSource, by_blocks
 from calibrant.evidence.resampling import Evidence
+from calibrant.evidence.sample import require_rows
 from calibrant.evidence.tally import Tally, run_sums
 from calibrant.policy.stored import StoredPolicy
 from calibrant.records import Record, Table
@@ -64,14 +65,20 @@ def wrong_direction(tally: Tally, subject: str = "The scores") -> Caution | None
     )
 
 
-def wrong_direction_of_classes(sample: ClassSample, subject: str = "The scores") -> Caution | None:
+def _leads(rows: ClassSample) -> list[float]:
+    """The weighted lead of the true class over the others, the weight, and its squares."""
+    of_truth, weights = rows.of_truth(rows.scores)[:, None], rows.rows.weights
+    leads = (rows.scores < of_truth).sum(axis=1) - (rows.scores > of_truth).sum(axis=1)
+    squares = rows.mass if weights is None else rows.mass * weights
+    return [(leads * rows.mass).sum(), rows.mass.sum(), squares.sum()]
+
+
+def wrong_direction_of_classes(source: ClassSource, subject: str = "The scores") -> Caution | None:
     """The same for many classes, from the share of the others that the true one outscores."""
-    of_truth = sample.scores[np.arange(len(sample)), sample.truth][:, None]
-    leads = (sample.scores < of_truth).sum(axis=1) - (sample.scores > of_truth).sum(axis=1)
-    shortfall = -float(np.average(leads, weights=sample.mass)) / (2 * len(sample.classes) - 2)
-    weights = 1 if sample.rows.weights is None else sample.rows.weights
-    # A share varies by at most a half.
-    error = math.sqrt((sample.mass * weights).sum()) / sample.mass.sum() / 2
+    lead, total, squares = np.sum([[0, 0, 0], *by_blocks(source, _leads)], axis=0)
+    require_rows(total)
+    shortfall = -lead / total / (2 * len(source.first_chunk().classes) - 2)
+    error = math.sqrt(squares) / total / 2  # a share varies by at most a half
     if shortfall <= max(_LEAST_SHORTFALL, _LEAST_ERRORS * error):
         return None
     return Caution(

@@ -1,7 +1,7 @@
 """What a result records of the rows behind it."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from calibrant.evidence.censoring.weighing import GROUPINGS
 from calibrant.evidence.grids import coarse
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.tally import ratio
+from calibrant.evidence.tally import Tally, ratio
 from calibrant.policy.scales import Scale
 from calibrant.records import Absent, Record, sparse
 from calibrant.report.blocks import Answer, Blocks, Command, Heading, Method, Provenance
@@ -198,10 +198,13 @@ def digest_of(evidence: Evidence) -> str:
     return f"{evidence.remarks.digest:016x}"
 
 
-def pooling_of(evidence: Evidence) -> Streamed:
-    tally, cells = evidence.tally, evidence.cells
-    tied = tally.events @ (tally.non_events * (tally.scores != tally.cuts))
-    bound = float(ratio(tied / 2, cells.total_events * cells.total_non_events))
-    # Cells twice as wide lose more than these do, so their change shows the error's size.
-    change = float(roc_auc(tally.pooled(tally.cuts[::2])) - roc_auc(tally))
-    return Streamed(len(tally), min(abs(change), bound), bound)
+def pooling_of(tallies: Collection[Tally]) -> Streamed:
+    """What pooling may have done to the mean of these tallies' AUCs."""
+    errors = []
+    for tally in tallies:
+        tied = tally.events @ (tally.non_events * (tally.scores != tally.cuts))
+        bound = float(ratio(tied / 2, tally.total_events * tally.total_non_events))
+        # Cells twice as wide lose more than these do, so their change shows the error's size.
+        change = float(roc_auc(tally.pooled(tally.cuts[::2])) - roc_auc(tally))
+        errors.append([min(abs(change), bound), bound])
+    return Streamed(max(map(len, tallies)), *np.mean(errors, axis=0))

@@ -17,7 +17,7 @@ from calibrant.sections.audit.words import PROBABILITIES, RANKING
 from calibrant.sections.section import Section
 from calibrant.stats import scores
 from calibrant.stats.metrics import UNBINNED, catalogue
-from calibrant.stats.multiclass import losses
+from calibrant.stats.multiclass.metrics import estimates
 from calibrant.stats.reliability.calibration_error import perfect_model_ece
 
 _LEADING = (
@@ -145,14 +145,14 @@ def find_metrics(study: BinaryStudy) -> Metrics:
 
 
 def find_class_metrics(study: ClassStudy) -> Metrics:
-    sample, evidence, ece = study.sample, study.evidence, catalogue(study.plan.n_bins)["ece"]
+    evidence, ece = study.evidence, catalogue(study.plan.n_bins)["ece"]
     titles = {
         "log_loss": "Log loss",
         "brier": "Brier score, summed",
         "error_rate": "Error rate",
         "roc_auc": "Mean AUC of the classes",
+        "log_loss_skill": "Log-loss skill",
     }
-    found = {key: _titled(titles[key], losses.ESTIMATES[key](sample, evidence)) for key in titles}
-    found["log_loss_skill"] = _titled("Log-loss skill", losses.log_loss_skill(sample, evidence))
-    found["ece"] = _titled(f"Top-label {ece.title}", ece.estimate(evidence))
-    return Metrics(found)
+    known = estimates(study.classes, study.ranks, evidence)
+    found = {key: _titled(title, known[key]) for key, title in titles.items()}
+    return Metrics(found | {"ece": _titled(f"Top-label {ece.title}", ece.estimate(evidence))})

@@ -11,7 +11,7 @@ from calibrant.evidence.census import Population
 from calibrant.evidence.gather import Request, gather_parts
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.memo import remembered
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import ClassSource
 from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.evidence.source import Source, by_group, only_groups, through, viewed
 from calibrant.policy.scales import Floats
@@ -20,6 +20,7 @@ from calibrant.sections.audit.description import Description
 from calibrant.sections.audit.plan import Plan
 from calibrant.sections.audit.words import Words
 from calibrant.stats.held_out import HoldOut
+from calibrant.stats.multiclass.metrics import Ranks
 from calibrant.stats.reliability.limits import total_p_value
 
 
@@ -154,11 +155,12 @@ class CensoredStudy(BinaryStudy):
 
 @dataclass(frozen=True, eq=False)
 class ClassStudy(Study):
-    """The verdict judges the top label of `sample`."""
+    """The verdict judges the top label of the scores for the `classes`."""
 
-    sample: ClassSample
-    validation: ClassSample | None
+    classes: ClassSource
+    validation: ClassSource | None
     cost_matrix: Floats | None
+    ranks: Ranks
 
     @property
     def families(self) -> int:

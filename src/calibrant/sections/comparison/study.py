@@ -11,7 +11,7 @@ from calibrant.errors import InputError, require_between
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather, gather_parts
 from calibrant.evidence.grids import scores_at
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import ClassSource, of_model, top_labels
 from calibrant.evidence.resampling import Evidence, Resampling
 from calibrant.evidence.source import Source
 from calibrant.evidence.tally import Tally
@@ -23,7 +23,7 @@ from calibrant.sections.audit.words import BINARY, TOP_LABEL, Words
 from calibrant.stats import shortcuts
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.metrics import catalogue
-from calibrant.stats.multiclass import losses
+from calibrant.stats.multiclass.metrics import Ranks, estimates
 from calibrant.stats.multiclass.paired import pair_classes
 from calibrant.stats.paired import Pairing, by_model, pair_scores
 from calibrant.stats.reliability.bins import Binning, adaptive_bin_edges
@@ -122,22 +122,23 @@ def study_scores(source: Source, plan: ComparisonPlan, about: About) -> Comparis
     )
 
 
-def study_classes(sample: ClassSample, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+def study_classes(source: ClassSource, plan: ComparisonPlan, about: About) -> ComparisonStudy:
+    sample = source.first_chunk()
     if sample.scale == "raw":
         raise InputError("Scores for many classes must be probabilities or logits.")
-    samples, matrix = sample.by_model(), sample.checked_costs(plan.cost_matrix)
-    models = [gather(each.top_label(), plan.request) for each in samples]
-    pairing, ece = (
-        pair_classes(samples, models, plan.binning, matrix),
-        catalogue(plan.binning.n_bins)["ece"],
-    )
+    sources = [of_model(source, place) for place in range(len(plan.names))]
+    matrix, ece = sample.checked_costs(plan.cost_matrix), catalogue(plan.binning.n_bins)["ece"]
+    models = [gather(top_labels(each), plan.request) for each in sources]
+    ranks = list(map(Ranks.of, sources))
+    pairing = pair_classes(source, models, ranks, plan.binning, matrix)
+    known = list(map(estimates, sources, ranks, models, strict=True))
     metrics = [
-        {key: losses.ESTIMATES[key](each, model) for key in losses.ESTIMATES}
+        {key: known[place][key] for key in ("brier", "log_loss", "roc_auc", "error_rate")}
         | {"ece": ece.estimate(model)}
         | ({} if matrix is None else {"cost": pairing.cost(place)})
-        for place, (each, model) in enumerate(zip(samples, models, strict=True))
+        for place, model in enumerate(models)
     ]
-    backwards = map(cautions.wrong_direction_of_classes, samples, plan.subjects, strict=True)
+    backwards = map(cautions.wrong_direction_of_classes, sources, plan.subjects, strict=True)
     return ComparisonStudy(
         plan=plan,
         models=models,

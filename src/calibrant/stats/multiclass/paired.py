@@ -1,43 +1,57 @@
 """The metrics of rival models for many classes, paired row by row."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
-from calibrant.stats.means import Means
 from calibrant.stats.multiclass import losses
+from calibrant.stats.multiclass.metrics import Ranks
 from calibrant.stats.paired import Pairing, signed_gaps
-from calibrant.stats.ranking import mean_auc
 from calibrant.stats.reliability.bins import Binning, Bins
 
 
+class _Entrant(NamedTuple):
+    """All that a chunk of rows needs to know of one model."""
+
+    ranks: Ranks
+    bin_cuts: Floats
+    bin_residuals: Floats
+
+
 def pair_classes(
-    samples: Sequence[ClassSample],
+    source: ClassSource,
     models: Sequence[Evidence],
+    ranks: Sequence[Ranks],
     binning: Binning,
     costs: Floats | None,
 ) -> Pairing:
     """`models` has the evidence of each one's top label."""
     bins = [Bins(model, binning.edges(model.tally)) for model in models]
-    lines = [dict(_lines(*each, costs)) for each in zip(samples, bins, strict=True)]
-    every = [values for model in lines for values in model.values()]
+    entrants = [_Entrant(own, of.cuts, of.residuals) for own, of in zip(ranks, bins, strict=True)]
+    means = losses.ClassMeans(source, models[0], partial(_lines, entrants, costs))
     return Pairing(
-        Means.of(samples[0].top_label(), models[0], lambda _: every),
-        list(lines[0]),
-        areas=[mean_auc(each)[0] for each in samples],
+        means,
+        list(dict.fromkeys(means.names)),
+        areas=[each.mean_auc for each in ranks],
         bins=bins,
         dearest={"error_rate": 1.0, "cost": 0.0 if costs is None else float(np.ptp(costs))},
     )
 
 
-def _lines(sample: ClassSample, bins: Bins, costs: Floats | None) -> Iterator[tuple[str, Floats]]:
-    yield "brier", losses.brier_losses(sample)
-    yield "log_loss", losses.log_losses(sample)
-    yield "roc_auc", mean_auc(sample)[1]
-    yield "ece", signed_gaps(bins.cuts, bins.residuals, sample.top_label())
-    yield "error_rate", losses.decision_costs(sample, None)
-    if costs is not None:
-        yield "cost", losses.decision_costs(sample, costs)
+def _lines(
+    entrants: Sequence[_Entrant], costs: Floats | None, chunk: ClassSample
+) -> Iterator[tuple[str, Floats]]:
+    for place, entrant in enumerate(entrants):
+        rows = chunk.of_model(place)
+        yield "brier", losses.brier_losses(rows)
+        yield "log_loss", losses.log_losses(rows)
+        yield "roc_auc", entrant.ranks.influences(rows)
+        yield "ece", signed_gaps(entrant.bin_cuts, entrant.bin_residuals, rows.top_label())
+        yield "error_rate", losses.decision_costs(rows)
+        if costs is not None:
+            yield "cost", losses.decision_costs(rows, costs)

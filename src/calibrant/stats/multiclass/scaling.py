@@ -15,7 +15,7 @@ import scipy
 from calibrant.errors import InputError, require_choice
 from calibrant.evidence.gather import tally_of
 from calibrant.evidence.multiclass import ClassSample
-from calibrant.policy.multiclass import SoftmaxMap, log_softmax
+from calibrant.policy.multiclass import SoftmaxMap, log_softmax, mixed
 from calibrant.policy.scales import Floats, sigmoid
 from calibrant.stats.multiclass.temperature import fit_temperature, row_blocks
 
@@ -47,7 +47,7 @@ class _Departure:
 
     def _log_probabilities(self, terms: Floats, rows: slice) -> Floats:
         inputs = self.inputs[rows]
-        slopes = inputs @ terms[:, 1:].T if self.is_full else inputs * terms[:, 1]
+        slopes = mixed(inputs, terms[:, 1:]) if self.is_full else inputs * terms[:, 1]
         return log_softmax(self.kept * inputs + slopes + terms[:, 0])
 
     def _curvature(self, rows: slice) -> Floats:
@@ -59,8 +59,8 @@ class _Departure:
                 (information * inputs**power).sum(axis=0) for power in range(3)
             )
             return np.array([[zeroth, first], [first, second]]).transpose(2, 0, 1)
-        features = np.column_stack([np.ones(len(inputs)), inputs])
-        return np.array([(features.T * weights) @ features for weights in information.T])
+        features = np.vstack([np.ones(len(inputs)), inputs.T])
+        return np.array([(features * weights) @ features.T for weights in information.T])
 
     def loss_and_gradient(self, terms: Floats) -> tuple[float, Floats]:
         loss, gradient = 0.0, np.zeros(self.shape)

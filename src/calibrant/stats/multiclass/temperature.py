@@ -37,7 +37,7 @@ def fit_temperature(sample: ClassSample) -> SoftmaxMap:
         else np.maximum(sample.log_probabilities, floor)
     )
     tops, shares = logits.max(axis=1), sample.mass / sample.mass.sum()
-    targets = logits[np.arange(len(sample)), sample.truth] - tops
+    targets = sample.of_truth(logits) - tops
     note = None
     if not targets.any():
         targets, note = (logits.mean(axis=1) - tops) / (len(sample) + 2), _SEPARATED

@@ -36,7 +36,8 @@ class Binning:
     def may_cut(self, pooled: Tally) -> NDArray[np.bool_]:
         """The cells that hold a quantile."""
         below = pooled.events_below + pooled.non_events_below
-        return np.diff(np.floor(below * (self.n_bins / below[-1]))) > 0
+        bins: Floats = np.floor(below * (self.n_bins / below[-1]))
+        return bins[1:] > bins[:-1]
 
 
 @lru_cache(maxsize=32)

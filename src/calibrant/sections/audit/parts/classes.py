@@ -7,7 +7,7 @@ import numpy as np
 
 import calibrant as cb
 from calibrant.evidence.memo import once
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import ClassSource, class_evidence
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.labels import spell
 from calibrant.report.blocks import Answer, Blocks
@@ -15,7 +15,7 @@ from calibrant.sections.audit.parts import charts, section, sentences
 from calibrant.sections.audit.parts.subgroups import Key, SubgroupTests
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.sections.audit.words import BINARY
-from calibrant.stats.reliability.bins import Binning
+from calibrant.stats.reliability.bins import Binning, uniform_edges
 from calibrant.stats.reliability.calibration_error import ece
 
 _TOPIC = "Is every class calibrated?"
@@ -33,10 +33,12 @@ class Classes(section.Parts):
         yield self._table(_TOPIC, "class", "class")
 
 
-def each_class(study: ClassStudy, sample: ClassSample) -> Iterator[tuple[Key, Evidence]]:
-    """One at a time, since there may be a thousand."""
-    for place, label in enumerate(sample.classes):
-        yield (spell(label),), SubgroupTests(study).evidence(sample.one_against_rest(place))
+def each_class(study: ClassStudy, source: ClassSource) -> Iterator[tuple[Key, Evidence]]:
+    request = SubgroupTests(study).request
+    if source.streams:  # its bins must not be blurred by pooling
+        request = replace(request, edges=uniform_edges(study.plan.n_bins, "probability"))
+    labels, found = source.first_chunk().classes, class_evidence(source, request)
+    return (((spell(labels[place]),), evidence) for place, evidence in found)
 
 
 def find_classes(study: ClassStudy) -> Classes:
@@ -45,14 +47,14 @@ def find_classes(study: ClassStudy) -> Classes:
 
 @once
 def judged_classes(study: ClassStudy) -> Classes:
-    tests, sample, errors = SubgroupTests(study), study.sample, []
+    tests, errors = SubgroupTests(study), []
 
     def measured() -> Iterator[tuple[Key, Evidence]]:
-        for key, evidence in each_class(study, sample):
+        for key, evidence in each_class(study, study.classes):
             errors.append(float(ece(evidence.tally, Binning(study.plan.n_bins))))
             yield key, evidence
 
-    judged = tests.verdicts(measured(), len(sample.classes), BINARY)
+    judged = tests.verdicts(measured(), len(study.classes.first_chunk().classes), BINARY)
     rows = [replace(part, ece=error) for part, error in zip(judged, errors, strict=True)]
     problem = sentences.problem_of(rows, "class")
     sentence = sentences.summary(rows, "class", sentences.failures_of(rows, "class"))

@@ -1,14 +1,24 @@
 """For many classes: whether rescaling the logits gains out of sample."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from calibrant.evidence.gather import tally_of
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.cores import side_by_side
+from calibrant.evidence.multiclass import (
+    ClassSample,
+    ClassSource,
+    Folds,
+    by_blocks,
+    drawn_from,
+    of_model,
+    top_labels,
+)
 from calibrant.evidence.resampling import FOLDS, Evidence
+from calibrant.evidence.source import viewed
+from calibrant.policy.multiclass import SoftmaxMap
 from calibrant.policy.scales import Floats
 from calibrant.records import Table
 from calibrant.report.wording import with_interval
@@ -19,32 +29,36 @@ from calibrant.sections.audit.recalibration.section import CLASS_MAPS, Gain, Map
 from calibrant.sections.audit.study import ClassStudy
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.scaling import fit_scaling
-from calibrant.stats.reliability.bins import Binning
-from calibrant.stats.reliability.calibration_error import ece
 from calibrant.stats.scores import CLIP
+from calibrant.stats.shortcuts import uniform_residuals
 
 _CANDIDATES = ("auto", "temperature")
+# Maps that are fitted on so many rows show all but about 0.0001 of the gain in log loss.
+_ROWS_FOR_EACH_TERM = 5000
+_FEWEST_ROWS = 100_000
+Maps = Mapping[str, Sequence[SoftmaxMap]]
 
 
 def find_rescaling(study: ClassStudy) -> Recalibration:
-    sample, evidence = study.sample, study.evidence
-
-    def row(method: str, each: ClassSample, gain: Gain | None = None) -> MapRow:
-        top_label = tally_of(replace(each.top_label(), clusters=None))
-        return MapRow(
-            method=method,
-            log_loss=losses.mean(each, losses.log_losses(each)),
-            brier=losses.mean(each, losses.brier_losses(each)),
-            ece=float(ece(top_label, Binning(study.plan.n_bins))),
-            error_rate=losses.mean(each, losses.decision_costs(each, None)),
-            gain=gain,
+    evidence = study.evidence
+    folds = Folds(evidence.roster, study.plan.resampling.random_state)
+    maps = {} if evidence.shortage else _fitted(study, folds)
+    # Each map's scores ride as those of a rival model.
+    rivals = viewed(study.classes, partial(_with_rescaled, maps, folds))
+    names = ["none", *maps]
+    means = losses.ClassMeans(rivals, evidence, partial(_lines, names))
+    residuals = np.sum(list(by_blocks(rivals, partial(_residuals, study.plan.n_bins))), axis=0)
+    rows = [
+        MapRow(
+            method=name,
+            ece=float(np.abs(residuals[place]).sum() / evidence.tally.total),
+            gain=Gain(means.estimate(f"{name} saved")) if place else None,
+            log_loss=means.value(f"{name} log_loss"),
+            brier=means.value(f"{name} brier"),
+            error_rate=means.value(f"{name} error_rate"),
         )
-
-    rows = [row("none", sample)]
-    held_out = {} if evidence.shortage else _held_out(study)
-    for method, each in held_out.items():
-        saved = _clipped_losses(sample) - _clipped_losses(each)
-        rows.append(row(method, each, Gain(losses.mean_estimate(sample, evidence, saved))))
+        for place, name in enumerate(names)
+    ]
     best = next((each for each in rows[1:] if each.gain.log_loss.low > 0), rows[0])
     sentence = f"No recalibration: {evidence.shortage or 'no map shows a gain out of sample'}."
     found = Recalibration(best.method, sentence, study.judged_by, CLIP, Table(rows))
@@ -54,35 +68,53 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
         f"{best.method}, a map that {CLASS_MAPS[best.method]}: out of sample it "
         f"saves {with_interval(best.gain.log_loss, 2)} in log loss."
     )
-    left = after_map(study, partial(_parts, study, held_out[best.method]))
+    left = after_map(study, partial(_parts, study, of_model(rivals, names.index(best.method))))
     found = replace(found, sentence=f"Recalibrate with {effect}", effect=effect)
     return replace(found, unmended=left.unmended, error_left=left.share)
 
 
-def _parts(study: ClassStudy, sample: ClassSample, noun: str) -> Iterable[tuple[Key, Evidence]]:
+def _fitted(study: ClassStudy, folds: Folds) -> Maps:
+    """Each candidate as fitted without each fold, or else once on the validation rows."""
+    size = len(study.classes.first_chunk().classes)
+    most = max(_ROWS_FOR_EACH_TERM * size * (size + 1), _FEWEST_ROWS)
+    rows, fold_of_row = drawn_from(study.validation or study.classes, most, folds)
+    others: Iterable[ClassSample] = [rows]
+    if study.validation is None:
+        others = (rows.take(np.flatnonzero(fold_of_row != fold)) for fold in range(FOLDS))
+    fits = side_by_side(lambda each: [fit_scaling(each, name) for name in _CANDIDATES], others)
+    return dict(zip(_CANDIDATES, zip(*fits, strict=True), strict=True))
+
+
+def _with_rescaled(maps: Maps, folds: Folds, chunk: ClassSample) -> ClassSample:
+    tables = [np.empty_like(chunk.scores) for _ in maps]
+    fold_of_row = folds.of(chunk)
+    for fold in range(FOLDS):
+        rows = np.flatnonzero(fold_of_row == fold)
+        scores = chunk.take(rows).scores
+        for table, fits in zip(tables, maps.values(), strict=True):
+            table[rows] = fits[fold % len(fits)].log_probabilities(scores)
+    return replace(chunk, rivals=tuple(tables), rival_scale="logit")
+
+
+def _lines(names: Sequence[str], chunk: ClassSample) -> Iterator[tuple[str, Floats]]:
+    before = _clipped(losses.log_losses(chunk))
+    for place, name in enumerate(names):
+        rows = chunk.of_model(place)
+        own = {key: loss(rows) for key, loss in losses.LOSSES.items()}
+        yield from ((f"{name} {key}", values) for key, values in own.items())
+        yield f"{name} saved", before - _clipped(own["log_loss"])
+
+
+def _residuals(n_bins: int, chunk: ClassSample) -> list[Floats]:
+    models = map(chunk.of_model, range(1 + len(chunk.rivals)))
+    return [uniform_residuals(each.top_label(), n_bins) for each in models]
+
+
+def _clipped(log_losses: Floats) -> Floats:
+    return np.where(np.isinf(log_losses), -np.log(CLIP), log_losses)
+
+
+def _parts(study: ClassStudy, source: ClassSource, noun: str) -> Iterable[tuple[Key, Evidence]]:
     if noun == "class":
-        return each_class(study, sample)
-    return SubgroupTests(study).of(sample.top_label(), GROUPINGS[noun]).items()
-
-
-def _clipped_losses(sample: ClassSample) -> Floats:
-    raw = losses.log_losses(sample)
-    return np.where(np.isinf(raw), -np.log(CLIP), raw)
-
-
-def _held_out(study: ClassStudy) -> dict[str, ClassSample]:
-    """The sample under each map, fitted on other rows."""
-    sample, roster = study.sample, study.evidence.roster
-    if study.validation is not None:
-        return {name: sample.rescaled(fit_scaling(study.validation, name)) for name in _CANDIDATES}
-    seed, clusters = study.plan.resampling.random_state, sample.rows.clusters
-    if roster is not None and clusters is not None:
-        folds = roster.buckets(clusters, seed) % FOLDS
-    else:
-        folds = np.random.default_rng([seed, 5]).permutation(len(sample)) % FOLDS
-    logits = {name: np.empty_like(sample.scores) for name in _CANDIDATES}
-    for fold in np.unique(folds):
-        others, own = sample.take(folds != fold), sample.scores[folds == fold]
-        for name, table in logits.items():
-            table[folds == fold] = fit_scaling(others, name).log_probabilities(own)
-    return {name: replace(sample, scores=table, scale="logit") for name, table in logits.items()}
+        return each_class(study, source)
+    return SubgroupTests(study).of(top_labels(source), GROUPINGS[noun]).items()
