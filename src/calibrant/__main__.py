@@ -30,6 +30,8 @@ def main() -> int:
     sys.meta_path.insert(0, _Deferring)
     # Imports make many objects and no garbage.
     gc.set_threshold(1_000_000)
+    # Once it has freed a block so large, glibc reuses smaller ones without asking the system again.
+    bytes(30 << 20)
     try:
         return cli.main()
     finally:

@@ -1,9 +1,12 @@
 """Files that are streamed, on threads or on a cluster, against the same rows in memory."""
 
 import os
+import re
 import signal
 from concurrent.futures import Executor
+from functools import partial
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +15,12 @@ from pytest import approx
 from scipy.special import logit
 
 import calibrant as cb
+from benchmarks import features, loan_files
+from benchmarks.loan_files import CLASSES
 from calibrant.cli import main
+from calibrant.evidence import multiclass
+from calibrant.files import mapping, samples
+from tests.samples import alike, leaves
 
 STREAMED = {"rows_in_memory": 0}
 
@@ -116,6 +124,8 @@ def test_a_third_label_cannot_hide_in_another_shard(tmp_path):
 @pytest.fixture(scope="module")
 def client():
     with (
+        # Or the cluster would give up a worker that is down again when it looks.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
@@ -148,17 +158,84 @@ def _die_once(marker, function, *arguments):
     return function(*arguments)
 
 
-def test_a_worker_killed_midway_changes_nothing(shards, client, tmp_path):
-    class KillsItsFifthTask(Executor):
-        submitted = 0
+@pytest.fixture(scope="module")
+def every_column(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("features")
+    features.save_policies(folder)
+    for part in range(4):
+        loan_files.saved(loan_files.loans(3000, seed=part), folder / f"part-{part}.parquet")
+    return folder
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", sorted(set(features.FEATURES) - {"apply"}, key=len, reverse=True))
+def test_a_worker_killed_midway_changes_nothing(name, every_column, client, tmp_path):
+    class KillsItsThirdTask(Executor):
+        submitted, nthreads = 0, staticmethod(client.nthreads)
+
+        def get_executor(self, pure):
+            return self
 
         def submit(self, *task):
             self.submitted += 1
             doomed = (_die_once, tmp_path / "killed", *task)
-            return client.get_executor(pure=False).submit(*doomed if self.submitted == 5 else task)
+            return client.get_executor(pure=False).submit(*doomed if self.submitted == 3 else task)
 
-    assert audit(shards, executor=KillsItsFifthTask(), **STREAMED) == audit(shards, **STREAMED)
+    run = partial(features.FEATURES[name].call, str(every_column / "*.parquet"), every_column)
+    shared, alone = (run(executor=each, **STREAMED) for each in (KillsItsThirdTask(), None))
+    assert leaves(shared.to_dict()) == leaves(alone.to_dict())
     assert (tmp_path / "killed").exists()
+
+
+@pytest.mark.parametrize("options", [{}, {"sample_weight": "exposure", "cluster": "customer"}])
+def test_many_classes_stream(every_column, options):
+    files, costs = str(every_column / "*.parquet"), np.triu(np.full((5, 5), 3), 1) + np.tri(5, k=-1)
+    rows = {"data": files, "cost_matrix": costs, **options}
+    policy = cb.fit_policy("kind", CLASSES, max_review=0.1, **rows, **STREAMED)
+    exact = cb.fit_policy("kind", CLASSES, max_review=0.1, **rows)
+    assert policy.map.weights == approx(exact.map.weights, abs=1e-9)
+    assert policy.review.bar == approx(exact.review.bar, rel=1e-2)
+
+    streamed, exact = (cb.audit("kind", CLASSES, **rows, **more) for more in (STREAMED, {}))
+    for name, metric in exact.metrics.items():
+        ours, error = streamed.metrics[name], 1e-5 if name == "roc_auc" else 1e-11
+        assert ours.value == approx(metric.value, abs=error), name
+        assert ours.high - ours.low == approx(metric.high - metric.low, rel=0.1), name
+    error = abs(streamed.metrics["roc_auc"].value - exact.metrics["roc_auc"].value)
+    assert error <= streamed.data.streamed.auc_error_bound < 1e-2
+    assert leaves(streamed.decisions.to_dict()) == alike(exact.decisions.to_dict())
+    assert {part.name: part.ece for part in streamed.classes} == approx(
+        {part.name: part.ece for part in exact.classes}
+    )
+    assert (streamed.verdict, streamed.recommended != "none") == (exact.verdict.status, True)
+
+    streamed, exact = (
+        cb.audit("kind", CLASSES, data=files, policy=policy, **options, **more).to_dict()
+        for more in (STREAMED, {})
+    )
+    assert leaves(streamed["policy_effect"]) == alike(exact["policy_effect"])
+
+
+def test_a_long_file_of_many_classes_is_fitted_on_a_part_and_says_so(every_column, monkeypatch):
+    fit = partial(cb.recalibrate, "kind", CLASSES, "temperature", data=every_column / "*.parquet")
+    exact = fit()
+    monkeypatch.setattr(multiclass, "HELD_ROWS", 6000)
+    monkeypatch.setattr(multiclass, "_HELD_SCORES", 0)
+    assert fit().temperature == approx(exact.temperature, rel=0.05)
+    assert re.fullmatch(
+        r"It is fitted on [56],\d+ of the 12,000 rows, drawn at random.", fit().note
+    )
+
+
+def test_rows_that_are_kept_between_passes_are_read_once_and_change_nothing(shards, monkeypatch):
+    monkeypatch.setattr(mapping, "ROWS_IN_MEMORY", 1000)
+    passes, read = [], samples.map_dataset
+    monkeypatch.setattr(samples, "map_dataset", lambda *call: passes.append(1) or read(*call))
+    kept = audit(shards, by="region", date="opened")
+    assert (len(passes), "streamed" in kept["data"]) == (1, True)
+    monkeypatch.setattr(samples, "KEPT_BYTES", 10**6)
+    assert audit(shards, by="region", date="opened") == kept
+    assert len(passes) > 4
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])

@@ -1,8 +1,8 @@
 """Finding many scores' places among sorted edges, by arithmetic and a table.
 
-A binary search takes a dozen steps that each wait for the last. Here the leading bits of a score's
-odds name a slot, the table says how many edges lie in earlier slots, and a comparison or two
-settles the rest. The answer is exact wherever the scores lie, and only its speed depends on that.
+A binary search takes a dozen steps that each wait for the last. Here a score's leading bits
+name a slot, the table says how many edges lie in earlier slots, and a comparison or two settles
+the rest. The answer is exact wherever the scores lie, and only its speed depends on that.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from calibrant.policy.scales import Floats
 Places = NDArray[np.intp]
 _TABLE_PAYS_FROM = 4096
 _GLIMPSED = 1024
-_SLOTS_AN_EDGE = 12
+_SLOTS_AN_EDGE = 6
 _FEWEST_SLOTS, _MOST_SLOTS = 1 << 12, 1 << 22
 _WIDEST = 1e150
 _STEPS = 3
@@ -40,36 +40,42 @@ class Ruler:
         self._next = np.append(edges, np.nan)  # no score reaches NaN
         seen = typical[:: len(typical) // _GLIMPSED + 1].astype(np.float64).clip(-_WIDEST, _WIDEST)
         low, high = float(seen.min()), float(seen.max())
+        self._ends: tuple[float, float] | None
         if low >= 0 and high <= 1:
-            self._floor, self._ceiling = 0.0, 1.0
             uncertain = (seen > 0) & (seen < 1)
             low, high = seen.min(where=uncertain, initial=0.5), seen.max(where=uncertain, initial=0)
             high = max(low, high)
+            self._ends = (0.0, 1.0) if np.mean(seen > 0.95) > 0.1 else None
         else:
             span = max(high - low, 1e-9 * abs(high), 1 / _WIDEST)
-            self._floor, self._ceiling = 0.0 if low > 0 else low - span, high + span
+            self._ends = 0.0 if low > 0 else low - span, high + span
         first, last = self._bits(np.array([low, high])).tolist()
         slots = min(max(_SLOTS_AN_EDGE * len(edges), _FEWEST_SLOTS), _MOST_SLOTS, len(typical))
-        self._shift = ((last - first) // slots).bit_length()
+        self._shift = max(((last - first) // slots).bit_length(), 1)
         # One more slot at each end takes all that lies beyond.
-        self._first = (first >> self._shift) - 1
+        self._first = max((first >> self._shift) - 1, 0)
         size = (last >> self._shift) - self._first + 2
         in_each = np.bincount(self._slots(edges).clip(0, size - 1), minlength=size)
         self._before = np.zeros(size, np.intp)
         np.cumsum(in_each[:-1], out=self._before[1:])
 
     def _bits(self, scores: Floats) -> NDArray[np.int64]:
-        """Each step keeps the order, and so do the bits of a positive float."""
-        odds: Floats = scores.clip(self._floor, self._ceiling, dtype=np.float64)
-        rest = self._ceiling - odds
-        odds += 0.0 - self._floor  # which also turns -0.0 into 0.0
+        """Of the odds between two ends, or if few crowd toward 1, of probabilities themselves.
+
+        Each step keeps the order, and so do the bits of a float that is not negative.
+        """
+        if self._ends is None:
+            return np.asarray(scores, np.float64).view(np.int64)
+        floor, ceiling = self._ends
+        odds: Floats = scores.clip(floor, ceiling, dtype=np.float64)
+        rest = ceiling - odds
+        odds += 0.0 - floor  # which also turns -0.0 into 0.0
         with np.errstate(divide="ignore", over="ignore", under="ignore"):
             odds /= rest
         return odds.view(np.int64)
 
     def _slots(self, scores: Floats) -> NDArray[np.int64]:
-        slots = self._bits(scores)
-        slots >>= self._shift
+        slots = self._bits(scores) >> self._shift
         slots -= self._first
         return slots
 
