@@ -44,7 +44,7 @@ accuracy: $(PEERS)/ready
 benchmark: $(PEERS)/ready
 	$(PEERS)/bin/python -m compileall -q src
 	$(PEERS)/bin/python -m benchmarks.speed
-	$(NO_VECTOR_SORT) $(PEERS)/bin/python -m benchmarks.speed operations
+	$(NO_VECTOR_SORT) $(PEERS)/bin/python -m benchmarks.speed operations --inputs continuous weighted
 
 .venv/product: pyproject.toml
 	$(PYTHON) -m venv .venv

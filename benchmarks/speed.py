@@ -1,6 +1,6 @@
 """Calibrant's speed as ratios to its peers', all from one run.
 
-python -m benchmarks.speed [REPORT...] [--only TEXT] [--rows N...]
+python -m benchmarks.speed [REPORT...] [--only TEXT] [--rows N...] [--inputs KIND...]
 """
 
 import argparse
@@ -25,7 +25,7 @@ from benchmarks.timing import duration, machine, timed
 from benchmarks.workers import report_workers
 
 INPUTS = ("continuous", "tied", "float32", "weighted")
-PEER_BUDGET = 4.0
+PEER_BUDGET = 2.0
 
 
 def draw(rows, kind="continuous", seed=0):
@@ -71,7 +71,7 @@ def report_operations(arguments, _):
     cells, peer_times, rivals = {name: [] for name in chosen}, {}, {}
     for rows in arguments.rows:
         races = {name: [] for name in chosen}
-        for kind in INPUTS:
+        for kind in arguments.inputs:
             data = draw(rows, kind)
             for name, operation in chosen.items():
                 ours, peer_times[name, kind] = race(
@@ -82,12 +82,12 @@ def report_operations(arguments, _):
                 )
                 races[name].append((ours, fastest and fastest / ours))
         for name, results in races.items():
-            timings = peer_times[name, INPUTS[0]]
+            timings = peer_times[name, arguments.inputs[0]]
             rivals[name] = min(timings, key=timings.get, default="")
             ratios = " / ".join(times(ratio)[:-1] if ratio else "-" for _, ratio in results)
             cells[name] += [duration(results[0][0]), ratios if chosen[name].peers else "no peer"]
     header = [text for rows in arguments.rows for text in (f"{rows:,} rows", "times faster")]
-    title = f"Our time, and the fastest peer's over it on {' / '.join(INPUTS)} input"
+    title = f"Our time, and the fastest peer's over it on {' / '.join(arguments.inputs)} input"
     print_table(
         title,
         ["operation", *header, "fastest peer"],
@@ -193,7 +193,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("reports", nargs="*", help="by default all")
     parser.add_argument("--only", default="", help="the operations whose names hold this text")
-    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000, 10_000_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[1000, 100_000, 2_000_000])
+    parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     print(machine())

@@ -19,17 +19,28 @@ def threads() -> int:
 
 def side_by_side[Item, T](function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
     """As `map`, and only a few items ahead of its reader."""
-    rest, count = iter(items), threads()
+    failures: list[Exception] = []
+
+    def until_failure() -> Iterator[Item]:
+        """A failure to make an item must wait its turn, behind those of the items before it."""
+        try:
+            yield from items
+        except Exception as failure:
+            failures.append(failure)
+
+    rest, count = until_failure(), threads()
     first = list(islice(rest, 2))
-    is_alone, items = len(first) < 2 or count == 1, chain(iter(first), rest)
+    is_alone, every = len(first) < 2 or count == 1, chain(iter(first), rest)
     del first
     if is_alone:
-        yield from map(function, items)
-        return
-    from concurrent.futures import ThreadPoolExecutor
+        yield from map(function, every)
+    else:
+        from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(count) as pool:
-        yield from pool.map(function, items, buffersize=count + 1)
+        with ThreadPoolExecutor(count) as pool:
+            yield from pool.map(function, every, buffersize=count + 1)
+    if failures:
+        raise failures.pop()
 
 
 def blocks(length: int, size: int = BLOCK_ROWS) -> list[slice]:

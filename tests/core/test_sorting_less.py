@@ -146,3 +146,14 @@ def test_work_side_by_side_keeps_its_order_and_reads_little_ahead():
     assert len(drawn) < 5 + cores.MOST_THREADS
     results.close()
     assert threading.active_count() == before
+
+
+def test_the_first_fault_is_the_one_that_is_raised():
+    def items():
+        yield from ("1", "first")
+        raise OSError("second")
+
+    with pytest.raises(ValueError, match="first"):
+        list(cores.side_by_side(int, items()))
+    with pytest.raises(OSError, match="second"):
+        list(cores.side_by_side(str, items()))

@@ -18,7 +18,7 @@ import calibrant as cb
 from benchmarks import features, loan_files
 from benchmarks.loan_files import CLASSES
 from calibrant.cli import main
-from calibrant.evidence import multiclass
+from calibrant.evidence import class_draws
 from calibrant.files import mapping, samples
 from tests.samples import alike, leaves
 
@@ -219,12 +219,29 @@ def test_many_classes_stream(every_column, options):
 def test_a_long_file_of_many_classes_is_fitted_on_a_part_and_says_so(every_column, monkeypatch):
     fit = partial(cb.recalibrate, "kind", CLASSES, "temperature", data=every_column / "*.parquet")
     exact = fit()
-    monkeypatch.setattr(multiclass, "HELD_ROWS", 6000)
-    monkeypatch.setattr(multiclass, "_HELD_SCORES", 0)
+    monkeypatch.setattr(class_draws, "HELD_ROWS", 6000)
+    monkeypatch.setattr(class_draws, "_HELD_SCORES", 0)
     assert fit().temperature == approx(exact.temperature, rel=0.05)
-    assert re.fullmatch(
-        r"It is fitted on [56],\d+ of the 12,000 rows, drawn at random.", fit().note
-    )
+    assert re.fullmatch(r"To bound memory, .* random [56],\d+ of the 12,000 rows.", fit().note)
+
+
+@pytest.mark.parametrize("role", ["counts", "sample_weight"])
+def test_that_part_keeps_the_heavy_rows(role, tmp_path, monkeypatch):
+    rows = loan_files.loans(20_000, ["kind"]).to_pandas()
+    rows.assign(n=np.where(rows.index % 2500, 1, 5000)).to_parquet(path := tmp_path / "n.parquet")
+    fit = partial(cb.recalibrate, "kind", CLASSES, "temperature", data=path, **{role: "n"})
+    exact = fit().temperature
+    monkeypatch.setattr(class_draws, "HELD_ROWS", 5000)
+    monkeypatch.setattr(class_draws, "_HELD_SCORES", 0)
+    assert (fit().temperature, bool(fit().note)) == (approx(exact, rel=0.03), True)
+
+
+def test_many_classes_in_files_of_one_row_each_are_cross_fitted(tmp_path):
+    rows = loan_files.loans(50, ["kind"])
+    for place in range(len(rows)):
+        loan_files.saved(rows.slice(place, 1), tmp_path / f"{place}.parquet")
+    found = cb.audit("kind", CLASSES, data=tmp_path, **STREAMED).recalibration
+    assert [row.method for row in found.methods] == ["none", "auto", "temperature"]
 
 
 def test_rows_that_are_kept_between_passes_are_read_once_and_change_nothing(shards, monkeypatch):

@@ -1,5 +1,6 @@
 """Columns that are read as arrays for speed give what reading each value would."""
 
+import re
 import subprocess
 import sys
 import zlib
@@ -15,6 +16,7 @@ import calibrant as cb
 from calibrant.columns.clusters import read_clusters
 from calibrant.columns.column import Column
 from calibrant.files import parquet
+from calibrant.policy.labels import NO_NAME, RESPELLED, fold, spell
 from tests.samples import leaves
 
 ODD_IDS = [" a1", "7.0", "1e+05", "TRUE", "É", "a  b", "x.00", "Id1", "ﬁ"]
@@ -47,6 +49,12 @@ def test_many_texts_have_the_keys_and_remarks_of_their_names(last, merged):
     assert list(said.sentences()) == list(expected_said.sentences())
 
 
+@given(st.text("01.e+-TrueNaFls é\t", max_size=7) | st.text(max_size=3))
+def test_text_that_is_taken_for_plain_is_so(text):
+    if not re.search(RESPELLED, text, re.IGNORECASE):
+        assert (spell(text), fold(text), text in NO_NAME) == (text, text.lower(), False)
+
+
 @pytest.mark.parametrize("gap", [None, "", "NaN"])
 def test_a_missing_id_among_many_is_refused(gap):
     with pytest.raises(cb.InputError, match="id is missing in 1 row, at position 3000"):
@@ -64,7 +72,9 @@ def test_text_that_parquet_stores_as_codes_is_read_as_any_other(tmp_path, monkey
 
     expected = found()
     monkeypatch.setattr(parquet, "_LARGE_GROUP", 1000)
-    assert {"band", "region"} <= set(parquet.open_parquet(parquet.File(path, "rows"), False).coded)
+    assert {"band", "region"} <= set(
+        parquet.open_parquet(parquet.File(path, "rows"), False).repetitive
+    )
     assert found() == expected
 
 

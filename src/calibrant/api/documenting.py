@@ -45,7 +45,8 @@ outcomes: another frame or file, which holds the outcomes and any column that `d
 on: the id by which `outcomes` is joined; without it, the rows are paired in order.
 decimal, sheet, encoding, separator, header: settle what a file leaves ambiguous.
 executor: a `concurrent.futures.Executor` or a Dask client to read the files' shards on.
-rows_in_memory: files with more rows than this (4 million) are streamed.
+rows_in_memory: files with more rows than this are streamed; by default 4 million, or fewer
+    where the rows are wide.
 progress: show a progress bar while files are read, if standard error is a terminal.
 """
 

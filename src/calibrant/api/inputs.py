@@ -135,13 +135,12 @@ def _in_memory(roles: Roles[Column], conventions: Conventions) -> Rows:
 def _from_files(
     names: Roles[str], files: "Files", conventions: Conventions, origin: Origin
 ) -> Rows:
-    from calibrant.files.mapping import FEATURE_VALUES_IN_MEMORY, ROWS_IN_MEMORY, Access
+    from calibrant.files.mapping import Access
     from calibrant.files.samples import rows_of
 
-    usual = min(ROWS_IN_MEMORY, FEATURE_VALUES_IN_MEMORY // max(len(names.features), 1))
-    in_memory = usual if origin.rows_in_memory is None else origin.rows_in_memory
-    require_between("rows_in_memory", in_memory, 0, math.inf)
-    access = Access(origin.executor, in_memory, origin.progress)
+    if origin.rows_in_memory is not None:
+        require_between("rows_in_memory", origin.rows_in_memory, 0, math.inf)
+    access = Access(origin.executor, origin.rows_in_memory, origin.progress)
     rows = rows_of(files.dataset(names.columns()), names, conventions, access)
     return Rows(_of_its_kind(rows), names.by)
 

@@ -3,32 +3,20 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import batched, chain
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from calibrant.cores import blocks, side_by_side
 from calibrant.errors import InputError, listed
 from calibrant.evidence import sample
-from calibrant.evidence.buckets import ClusterRoster
-from calibrant.evidence.counting import count
-from calibrant.evidence.gather import Request, gather, gather_parts
-from calibrant.evidence.memo import forget
-from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, viewed
-from calibrant.evidence.tally import Indices, Tally
-from calibrant.policy.categories import Categories
+from calibrant.evidence.tally import Indices
 from calibrant.policy.multiclass import SoftmaxMap, checked_cost_matrix, log_probabilities
 from calibrant.policy.names import frame_columns
 from calibrant.policy.scales import Floats, Scale
 
 _SHORT_ROW = 32
-_BLOCK_VALUES = 2**19
-_CLASSES_IN_A_PASS = 100
-# Of a file, so many scores are held in memory, or so many rows if that is more.
-_HELD_SCORES, HELD_ROWS = 10_000_000, 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,92 +124,6 @@ def of_model(source: ClassSource, place: int) -> ClassSource:
 
 def rescaled(source: ClassSource, scaling: SoftmaxMap) -> ClassSource:
     return viewed(source, partial(ClassSample.rescaled, scaling=scaling))
-
-
-def by_blocks[T](source: ClassSource, function: Callable[[ClassSample], T]) -> Iterator[T]:
-    """As `map_chunks`, in pieces so small that working on all their scores takes little memory."""
-    return chain.from_iterable(source.map_chunks(partial(_in_blocks, function)))
-
-
-def _in_blocks[T](function: Callable[[ClassSample], T], chunk: ClassSample) -> list[T]:
-    pieces = blocks(len(chunk), max(_BLOCK_VALUES // len(chunk.classes), 8192))
-    return list(side_by_side(lambda rows: function(chunk.take(rows)), pieces))
-
-
-def class_evidence(source: ClassSource, request: Request) -> Iterator[tuple[int, Evidence]]:
-    """Of each class against the rest, a few at a time, since there may be a thousand."""
-    first = source.first_chunk()
-    places = range(len(first.classes))
-    if not source.streams:
-        for place in places:
-            yield place, (evidence := gather(first.one_against_rest(place), request))
-            forget(evidence)
-        return
-    for some in batched(places, _CLASSES_IN_A_PASS, strict=False):
-        rows = viewed(source, partial(_as_rivals, some))
-        found = gather_parts(rows, request, partial(_each_against_rest, some))
-        for place in some:
-            yield place, (evidence := found.pop(place))
-            forget(evidence)
-
-
-def class_tallies(source: ClassSource) -> Iterator[tuple[int, Tally]]:
-    if source.streams:
-        found = class_evidence(viewed(source, _unclustered), Request())
-        return ((place, evidence.tally) for place, evidence in found)
-    rows = source.first_chunk()
-    return ((place, count(rows.one_against_rest(place))) for place in range(len(rows.classes)))
-
-
-def _unclustered(chunk: ClassSample) -> ClassSample:
-    return replace(chunk, rows=replace(chunk.rows, clusters=None))
-
-
-def _as_rivals(places: Sequence[int], chunk: ClassSample) -> Sample:
-    """These classes' scores ride as those of rival models, and the truth as a grouping."""
-    truth = {"truth": Categories(chunk.truth, chunk.classes)}
-    return replace(chunk.rows, rivals=chunk.probabilities[:, list(places)], groupings=truth)
-
-
-def _each_against_rest(places: Sequence[int], rows: Sample) -> dict[Hashable, Sample]:
-    truth, plain = rows.groupings["truth"].codes, replace(rows, rivals=None, groupings={})
-    return {
-        place: replace(plain, events=truth == place, scores=np.ascontiguousarray(scores))
-        for place, scores in zip(places, rows.models[1:], strict=True)
-    }
-
-
-class Folds(NamedTuple):
-    """A cluster's rows share a fold."""
-
-    roster: ClusterRoster | None = None
-    seed: int = 0
-
-    def of(self, chunk: ClassSample) -> Indices:
-        if self.roster is not None and chunk.rows.clusters is not None:
-            return self.roster.buckets(chunk.rows.clusters, self.seed) % FOLDS
-        return np.random.default_rng([self.seed, 5]).permutation(len(chunk)) % FOLDS
-
-
-def most_rows_held(scores_in_a_row: int) -> int:
-    return max(_HELD_SCORES // scores_in_a_row, HELD_ROWS)
-
-
-def drawn_from(source: ClassSource, most: float, folds: Folds) -> tuple[ClassSample, Indices]:
-    """At `most` about so many rows in memory, drawn at random, and their folds."""
-    if source.streams:
-        most = min(most, most_rows_held(len(source.first_chunk().classes)))
-    share = most / sum(source.map_chunks(len))
-    parts, of_rows = zip(*source.map_chunks(partial(_drawn, share, folds)), strict=True)
-    return concatenate(parts), np.concatenate(of_rows)
-
-
-def _drawn(share: float, folds: Folds, chunk: ClassSample) -> tuple[ClassSample, Indices]:
-    if share >= 1:
-        return chunk, folds.of(chunk)
-    chances = np.random.default_rng([folds.seed, 6, len(chunk)]).random(len(chunk))
-    rows = np.flatnonzero(chances < share)
-    return chunk.take(rows), folds.of(chunk)[rows]
 
 
 def concatenate(parts: Sequence[ClassSample]) -> ClassSample:

@@ -60,10 +60,11 @@ class Delimited(Parser):
         line, unfinished, last = self.header_lines.stop + 1, "", None
         previous = "".join(self.title_and_header())[-1:] if self.keeps_blank_rows else ""
         texts = blocks(self.file, self.encoding, self.header_lines.stop)
+        regular = partial(self._read_regular, positions)
         # Each block is read as if it began a row, which nearly all do.
-        for block, batch in side_by_side(partial(self._read_regular, positions), texts):
+        for block, batch in side_by_side(lambda text: (text, regular(text)), texts):
             if unfinished:
-                block, batch = self._read_regular(positions, unfinished + block)
+                batch = regular(block := unfinished + block)
             if batch:
                 batch = replace(batch, numbers=range(line, line + len(batch.numbers)))
                 line, unfinished = line + len(batch.numbers), ""
@@ -86,10 +87,7 @@ class Delimited(Parser):
             for record in self.dialect.records([last[0]]):
                 refuse_total(record.cells, self.where(last[1]))
 
-    def _read_regular(self, positions: Sequence[int], block: str) -> tuple[str, Batch | None]:
-        return block, self._by_arrow(positions, block)
-
-    def _by_arrow(self, positions: Sequence[int], block: str) -> Batch | None:
+    def _read_regular(self, positions: Sequence[int], block: str) -> Batch | None:
         if '"' in block and (
             self.dialect.aligned
             or self.dialect.escaped

@@ -16,7 +16,6 @@ from calibrant.files.progress import row_progress
 from calibrant.files.shards import Chunk, Shard
 
 ROWS_IN_MEMORY = 4_000_000
-FEATURE_VALUES_IN_MEMORY = 60_000_000
 PATIENCE_SECONDS = 20
 _LONG_SHARD = 8_000_000
 _REMOTE_TASKS_AHEAD = 128
@@ -27,17 +26,14 @@ class Access:
     """How files are read: by whom, and whether whole. `executor` may also be a Dask client."""
 
     executor: Any = None
-    rows_in_memory: int = ROWS_IN_MEMORY
+    rows_in_memory: int | None = None  # None leaves it to the width of the rows
     progress: bool = False
-
-    @property
-    def is_usual(self) -> bool:
-        return self.rows_in_memory == ROWS_IN_MEMORY
 
     @property
     def may_keep(self) -> bool:
         """Streamed rows, between passes. Not if they are read elsewhere, or memory is short."""
-        return self.executor is None and self.rows_in_memory >= ROWS_IN_MEMORY
+        is_short = self.rows_in_memory is not None and self.rows_in_memory < ROWS_IN_MEMORY
+        return self.executor is None and not is_short
 
 
 def map_dataset[T](dataset: Dataset, function: Callable[[Chunk], T], access: Access) -> Iterator[T]:

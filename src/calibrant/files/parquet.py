@@ -17,12 +17,12 @@ _LARGE_GROUP = 100_000
 
 
 @contextmanager
-def _opened(file: File, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
+def _opened(file: File, repetitive: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
     # Given an open file, Arrow cannot take its name for a URL.
     with file.reading(), pa.OSFile(str(file.path)) as stream:
         yield pq.ParquetFile(
             stream,
-            read_dictionary=list(coded) or None,
+            read_dictionary=list(repetitive) or None,
             buffer_size=2**20,
             pre_buffer=False,
             page_checksum_verification=True,
@@ -33,7 +33,7 @@ def _opened(file: File, coded: Sequence[str] = ()) -> Iterator[pq.ParquetFile]:
 @dataclass(frozen=True, kw_only=True)
 class Parquet(Parser):
     group_rows: tuple[int, ...]
-    coded: tuple[str, ...] = ()  # columns of text to read as the codes that they are stored as
+    repetitive: tuple[str, ...] = ()  # columns of text to read as the codes that they are stored as
     first_group: int = 0
     rows_before: int = 0
 
@@ -63,7 +63,7 @@ class Parquet(Parser):
 
     def batches(self, positions: Sequence[int]) -> Iterator[Batch]:
         done = self.rows_before
-        with _opened(self.file, self.coded) as parquet:
+        with _opened(self.file, self.repetitive) as parquet:
             n_stored = len(parquet.schema_arrow)
             stored = [self.names[at] for at in positions if at < n_stored]
             for name in stored:
@@ -107,5 +107,5 @@ def open_parquet(file: File, for_copy: bool) -> Parquet:
         types=(*stored.types, *[pa.string()] * len(keys)),
         estimated_rows=sum(group_rows),
         group_rows=group_rows,
-        coded=() if for_copy else _repetitive_texts(footer, stored),
+        repetitive=() if for_copy else _repetitive_texts(footer, stored),
     )

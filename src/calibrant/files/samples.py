@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,18 @@ from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.rows import read_rows
 from calibrant.cores import side_by_side
 from calibrant.errors import InputError
-from calibrant.evidence import multiclass, sample
+from calibrant.evidence import class_draws, multiclass, sample
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source
+from calibrant.files import mapping
 from calibrant.files.dataset import Dataset
 from calibrant.files.mapping import Access, map_dataset
 from calibrant.files.shards import Chunk
 from calibrant.policy.categories import Categories
 
 KEPT_BYTES = 2**28
+_FEATURE_VALUES_IN_MEMORY = 60_000_000
 type Rows = Sample | ClassSample
 Reader = Callable[[Chunk], Rows]
 
@@ -42,7 +44,9 @@ class _Stream:
 
     def map_chunks[T](self, function: Callable[[Rows], T]) -> Iterator[T]:
         if self.kept:
-            yield from side_by_side(lambda rows: function(_coded(rows, np.intp)), self.kept)
+            yield from side_by_side(
+                lambda rows: function(_with_group_codes(rows, np.intp)), self.kept
+            )
             return
         keeps, samples = self._is_worth_keeping, []
         on_chunk = partial(_on_rows, function, self.read, _classes_of(self.first), keeps)
@@ -57,12 +61,15 @@ class _Stream:
     @property
     def _is_worth_keeping(self) -> bool:
         """Where further passes are sure to come, they then need not parse the files again."""
-        first = _coded(self.first, np.int16)
+        first = _with_group_codes(self.first, np.int16)
         fits = first.n_bytes * self.dataset.estimated_rows <= KEPT_BYTES * len(first)
-        if not (fits and self.access.may_keep) or isinstance(first, ClassSample):
-            return fits and self.access.may_keep
-        has_more = any(each is not None for each in (first.clusters, first.rivals, first.times))
-        return bool(has_more or first.groupings or first.features)
+        return fits and self.access.may_keep and _takes_several_passes(first)
+
+
+def _takes_several_passes(rows: Rows) -> bool:
+    if isinstance(rows, ClassSample) or rows.groupings or rows.features:
+        return True
+    return any(each is not None for each in (rows.clusters, rows.rivals, rows.times))
 
 
 def _classes_of(rows: Rows) -> tuple[Hashable, ...]:
@@ -79,10 +86,10 @@ def _on_rows[T](
     if _classes_of(rows := read(chunk)) != classes:
         raise _uneven(chunk.parser.file.name)
     result = function(rows)
-    return [_coded(rows, np.int16)] if keeps else [], result
+    return [_with_group_codes(rows, np.int16)] if keeps else [], result
 
 
-def _coded(rows: Rows, kind: type[np.integer[Any]]) -> Rows:
+def _with_group_codes(rows: Rows, kind: type[np.integer[Any]]) -> Rows:
     """Kept rows hold their groups in few bytes."""
     if isinstance(rows, ClassSample):
         return rows
@@ -105,13 +112,15 @@ def rows_of(
     dataset: Dataset, roles: Roles[str], conventions: Conventions, access: Access
 ) -> Source[Rows]:
     read: Reader = partial(_read, roles, _settled(dataset, roles, conventions))
-    size, may_be_classes = dataset.estimated_rows, _may_be_classes(dataset, roles)
-    if size > access.rows_in_memory or (may_be_classes and size > multiclass.HELD_ROWS):
-        first = next(map(read, dataset.chunks()), None)
-        width = 0 if first is None else len(_classes_of(first)) * len(roles.models)
-        is_wide = access.is_usual and width > 0 and size > multiclass.most_rows_held(width)
-        if first is not None and (size > access.rows_in_memory or is_wide):
-            return _Stream(dataset, read, access, first)
+    size, most = dataset.estimated_rows, access.rows_in_memory
+    first_rows = cache(lambda: next(map(read, dataset.chunks()), None))
+    if most is None:
+        most = min(mapping.ROWS_IN_MEMORY, _FEATURE_VALUES_IN_MEMORY // max(len(roles.features), 1))
+        may_be_wide = size > class_draws.HELD_ROWS and _may_be_classes(dataset, roles)
+        if may_be_wide and isinstance(first := first_rows(), ClassSample):
+            most = min(most, class_draws.most_rows_held(len(first.classes) * len(roles.models)))
+    if size > most and (first := first_rows()) is not None:
+        return _Stream(dataset, read, access, first)
     parts: list[Any] = list(map_dataset(dataset, read, access))
     if not parts:
         raise dataset.refuse_empty()

@@ -29,6 +29,8 @@ FORMATS = {
 }
 DELIMITED_FORMS = ("csv", "tsv", "txt")
 FORMULA = r"(?s)[=+\-@\t\r].+"
+# A column with more distinct values is written plainly, without a long search for repeats.
+_DICTIONARY_BYTES = 2**18
 # Spark trusts this copy of the schema over the real one, and would not see new columns.
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
@@ -102,11 +104,11 @@ def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[W
 
     metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
     schema = pa.schema([*map(_storable, kept), *added], metadata)
-    # Floats seldom repeat, and to look for repeats takes longer than to write them.
-    coded = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with (
         pa.OSFile(str(path), "w") as sink,
-        pq.ParquetWriter(sink, schema, use_dictionary=coded, write_page_checksum=True) as writer,
+        pq.ParquetWriter(
+            sink, schema, dictionary_pagesize_limit=_DICTIONARY_BYTES, write_page_checksum=True
+        ) as writer,
     ):
         yield Writer(
             lambda batch, new: pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema),

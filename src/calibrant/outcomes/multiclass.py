@@ -9,16 +9,11 @@ import numpy as np
 
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, refuse_unused, require_choice
+from calibrant.evidence.class_draws import Folds, drawn_from
+from calibrant.evidence.class_passes import by_blocks
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
-from calibrant.evidence.multiclass import (
-    ClassSample,
-    ClassSource,
-    Folds,
-    drawn_from,
-    rescaled,
-    top_labels,
-)
+from calibrant.evidence.multiclass import ClassSample, ClassSource, rescaled, top_labels
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
@@ -101,18 +96,15 @@ class MulticlassOutcomes(Outcomes):
     def rivals(self, plan: ComparisonPlan, about: About) -> ComparisonStudy:
         return study_classes(self.source, plan, about)
 
-    def fit_map(self, method: str, *_: object) -> SoftmaxMap:
+    def fit_map(self, method: str, *unused: object) -> SoftmaxMap:
         refuse_direction(cautions.wrong_direction_of_classes(self.source))
         if not self.source.streams:
             return fit_scaling(self.sample, method)
-        rows, total = (
-            drawn_from(self.source, math.inf, Folds())[0],
-            sum(self.source.map_chunks(len)),
-        )
+        rows, _, total = drawn_from(self.source, math.inf, Folds())
         fitted = fit_scaling(rows, method)
         if len(rows) == total:
             return fitted
-        drawn = f"It is fitted on {len(rows):,} of the {total:,} rows, drawn at random."
+        drawn = f"To bound memory, the map is from a random {len(rows):,} of the {total:,} rows."
         return replace(fitted, note=" ".join(filter(None, [fitted.note, drawn])))
 
     def fit_policy(self, recipe: Recipe, about: About) -> MulticlassPolicy:
@@ -135,12 +127,17 @@ class MulticlassOutcomes(Outcomes):
     def metric(self, name: str) -> float:
         if name == "roc_auc":
             return Ranks.of(self.source).mean_auc
-        return float(np.average(losses.LOSSES[name](self.sample), weights=self.sample.mass))
+        total, weight = np.sum(list(by_blocks(self.source, partial(_loss, name))), axis=0)
+        return float(total / weight)
 
     def metric_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:
         require_choice("For many classes, method", method, ("auto",))
         evidence = gather(self.judged, Request(resampling))
         return estimates(self.source, Ranks.of(self.source), evidence)[name]
+
+
+def _loss(name: str, rows: ClassSample) -> tuple[float, float]:
+    return float((losses.LOSSES[name](rows) * rows.mass).sum()), float(rows.mass.sum())
 
 
 def _savings(costs: Floats | None, chunk: ClassSample) -> Sample:

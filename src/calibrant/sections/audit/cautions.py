@@ -1,11 +1,13 @@
 """Where the rows contradict what was assumed of them. A result says so before anything else."""
 
 import math
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
 
-from calibrant.evidence.multiclass import ClassSample, ClassSource, by_blocks
+from calibrant.evidence.class_passes import by_blocks
+from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import require_rows
 from calibrant.evidence.tally import Tally, run_sums
@@ -76,7 +78,8 @@ def _leads(rows: ClassSample) -> list[float]:
 def wrong_direction_of_classes(source: ClassSource, subject: str = "The scores") -> Caution | None:
     """The same for many classes, from the share of the others that the true one outscores."""
     lead, total, squares = np.sum([[0, 0, 0], *by_blocks(source, _leads)], axis=0)
-    require_rows(total)
+    if not total:
+        require_rows(0, sum(source.map_chunks(attrgetter("rows.dropped"))))
     shortfall = -lead / total / (2 * len(source.first_chunk().classes) - 2)
     error = math.sqrt(squares) / total / 2  # a share varies by at most a half
     if shortfall <= max(_LEAST_SHORTFALL, _LEAST_ERRORS * error):

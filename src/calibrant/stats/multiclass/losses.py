@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster
+from calibrant.evidence.class_passes import by_blocks
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.multiclass import ClassSample, ClassSource, by_blocks
+from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.multiclass import least_cost
 from calibrant.policy.scales import Floats

@@ -8,8 +8,9 @@ from functools import cached_property, partial
 import numpy as np
 import scipy
 
+from calibrant.evidence.class_passes import class_tallies
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.multiclass import ClassSample, ClassSource, class_tallies
+from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
 from calibrant.policy.ruler import locate

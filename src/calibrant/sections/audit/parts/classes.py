@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 import calibrant as cb
+from calibrant.evidence.class_passes import class_evidence
 from calibrant.evidence.memo import once
-from calibrant.evidence.multiclass import ClassSource, class_evidence
+from calibrant.evidence.multiclass import ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.labels import spell
 from calibrant.report.blocks import Answer, Blocks

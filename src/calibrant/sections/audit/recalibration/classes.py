@@ -7,15 +7,9 @@ from functools import partial
 import numpy as np
 
 from calibrant.cores import side_by_side
-from calibrant.evidence.multiclass import (
-    ClassSample,
-    ClassSource,
-    Folds,
-    by_blocks,
-    drawn_from,
-    of_model,
-    top_labels,
-)
+from calibrant.evidence.class_draws import Folds, drawn_from
+from calibrant.evidence.class_passes import by_blocks
+from calibrant.evidence.multiclass import ClassSample, ClassSource, of_model, top_labels
 from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.evidence.source import viewed
 from calibrant.policy.multiclass import SoftmaxMap
@@ -41,7 +35,7 @@ Maps = Mapping[str, Sequence[SoftmaxMap]]
 
 def find_rescaling(study: ClassStudy) -> Recalibration:
     evidence = study.evidence
-    folds = Folds(evidence.roster, study.plan.resampling.random_state)
+    folds = Folds(evidence.roster, study.plan.resampling.random_state, study.classes.streams)
     maps = {} if evidence.shortage else _fitted(study, folds)
     # Each map's scores ride as those of a rival model.
     rivals = viewed(study.classes, partial(_with_rescaled, maps, folds))
@@ -77,9 +71,9 @@ def _fitted(study: ClassStudy, folds: Folds) -> Maps:
     """Each candidate as fitted without each fold, or else once on the validation rows."""
     size = len(study.classes.first_chunk().classes)
     most = max(_ROWS_FOR_EACH_TERM * size * (size + 1), _FEWEST_ROWS)
-    rows, fold_of_row = drawn_from(study.validation or study.classes, most, folds)
+    rows, fold_of_row, _ = drawn_from(study.validation or study.classes, most, folds)
     others: Iterable[ClassSample] = [rows]
-    if study.validation is None:
+    if study.validation is None and np.ptp(fold_of_row):
         others = (rows.take(np.flatnonzero(fold_of_row != fold)) for fold in range(FOLDS))
     fits = side_by_side(lambda each: [fit_scaling(each, name) for name in _CANDIDATES], others)
     return dict(zip(_CANDIDATES, zip(*fits, strict=True), strict=True))
