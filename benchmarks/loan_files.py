@@ -29,7 +29,9 @@ def loans(rows, columns=None, seed=0, customers=None):
         "exposure": lambda: random.lognormal(0, 0.5, rows),
         "region": lambda: names("Region", random.integers(12, size=rows)),
         "grade": lambda: names("Grade", np.digitize(logits, np.arange(-4, 2))),
-        "day": lambda: np.datetime64("2024-01-01") + random.integers(730, size=rows),
+        "day": lambda: (
+            np.datetime64("2024-01-01") + random.integers(730, size=rows).astype("m8[D]")
+        ),
         "customer": lambda: random.integers(customers or max(rows // 5, 1), size=rows) * 7919,
         "years": lambda: np.where(defaults, random.random(rows), 4 * random.random(rows)),
         "age": lambda: random.integers(18, 80, size=rows),
