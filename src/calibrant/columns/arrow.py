@@ -35,6 +35,11 @@ def from_strings(texts: Sequence[str | None], errors: str = "strict") -> pa.Arra
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
+def in_one_piece(values: pa.ChunkedArray) -> pa.Array:
+    """A lone chunk is not copied."""
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
+
+
 def scalar(text: str | None) -> pa.Scalar:
     return from_strings([text])[0]
 

@@ -1,4 +1,4 @@
-"""The columns that divide rows into segments, periods, grades and clusters."""
+"""The columns that divide rows into segments, periods and grades."""
 
 from collections.abc import Callable, Hashable, Sequence
 from datetime import date

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from calibrant.columns.arrow import is_text, to_numpy
+from calibrant.columns.arrow import in_one_piece, is_text, to_numpy
 from calibrant.columns.column import Values
 from calibrant.errors import InputError
 from calibrant.policy.scores import SPARK_VECTOR
@@ -22,7 +22,7 @@ def typed(values: Any, title: str) -> Values:
         if not isinstance(values, pa.Array):
             is_stream = hasattr(values, "__arrow_c_stream__")
             chunks = pa.chunked_array(values) if is_stream else pa.chunked_array([pa.array(values)])
-            values = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+            values = in_one_piece(chunks)
         return _typed(values)
     except (pa.ArrowException, UnicodeError) as error:
         reason = str(error).partition("\n")[0]

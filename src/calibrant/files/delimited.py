@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from calibrant.columns.arrow import from_strings, is_blank
+from calibrant.columns.arrow import from_strings, in_one_piece, is_blank
 from calibrant.cores import side_by_side
 from calibrant.errors import InputError, quoted
 from calibrant.files.dialect import END_OF_FILE, TextFormat, is_blank_row, single_spaced
@@ -124,10 +124,7 @@ class Delimited(Parser):
             )
         except pa.ArrowInvalid:
             return None
-        arrays = [
-            each.chunk(0) if each.num_chunks == 1 else each.combine_chunks()
-            for each in table.columns
-        ]
+        arrays = list(map(in_one_piece, table.columns))
         if len(table) != n_lines or _may_hold_blank_row(arrays):
             return None
         return Batch(arrays, range(len(table)), partial(lines_of, block))

@@ -48,12 +48,13 @@ class _Stream:
                 lambda rows: function(_with_group_codes(rows, np.intp)), self.kept
             )
             return
-        keeps, samples = self._is_worth_keeping, []
+        keeps, samples, n_bytes = self._is_worth_keeping, [], 0
         on_chunk = partial(_on_rows, function, self.read, _classes_of(self.first), keeps)
         for rows, result in map_dataset(self.dataset, on_chunk, self.access):
             samples += rows
+            n_bytes += sum(each.n_bytes for each in rows)
             # The rows of a text file were only estimated.
-            if not (keeps := keeps and sum(each.n_bytes for each in samples) <= KEPT_BYTES):
+            if n_bytes > KEPT_BYTES:
                 samples.clear()
             yield result
         self.kept[:] = samples

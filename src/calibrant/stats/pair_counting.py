@@ -14,6 +14,7 @@ from calibrant.evidence.sorting import outcomes_of, sorted_keys, sorting_is_quic
 from calibrant.evidence.tally import Indices, ratio, running_total
 from calibrant.policy.ruler import Ruler, locate
 from calibrant.policy.scales import Floats
+from calibrant.stats.shortcuts import weighted_sum
 
 _PLACING_PAYS_FROM = 30_000
 _RANGES_PAY_FROM = 8 * BLOCK_ROWS
@@ -118,4 +119,4 @@ def _won(many: _Side, few: _Side) -> float:
     beaten = below.take(places, mode="clip")
     tied = np.flatnonzero(np.append(np.nan, distinct).take(places, mode="clip") == many.scores)
     beaten[tied] = (beaten[tied] + below[places[tied] - 1]) / 2
-    return float(beaten.sum() if many.mass is None else np.einsum("i,i", beaten, many.mass))
+    return weighted_sum(beaten, many.mass)

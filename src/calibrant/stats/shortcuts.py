@@ -37,13 +37,15 @@ def _mean(total: Callable[[slice, Floats | None], float], sample: Sample) -> flo
     return float(sum(totals) / sum(weights))
 
 
-def _total(values: Any, mass: Floats | None) -> float:
+def weighted_sum(values: Any, mass: Floats | None) -> float:
     return float(values.sum() if mass is None else np.einsum("i,i", values, mass))
 
 
 def _mean_loss(score: scores.ProperScore, sample: Sample) -> float:
     def total(rows: slice, mass: Floats | None) -> float:
-        return _total(score.loss(sample.scores[rows], sample.scale, sample.events[rows]), mass)
+        return weighted_sum(
+            score.loss(sample.scores[rows], sample.scale, sample.events[rows]), mass
+        )
 
     sample = known(sample)
     return _mean(total, sample)
@@ -55,7 +57,7 @@ def _mean_log_loss(sample: Sample) -> float:
         # One logarithm serves several rows, unless their product would underflow.
         if len(likely) % _FACTORS == 0 and likely.min() > 1e-300 ** (1 / _FACTORS):
             likely = likely.reshape(_FACTORS, -1).prod(axis=0)
-        return _total(scores.surprise_at(likely), None)
+        return weighted_sum(scores.surprise_at(likely), None)
 
     is_plain = sample.scale == "probability" and sample.mass is None
     return _mean(total, sample) if is_plain else _mean_loss(scores.log_loss, sample)
@@ -86,7 +88,11 @@ MEANS: dict[str, Callable[[Sample], float]] = {
 def brier_skill(sample: Sample) -> float:
     def events(rows: slice, mass: Floats | None) -> float:
         own = sample.events[rows]
-        return int(np.count_nonzero(own)) if mass is None else _total(own.astype(np.float64), mass)
+        return (
+            int(np.count_nonzero(own))
+            if mass is None
+            else weighted_sum(own.astype(np.float64), mass)
+        )
 
     rate = _mean(events, sample) if not sample.events.all() else 1.0
     return float(scores.skill(MEANS["brier"](sample), rate))
@@ -103,12 +109,14 @@ def spiegelhalter(sample: Sample) -> Significance:
         terms, spreads = (events - forecasts) * loadings, (1 - forecasts) * forecasts
         spreads *= loadings
         spreads *= loadings
-        found = [_total(terms, mass), _total(spreads, mass)]
+        found = [weighted_sum(terms, mass), weighted_sum(spreads, mass)]
         if (weights := block.weights) is None or mass is None:
             return found
         squares, others = mass * weights, 1 - events
-        found += [_total(terms, squares), _total(terms * terms, squares)]
-        return found + [_total(each, line) for line in (mass, squares) for each in (events, others)]
+        found += [weighted_sum(terms, squares), weighted_sum(terms * terms, squares)]
+        return found + [
+            weighted_sum(each, line) for line in (mass, squares) for each in (events, others)
+        ]
 
     excess, variance, *more = np.sum(by_block(sums, len(sample)), axis=0)
     one = np.ones(1)

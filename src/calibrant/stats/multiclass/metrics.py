@@ -62,15 +62,9 @@ def _around_events(tally: Tally) -> Tally:
     return tally.pooled_from(np.flatnonzero(has_events | np.append(True, has_events[:-1])))
 
 
-def metric_lines(ranks: Ranks, rows: ClassSample) -> Iterator[tuple[str, Floats]]:
+def _lines(ranks: Ranks, surprises: Floats, rows: ClassSample) -> Iterator[tuple[str, Floats]]:
     yield from ((name, loss(rows)) for name, loss in LOSSES.items())
     yield "roc_auc", ranks.influences(rows)
-
-
-def _with_surprises(
-    ranks: Ranks, surprises: Floats, rows: ClassSample
-) -> Iterator[tuple[str, Floats]]:
-    yield from metric_lines(ranks, rows)
     yield "entropy", surprises[rows.truth]
 
 
@@ -80,7 +74,7 @@ def estimates(source: ClassSource, ranks: Ranks, evidence: Evidence) -> dict[str
     shares[list(ranks.tallies)] = [tally.total_events for tally in ranks.tallies.values()]
     shares /= shares.sum()
     surprises = -np.log(np.where(shares > 0, shares, 1))
-    means = ClassMeans(source, evidence, partial(_with_surprises, ranks, surprises))
+    means = ClassMeans(source, evidence, partial(_lines, ranks, surprises))
     return {name: means.estimate(name) for name in LOSSES} | {
         "roc_auc": _auc_estimate(ranks, means),
         "log_loss_skill": _skill(means, float(scipy.special.entr(shares).sum())),

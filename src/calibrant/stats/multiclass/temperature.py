@@ -1,10 +1,10 @@
 """Temperature scaling (Guo, Pleiss, Sun and Weinberger 2017), by Halley's method in one unknown."""
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
+from calibrant.cores import blocks
 from calibrant.evidence.memo import once
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.policy.multiclass import SoftmaxMap
@@ -15,9 +15,8 @@ _PILOT_ROWS = 2000
 _SEPARATED = "Every row's top class is right, so this is fitted to slightly smoothed targets."
 
 
-def row_blocks(scores: Floats, values: int = _CACHE_SIZED_VALUES) -> Iterator[slice]:
-    step = max(values // scores.shape[1], 1)
-    return (slice(start, start + step) for start in range(0, len(scores), step))
+def row_blocks(scores: Floats, values: int = _CACHE_SIZED_VALUES) -> list[slice]:
+    return blocks(len(scores), max(values // scores.shape[1], 1))
 
 
 def _floor_of(sample: ClassSample) -> float:
