@@ -14,7 +14,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import calibrant as cb
-from calibrant.evidence import gather, resampling
+from calibrant.evidence import cluster_tables, resampling
 from calibrant.files import mapping
 from calibrant.saving import replacing
 from tests import samples
@@ -101,7 +101,7 @@ def test_memory_does_not_grow_as_resamples_times_bins_times_thresholds():
 
 
 def test_too_many_clustered_parts_are_refused_before_their_tables_are_made(monkeypatch):
-    monkeypatch.setattr(gather, "MAX_TABLE_ENTRIES", 2**20)
+    monkeypatch.setattr(cluster_tables, "MAX_TABLE_ENTRIES", 2**20)
     rows = np.arange(len(Y))
     with pytest.raises(cb.InputError, match="50 parts of this size"):
         cb.audit(Y, P, by=rows % 50, cluster=rows // 3)

@@ -1,35 +1,20 @@
-"""Passes over scores for many classes: in small blocks, and class by class."""
+"""Passes over scores for many classes: class by class."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import batched, chain
+from itertools import batched
 
-import numpy as np
-
-from calibrant.cores import blocks, side_by_side
 from calibrant.evidence.counting import count
-from calibrant.evidence.gather import Request, gather, gather_parts
+from calibrant.evidence.gather import Division, Request, gather, gathered
 from calibrant.evidence.memo import forget
 from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import viewed
 from calibrant.evidence.tally import Tally
-from calibrant.policy.categories import Categories
 
-_BLOCK_VALUES = 2**19
 _CLASSES_IN_A_PASS = 100
-
-
-def by_blocks[T](source: ClassSource, function: Callable[[ClassSample], T]) -> Iterator[T]:
-    """As `map_chunks`, in pieces so small that working on all their scores takes little memory."""
-    return chain.from_iterable(source.map_chunks(partial(_in_blocks, function)))
-
-
-def _in_blocks[T](function: Callable[[ClassSample], T], chunk: ClassSample) -> list[T]:
-    pieces = blocks(len(chunk), max(_BLOCK_VALUES // len(chunk.classes), 8192))
-    return list(side_by_side(lambda rows: function(chunk.take(rows)), pieces))
 
 
 def class_evidence(source: ClassSource, request: Request) -> Iterator[tuple[int, Evidence]]:
@@ -42,8 +27,7 @@ def class_evidence(source: ClassSource, request: Request) -> Iterator[tuple[int,
             forget(evidence)
         return
     for some in batched(places, _CLASSES_IN_A_PASS, strict=False):
-        rows = viewed(source, partial(_as_rivals, some))
-        found = gather_parts(rows, request, partial(_each_against_rest, some))
+        [found] = gathered(source, [Division(request, partial(_each_against_rest, some))])
         for place in some:
             yield place, (evidence := found.pop(place))
             forget(evidence)
@@ -61,15 +45,5 @@ def _unclustered(chunk: ClassSample) -> ClassSample:
     return replace(chunk, rows=replace(chunk.rows, clusters=None))
 
 
-def _as_rivals(places: Sequence[int], chunk: ClassSample) -> Sample:
-    """These classes' scores ride as those of rival models, and the truth as a grouping."""
-    truth = {"truth": Categories(chunk.truth, chunk.classes)}
-    return replace(chunk.rows, rivals=chunk.probabilities[:, list(places)], groupings=truth)
-
-
-def _each_against_rest(places: Sequence[int], rows: Sample) -> dict[Hashable, Sample]:
-    truth, plain = rows.groupings["truth"].codes, replace(rows, rivals=None, groupings={})
-    return {
-        place: replace(plain, events=truth == place, scores=np.ascontiguousarray(scores))
-        for place, scores in zip(places, rows.models[1:], strict=True)
-    }
+def _each_against_rest(places: Sequence[int], rows: ClassSample) -> dict[Hashable, Sample]:
+    return {place: rows.one_against_rest(place) for place in places}

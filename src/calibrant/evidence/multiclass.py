@@ -9,6 +9,7 @@ import numpy as np
 
 from calibrant.errors import InputError, listed
 from calibrant.evidence import sample
+from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, viewed
 from calibrant.evidence.tally import Indices
@@ -17,6 +18,7 @@ from calibrant.policy.names import frame_columns
 from calibrant.policy.scales import Floats, Scale
 
 _SHORT_ROW = 32
+_BLOCK_VALUES = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +35,8 @@ class ClassSample:
     rows: Sample
     is_order_stated: bool = True
     rivals: tuple[Floats, ...] = ()  # other models' scores
-    rival_scale: Scale | None = None  # if it is another
+    are_logs: bool = False  # of probabilities, which logits need not be
+    has_rescaled_rivals: bool = False
 
     streams = False
 
@@ -53,6 +56,14 @@ class ClassSample:
         """With the logarithms that it may come to hold."""
         return self.rows.n_bytes + 24 * len(self) + self.scores.nbytes * (2 + len(self.rivals))
 
+    @property
+    def block_rows(self) -> int:
+        return max(_BLOCK_VALUES // len(self.classes), 8192)
+
+    @property
+    def remarks(self) -> Remarks:
+        return self.rows.remarks
+
     def __len__(self) -> int:
         return len(self.truth)
 
@@ -63,7 +74,7 @@ class ClassSample:
 
     @cached_property
     def log_probabilities(self) -> Floats:
-        return log_probabilities(self.scores, self.scale)
+        return self.scores if self.are_logs else log_probabilities(self.scores, self.scale)
 
     @cached_property
     def probabilities(self) -> Floats:
@@ -85,15 +96,24 @@ class ClassSample:
     def of_model(self, place: int) -> ClassSample:
         if place == 0:
             return replace(self, rivals=()) if self.rivals else self
-        scale = self.rival_scale or self.scale
-        return replace(self, scores=self.rivals[place - 1], scale=scale, rivals=())
+        rival = replace(self, scores=self.rivals[place - 1], rivals=())
+        return replace(rival, scale="logit", are_logs=True) if self.has_rescaled_rivals else rival
 
     def rescaled(self, scaling: SoftmaxMap) -> ClassSample:
-        return replace(self, scores=scaling.log_probabilities(self.scores), scale="logit")
+        logs = scaling.log_probabilities(self.scores)
+        return replace(self, scores=logs, scale="logit", are_logs=True)
 
     @cached_property
     def likeliest(self) -> Indices:
-        return np.asarray(self.scores.argmax(axis=1))
+        if len(self.classes) > _SHORT_ROW:
+            return np.asarray(self.scores.argmax(axis=1))
+        # The place of the first highest score is the number of columns that come before it.
+        places, is_before = np.zeros(len(self), np.uint8), np.ones(len(self), np.bool_)
+        highest = self.scores.max(axis=1)
+        for column in self.scores.T[:-1]:
+            is_before &= column < highest
+            places += is_before
+        return places.astype(np.intp)
 
     def of_truth(self, table: Floats) -> Floats:
         """Each row's entry for its true class."""

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from calibrant.cores import BLOCK_ROWS
 from calibrant.errors import InputError
 from calibrant.evidence.censoring.fates import FollowUp
 from calibrant.evidence.features import FeatureTable
@@ -56,6 +57,7 @@ class Sample:
     features: FeatureTable | None = None
 
     streams = False
+    block_rows = BLOCK_ROWS
 
     def __len__(self) -> int:
         return len(self.scores)

@@ -1,6 +1,6 @@
 """Sources of rows, and the ways to look at them: mapped, weighted by cost, or split into groups."""
 
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Protocol, cast
@@ -16,6 +16,7 @@ from calibrant.policy.maps import CalibrationMap
 from calibrant.policy.repair import Repair
 
 View = Callable[[Sample], Sample]
+type Partition[Rows] = Callable[[Rows], Mapping[Hashable, Sample]]
 MAX_PARTS = 2000
 
 

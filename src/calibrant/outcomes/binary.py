@@ -23,7 +23,7 @@ from calibrant.sections.audit import cautions
 from calibrant.sections.audit.cautions import Caution, wrong_direction
 from calibrant.sections.audit.description import About, Description, describe, pooling_of
 from calibrant.sections.audit.plan import Plan
-from calibrant.sections.audit.study import BinaryStudy
+from calibrant.sections.audit.study import BinaryStudy, gather_with_groups
 from calibrant.sections.audit.words import BINARY, TOP_LABEL
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_scores
 from calibrant.stats.decisions.choice import ThresholdChoice
@@ -64,15 +64,14 @@ class BinaryOutcomes(Outcomes):
                 "Segments, periods and grades are judged as probabilities, and raw scores are "
                 "not. Fit a policy first, and audit with it."
             )
-        request = plan.request(first.scale)
-        scored = gather(self.source, request)
+        request, rows = plan.request(first.scale), through(self.source, plan.map_in_use)
+        evidence, groups = gather_with_groups(rows, plan)
+        scored = gather(self.source, request) if plan.map_in_use else evidence
         split = (
             HoldOut(scored, gather(others, request))
             if others is not None
             else cross_fitting(scored)
         )
-        rows = through(self.source, plan.map_in_use)
-        evidence = gather(rows, plan.request("probability")) if plan.map_in_use else scored
         data = describe(scored, about)
         data = replace(data, streamed=pooling_of([scored.tally])) if scored.streamed else data
         backwards, repeated = wrong_direction(scored.tally), None
@@ -83,7 +82,9 @@ class BinaryOutcomes(Outcomes):
         own = cautions.own_rows(scored, plan.policy) if plan.policy else None
         said = cautions.Cautions(filter(None, [backwards, own, repeated]))
         words = TOP_LABEL if plan.is_top_label else BINARY
-        return BinaryStudy(plan, rows, evidence, data, said, words, others, self.source, split)
+        return BinaryStudy(
+            plan, rows, evidence, groups, data, said, words, others, self.source, split
+        )
 
     def population(self, resampling: Resampling, about: About) -> tuple[Population, Description]:
         evidence = gather(self.source, Request(resampling))

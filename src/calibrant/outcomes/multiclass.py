@@ -10,10 +10,10 @@ import numpy as np
 from calibrant.columns.roles import Conventions
 from calibrant.errors import InputError, refuse_unused, require_choice
 from calibrant.evidence.class_draws import Folds, drawn_from
-from calibrant.evidence.class_passes import by_blocks
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.multiclass import ClassSample, ClassSource, rescaled, top_labels
+from calibrant.evidence.passes import by_blocks
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
@@ -25,7 +25,7 @@ from calibrant.policy.scales import Floats
 from calibrant.sections.audit import cautions
 from calibrant.sections.audit.description import About, describe_classes, pooling_of
 from calibrant.sections.audit.plan import Plan
-from calibrant.sections.audit.study import ClassStudy
+from calibrant.sections.audit.study import ClassStudy, gather_with_groups
 from calibrant.sections.audit.words import TOP_LABEL
 from calibrant.sections.comparison.study import ComparisonPlan, ComparisonStudy, study_classes
 from calibrant.stats.decisions.actions import review_of, scored_by
@@ -58,7 +58,7 @@ class MulticlassOutcomes(Outcomes):
 
     @property
     def remarks(self) -> Remarks:
-        return self.sample.rows.remarks
+        return self.sample.remarks
 
     def refuse_unused(self, cost_matrix: object = None, **of_one_score: object) -> None:
         refuse_unused("to many classes, whose decisions go by cost_matrix", **of_one_score)
@@ -81,14 +81,16 @@ class MulticlassOutcomes(Outcomes):
         if source.first_chunk().scale == "raw":
             raise InputError("Scores for many classes must be probabilities or logits.")
         top, ranks = top_labels(source), Ranks.of(source)
-        evidence = gather(top, plan.request("probability"))
+        evidence, groups = gather_with_groups(top, plan)
         if others is not None:
             repeated = cautions.same_validation(evidence, gather(top_labels(others), Request()))
         data = describe_classes(source.first_chunk(), evidence, about)
         if source.streams:
-            data = replace(data, streamed=pooling_of(ranks.tallies.values()))
+            data = replace(data, streamed=pooling_of(ranks.tallies))
         said = cautions.Cautions(filter(None, [backwards, own, repeated]))
-        return ClassStudy(plan, top, evidence, data, said, TOP_LABEL, others, source, costs, ranks)
+        return ClassStudy(
+            plan, top, evidence, groups, data, said, TOP_LABEL, others, source, costs, ranks
+        )
 
     def population(self, resampling: Resampling, about: About) -> NoReturn:
         raise InputError("A reference has one score a row, and this has one for each class.")

@@ -17,7 +17,7 @@ Places = NDArray[np.intp]
 _TABLE_PAYS_FROM = 4096
 _GLIMPSED = 1024
 _SLOTS_AN_EDGE = 6
-_FEWEST_SLOTS, _MOST_SLOTS = 1 << 12, 1 << 22
+_FEWEST_SLOTS = 1 << 12
 _WIDEST = 1e150
 _STEPS = 3
 
@@ -33,9 +33,9 @@ def locate(edges: ArrayLike, scores: NDArray[Any]) -> Places:
 
 
 class Ruler:
-    """Its slots are finest where `typical` scores lie."""
+    """Its slots are finest where `typical` scores lie, and no more than there will be `lookups`."""
 
-    def __init__(self, edges: Floats, typical: Floats) -> None:
+    def __init__(self, edges: Floats, typical: Floats, lookups: int | None = None) -> None:
         self._edges = edges
         self._next = np.append(edges, np.nan)  # no score reaches NaN
         seen = typical[:: len(typical) // _GLIMPSED + 1].astype(np.float64).clip(-_WIDEST, _WIDEST)
@@ -50,7 +50,7 @@ class Ruler:
             span = max(high - low, 1e-9 * abs(high), 1 / _WIDEST)
             self._ends = 0.0 if low > 0 else low - span, high + span
         first, last = self._bits(np.array([low, high])).tolist()
-        slots = min(max(_SLOTS_AN_EDGE * len(edges), _FEWEST_SLOTS), _MOST_SLOTS, len(typical))
+        slots = min(max(_SLOTS_AN_EDGE * len(edges), _FEWEST_SLOTS), lookups or len(typical))
         self._shift = max(((last - first) // slots).bit_length(), 1)
         # One more slot at each end takes all that lies beyond.
         self._first = max((first >> self._shift) - 1, 0)

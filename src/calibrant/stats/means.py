@@ -10,6 +10,7 @@ import numpy as np
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.censoring import noise
 from calibrant.evidence.estimate import Estimate
+from calibrant.evidence.passes import by_blocks
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.rowwise import covariance, influence_sums
 from calibrant.evidence.sample import Sample, known
@@ -58,7 +59,7 @@ class Means:
     @staticmethod
     def of(source: Source, evidence: Evidence, lines: Lines) -> Means:
         summing = partial(line_sums, lines, evidence.roster, evidence.resampling.random_state)
-        return Means(evidence, source.map_chunks(summing))
+        return Means(evidence, by_blocks(source, summing))
 
     def error(self, loadings: Floats, dearest: float = 0.0) -> float:
         """Few rows may be decided differently, so it allows for one more that costs `dearest`."""

@@ -4,10 +4,12 @@ import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
+from calibrant.cores import side_by_side
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
@@ -18,6 +20,7 @@ from calibrant.policy.scales import Floats
 from calibrant.stats import scores
 from calibrant.stats.decisions.objectives import Cost
 from calibrant.stats.means import Means
+from calibrant.stats.placements import Placements
 from calibrant.stats.reliability.bins import Binning, Bins
 from calibrant.stats.reliability.calibration_error import perfect_model_ece
 from calibrant.stats.reliability.significance import SMALLEST_P
@@ -32,41 +35,41 @@ def by_model(sample: Sample) -> dict[Hashable, Sample]:
     }
 
 
+class SignedGaps(NamedTuple):
+    """A value for each row, whose mean is the ECE of the bins that begin at these cuts."""
+
+    cuts: Floats
+    signs: Floats
+
+    @staticmethod
+    def of(bins: Bins) -> SignedGaps:
+        return SignedGaps(bins.cuts, np.where(bins.residuals < 0, -1.0, 1.0))
+
+    def of_rows(self, rows: Sample) -> Floats:
+        gaps = rows.events - as_probabilities(rows.scores, rows.scale)
+        return self.signs.take(locate(self.cuts[1:], rows.scores)) * gaps
+
+
 @dataclass(frozen=True, eq=False)
 class _Entrant:
     """All that a chunk of rows needs to know of one model. Metrics are means of `row_values`."""
 
-    cuts: Floats
-    auc_influence: Floats
-    gap_signs: Floats | None
+    placements: Placements
+    gaps: SignedGaps | None
     costs: Cost
     threshold: float | None
 
     def row_values(self, rows: Sample) -> Iterator[tuple[str, Floats]]:
-        cells = locate(self.cuts[1:], rows.scores)
-        if self.gap_signs is not None:
+        if self.gaps:
             yield "brier", scores.brier.loss(rows.scores, rows.scale, rows.events)
             yield "log_loss", scores.log_loss.loss(rows.scores, rows.scale, rows.events)
-            yield "ece", self.gap_signs.take(cells) * _gaps(rows)
-        yield "roc_auc", self.auc_influence.take(cells + len(self.cuts) * ~rows.events)
+            yield "ece", self.gaps.of_rows(rows)
+        yield "roc_auc", self.placements.influences(rows)
         if self.threshold is not None:
             fp = self.costs.fp_cost if rows.fp_costs is None else rows.fp_costs
             fn = self.costs.fn_cost if rows.fn_costs is None else rows.fn_costs
             is_wrong = (rows.scores >= rows.form.cut(self.threshold)) != rows.events
             yield "cost", (is_wrong & rows.events) * fn + (is_wrong & ~rows.events) * fp
-
-
-def signed_gaps(cuts: Floats, residuals: Floats, rows: Sample) -> Floats:
-    """Their mean is the ECE of the bins that have these cuts and residuals."""
-    return _signs(cuts, residuals, rows.scores) * _gaps(rows)
-
-
-def _signs(cuts: Floats, residuals: Floats, scores: Floats) -> Floats:
-    return np.where(residuals < 0, -1.0, 1.0)[locate(cuts[1:], scores)]
-
-
-def _gaps(rows: Sample) -> Floats:
-    return rows.events - as_probabilities(rows.scores, rows.scale)
 
 
 def _lines(entrants: Sequence[_Entrant], chunk: Sample) -> list[Floats]:
@@ -146,15 +149,10 @@ def pair_scores(
 ) -> Pairing:
     first, is_raw = models[0], models[0].tally.scale == "raw"
     bins = [None if is_raw else Bins(model, binning.edges(model.tally)) for model in models]
+    placed = side_by_side(Placements, [model.tally for model in models])
     entrants = [
-        _Entrant(
-            model.tally.cuts,
-            np.nan_to_num(scores.auc_influence(model.tally)) * model.tally.total,
-            None if own is None else _signs(own.cuts, own.residuals, model.tally.cuts),
-            costs,
-            threshold,
-        )
-        for model, own, threshold in zip(models, bins, thresholds, strict=True)
+        _Entrant(places, None if own is None else SignedGaps.of(own), costs, threshold)
+        for places, own, threshold in zip(placed, bins, thresholds, strict=True)
     ]
     return Pairing(
         Means.of(source, first, partial(_lines, entrants)),

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from calibrant.evidence.class_passes import by_blocks
 from calibrant.evidence.multiclass import ClassSample, ClassSource
+from calibrant.evidence.passes import by_blocks
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import require_rows
 from calibrant.evidence.tally import Tally, run_sums

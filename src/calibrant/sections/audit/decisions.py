@@ -38,7 +38,7 @@ def _lines(matrix: Floats, chunk: ClassSample) -> Iterator[tuple[str, Floats]]:
 def find_decisions(study: ClassStudy) -> Decisions | None:
     if (matrix := study.cost_matrix) is None:
         return None
-    means = losses.ClassMeans(study.classes, study.evidence, partial(_lines, matrix))
+    means = losses.class_means(study.classes, study.evidence, partial(_lines, matrix))
     cost, saved = means.estimate("cost"), means.estimate("saved")
     rows = round(means.value("changed") * study.evidence.tally.total)
     sentence = (

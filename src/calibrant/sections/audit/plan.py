@@ -116,6 +116,10 @@ class Plan:
             means=shortcuts.MEANS,
         )
 
+    @property
+    def request_of_parts(self) -> Request:
+        return Request(self.resampling, more_edges=adaptive_bin_edges)
+
     def settings(self, told: Told) -> Settings:
         own = {name: getattr(self, name) for name in ("n_bins", "asset_correlation")}
         given = own | self.limits._asdict() | vars(self.resampling) | vars(told)

@@ -1,5 +1,6 @@
 """The evidence that an outcome kind gives an audit's sections to work from."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from calibrant.evidence.censoring.weighing import Weighing
 from calibrant.evidence.census import Population
-from calibrant.evidence.gather import Request, gather_parts
+from calibrant.evidence.gather import Division, Parts, Request, gather_each, gather_parts, whole
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.multiclass import ClassSource
@@ -22,6 +23,17 @@ from calibrant.sections.audit.words import Words
 from calibrant.stats.held_out import HoldOut
 from calibrant.stats.multiclass.metrics import Ranks
 from calibrant.stats.reliability.limits import total_p_value
+
+FAMILIES = ("by", "date", "grade")
+
+
+def gather_with_groups(rows: Source, plan: Plan) -> tuple[Evidence, dict[str, Parts]]:
+    """In the same passes. Censored rows are weighed anew for each grouping, so theirs must wait."""
+    first = rows.first_chunk()
+    names = [name for name in FAMILIES if name in first.groupings and first.uplifts is None]
+    groupings = [Division(plan.request_of_parts, partial(by_group, name)) for name in names]
+    together, *groups = gather_each(rows, [Division(plan.request(first.scale), whole), *groupings])
+    return together[None], dict(zip(names, groups, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +62,15 @@ class Unjudged(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """What every kind gives: the `rows` whose scores the verdict judges, and their `evidence`."""
+    """What every kind gives: the `rows` whose scores the verdict judges, and their `evidence`.
+
+    `groups` has the parts of any groupings that were gathered along with it.
+    """
 
     plan: Plan
     rows: Source
     evidence: Evidence
+    groups: Mapping[str, Parts]
     data: Description
     cautions: Cautions
     words: Words
@@ -63,7 +79,7 @@ class Study:
     @property
     def families(self) -> int:
         """In how many ways the rows are divided into parts that can overrule the verdict."""
-        return sum(map(self.is_grouped, ("by", "date", "grade"))) + bool(self.plan.features)
+        return sum(map(self.is_grouped, FAMILIES)) + bool(self.plan.features)
 
     @property
     def has_probabilities(self) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from calibrant.errors import InputError
 from calibrant.evidence.digest import digest
-from calibrant.evidence.gather import Request, gather_parts
+from calibrant.evidence.gather import Division, Request, gather_each
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample
 from calibrant.evidence.source import Source, by_group
@@ -29,7 +29,11 @@ def entries_of(
     """One for each period, or else one of this `name`; and notes on how the rows were read."""
     first, request = source.first_chunk(), Request(edges=EDGES)
     is_dated = "date" in first.groupings
-    wholes: dict[Any, Evidence] = gather_parts(source, request, partial(_by_batch, name))
+    partitions = [_by_batch, *[_by_segment] * ("by" in first.groupings)]
+    found: list[dict[Any, Evidence]] = gather_each(
+        source, [Division(request, partial(each, name)) for each in partitions]
+    )
+    wholes, *by_segment = found
     if is_dated and MISSING_NAME in wholes:
         raise InputError(
             "Some rows have no date, so they belong to no batch. Fill in or drop them."
@@ -38,8 +42,7 @@ def entries_of(
     for chunk in source.map_chunks(partial(_digests, name)):
         digests.update(chunk)
     segments: dict[Hashable, list[Sums]] = {batch: [] for batch in wholes}
-    if "by" in first.groupings:
-        parts: dict[Any, Evidence] = gather_parts(source, request, partial(_by_segment, name))
+    for parts in by_segment:
         for (batch, keys), part in sorted(parts.items()):
             spelled = " / ".join(part.remarks.names("by", keys))
             spelled += " (the segment)" * (spelled == ALL_ROWS)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from calibrant.evidence.buckets import ClusterRoster
-from calibrant.evidence.class_passes import by_blocks
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.multiclass import ClassSample, ClassSource
+from calibrant.evidence.passes import by_blocks
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.multiclass import least_cost
 from calibrant.policy.scales import Floats
@@ -47,24 +48,35 @@ LOSSES: dict[str, Callable[[ClassSample], Floats]] = {
 }
 
 
-def _sums(
-    lines: Lines, roster: ClusterRoster | None, seed: int, chunk: ClassSample
-) -> tuple[LineSums, list[tuple[int, bool]]]:
-    """With each line's infinite values, and whether any is negative."""
-    table = [values for _, values in lines(chunk)]
-    oddities = [(int(np.isinf(each).sum()), bool((each < 0).any())) for each in table]
-    return line_sums(lambda _: table, roster, seed, chunk.top_label()), oddities
+class BlockSums(NamedTuple):
+    """Of named lines, with how many values of each are `infinite`, and if any is `negative`."""
+
+    names: list[str]
+    sums: LineSums
+    infinite: list[int]
+    negative: list[bool]
+
+
+def block_sums(
+    lines: Lines, roster: ClusterRoster | None, seed: int, rows: ClassSample
+) -> BlockSums:
+    names, table = zip(*lines(rows), strict=True)
+    return BlockSums(
+        list(names),
+        line_sums(lambda _: table, roster, seed, rows.top_label()),
+        [int(np.count_nonzero(np.isinf(each))) for each in table],
+        [bool((each < 0).any()) for each in table],
+    )
 
 
 class ClassMeans(Means):
     """Of named values on each row. The top label's `evidence` knows their clusters and errors."""
 
-    def __init__(self, source: ClassSource, evidence: Evidence, lines: Lines) -> None:
-        summing = partial(_sums, lines, evidence.roster, evidence.resampling.random_state)
-        sums, oddities = zip(*by_blocks(source, summing), strict=True)
+    def __init__(self, evidence: Evidence, blocks: Iterable[BlockSums]) -> None:
+        names, sums, infinite, negative = zip(*blocks, strict=True)
         super().__init__(evidence, sums)
-        self.names = [name for name, _ in lines(source.first_chunk().take(slice(0)))]
-        self._infinite, self._negative = np.sum(oddities, axis=0).T
+        self.names: list[str] = names[0]
+        self._infinite, self._negative = np.sum(infinite, axis=0), np.any(negative, axis=0)
 
     def value(self, name: str) -> float:
         return float(self.values[self.names.index(name)])
@@ -83,3 +95,8 @@ class ClassMeans(Means):
             return evidence.around(value, error)
         on_logs = evidence.around(math.log(value), error / value)
         return replace(on_logs.through(math.exp), value=value)
+
+
+def class_means(source: ClassSource, evidence: Evidence, lines: Lines) -> ClassMeans:
+    summing = partial(block_sums, lines, evidence.roster, evidence.resampling.random_state)
+    return ClassMeans(evidence, by_blocks(source, summing))

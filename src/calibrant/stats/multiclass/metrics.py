@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import scipy
@@ -13,10 +13,9 @@ from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.tally import Tally
-from calibrant.policy.ruler import locate
 from calibrant.policy.scales import Floats
-from calibrant.stats import scores
-from calibrant.stats.multiclass.losses import LOSSES, ClassMeans
+from calibrant.stats.multiclass.losses import LOSSES, ClassMeans, class_means
+from calibrant.stats.placements import Placements
 from calibrant.stats.ranking import on_logits
 
 _ONE_CLASS = "only one class occurs"
@@ -24,42 +23,34 @@ _ONE_CLASS = "only one class occurs"
 
 @dataclass(frozen=True, eq=False)
 class Ranks:
-    """The tally of each class that occurs against the rest, by its place."""
+    """Of each class that occurs against the rest, by its place. A stream's `tallies` are kept."""
 
-    tallies: dict[int, Tally]
+    placements: dict[int, Placements]
+    weights: Floats
+    tallies: list[Tally]
 
     @staticmethod
     def of(source: ClassSource) -> Ranks:
-        found = ((place, tally) for place, tally in class_tallies(source) if tally.total_events)
-        return Ranks(
-            {at: tally if source.streams else _around_events(tally) for at, tally in found}
-        )
+        ranks = Ranks({}, np.zeros(len(source.first_chunk().classes)), [])
+        for place, tally in class_tallies(source):
+            if tally.total_events:
+                ranks.placements[place], ranks.weights[place] = (
+                    Placements(tally),
+                    tally.total_events,
+                )
+                ranks.tallies.extend([tally] * source.streams)
+        return ranks
 
-    @cached_property
+    @property
     def mean_auc(self) -> float:
-        return float(np.mean([scores.roc_auc(tally) for tally in self.tallies.values()]))
-
-    @cached_property
-    def _influences(self) -> dict[int, Floats]:
-        """Of an event in each cell, and then of a non-event."""
-        return {
-            place: np.nan_to_num(scores.auc_influence(tally)).ravel() * tally.total
-            for place, tally in self.tallies.items()
-        }
+        return float(np.mean([each.auc for each in self.placements.values()]))
 
     def influences(self, rows: ClassSample) -> Floats:
         """Of each row on the mean AUC."""
         total = np.zeros(len(rows))
-        for place, tally in self.tallies.items():
-            cells = locate(tally.cuts[1:], rows.of_class(place))
-            total += self._influences[place].take(cells + len(tally) * (rows.truth != place))
-        return total / len(self.tallies)
-
-
-def _around_events(tally: Tally) -> Tally:
-    """Only the events need an order. Other rows lie at one of them, or between two."""
-    has_events = tally.events > 0
-    return tally.pooled_from(np.flatnonzero(has_events | np.append(True, has_events[:-1])))
+        for place, placements in self.placements.items():
+            total += placements.influences(rows.one_against_rest(place))
+        return total / len(self.placements)
 
 
 def _lines(ranks: Ranks, surprises: Floats, rows: ClassSample) -> Iterator[tuple[str, Floats]]:
@@ -70,11 +61,9 @@ def _lines(ranks: Ranks, surprises: Floats, rows: ClassSample) -> Iterator[tuple
 
 def estimates(source: ClassSource, ranks: Ranks, evidence: Evidence) -> dict[str, Estimate]:
     """`evidence` is that of the top label."""
-    shares = np.zeros(len(source.first_chunk().classes))
-    shares[list(ranks.tallies)] = [tally.total_events for tally in ranks.tallies.values()]
-    shares /= shares.sum()
+    shares = ranks.weights / ranks.weights.sum()
     surprises = -np.log(np.where(shares > 0, shares, 1))
-    means = ClassMeans(source, evidence, partial(_lines, ranks, surprises))
+    means = class_means(source, evidence, partial(_lines, ranks, surprises))
     return {name: means.estimate(name) for name in LOSSES} | {
         "roc_auc": _auc_estimate(ranks, means),
         "log_loss_skill": _skill(means, float(scipy.special.entr(shares).sum())),

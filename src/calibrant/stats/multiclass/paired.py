@@ -11,7 +11,7 @@ from calibrant.evidence.resampling import Evidence
 from calibrant.policy.scales import Floats
 from calibrant.stats.multiclass import losses
 from calibrant.stats.multiclass.metrics import Ranks
-from calibrant.stats.paired import Pairing, signed_gaps
+from calibrant.stats.paired import Pairing, SignedGaps
 from calibrant.stats.reliability.bins import Binning, Bins
 
 
@@ -19,8 +19,7 @@ class _Entrant(NamedTuple):
     """All that a chunk of rows needs to know of one model."""
 
     ranks: Ranks
-    bin_cuts: Floats
-    bin_residuals: Floats
+    gaps: SignedGaps
 
 
 def pair_classes(
@@ -32,8 +31,8 @@ def pair_classes(
 ) -> Pairing:
     """`models` has the evidence of each one's top label."""
     bins = [Bins(model, binning.edges(model.tally)) for model in models]
-    entrants = [_Entrant(own, of.cuts, of.residuals) for own, of in zip(ranks, bins, strict=True)]
-    means = losses.ClassMeans(source, models[0], partial(_lines, entrants, costs))
+    entrants = [_Entrant(own, SignedGaps.of(of)) for own, of in zip(ranks, bins, strict=True)]
+    means = losses.class_means(source, models[0], partial(_lines, entrants, costs))
     return Pairing(
         means,
         list(dict.fromkeys(means.names)),
@@ -51,7 +50,7 @@ def _lines(
         yield "brier", losses.brier_losses(rows)
         yield "log_loss", losses.log_losses(rows)
         yield "roc_auc", entrant.ranks.influences(rows)
-        yield "ece", signed_gaps(entrant.bin_cuts, entrant.bin_residuals, rows.top_label())
+        yield "ece", entrant.gaps.of_rows(rows.top_label())
         yield "error_rate", losses.decision_costs(rows)
         if costs is not None:
             yield "cost", losses.decision_costs(rows, costs)

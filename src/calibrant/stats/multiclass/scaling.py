@@ -17,14 +17,13 @@ from calibrant.evidence.gather import tally_of
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.policy.multiclass import SoftmaxMap, log_softmax, mixed
 from calibrant.policy.scales import Floats, sigmoid
-from calibrant.stats.multiclass.temperature import fit_temperature, row_blocks
+from calibrant.stats.multiclass.temperature import fit_temperature, sum_by_row_block
 
 MAX_MATRIX_CLASSES = 100
 _AUTO_MATRIX_CLASSES = 30
 _BIAS_SPREADS = (0.03, 0.1, 0.3, 1.0, 3.0)
 _SLOPE_SPREADS = (0.003, 0.03, 0.1, 0.3)
 _CROSS_SPREADS = (0.001, 0.01, 0.03, 0.1, 0.3)
-_BLOCK_VALUES = 1 << 17
 
 
 class _Departure:
@@ -38,9 +37,7 @@ class _Departure:
         self.kept = float(self.base.weights) / self.inverse
         self.mass = sample.mass / unit
         self.shape = (self.size, 1 + (self.size if is_full else 1))
-        self.curvature = np.zeros((*self.shape, self.shape[1]))
-        for rows in row_blocks(self.inputs, _BLOCK_VALUES):
-            self.curvature += self._curvature(rows)
+        self.curvature: Floats = sum_by_row_block(self._curvature, self.inputs)
         # The classes' probabilities add up to 1, which couples the blocks by about this much.
         self.curvature *= self.size / (self.size - 1)
         self.curvature *= 1 + 1e-9 * np.eye(self.shape[1])  # keeps collinear inputs solvable
@@ -63,21 +60,18 @@ class _Departure:
         return np.array([(features * weights) @ features.T for weights in information.T])
 
     def loss_and_gradient(self, terms: Floats) -> tuple[float, Floats]:
-        loss, gradient = 0.0, np.zeros(self.shape)
-        for rows in row_blocks(self.inputs, _BLOCK_VALUES):
+        def of_block(rows: slice) -> Floats:
             logs, inputs = self._log_probabilities(terms, rows), self.inputs[rows]
             truth = np.arange(len(logs)), self.sample.truth[rows]
-            loss -= float(self.mass[rows] @ logs[truth])
             excess = np.exp(logs)
             excess[truth] -= 1
             excess *= self.mass[rows, None]
-            gradient[:, 0] += excess.sum(axis=0)
-            gradient[:, 1:] += (
-                excess.T @ inputs
-                if self.is_full
-                else np.einsum("nk,nk->k", excess, inputs)[:, None]
-            )
-        return loss, gradient
+            slopes = excess.T @ inputs if self.is_full else np.einsum("nk,nk->k", excess, inputs)
+            gradient = np.column_stack([excess.sum(axis=0), slopes])
+            return np.append(-self.mass[rows] @ logs[truth], gradient)
+
+        sums = sum_by_row_block(of_block, self.inputs)
+        return float(sums[0]), sums[1:].reshape(self.shape)
 
     def spreads(self, bias: float, own: float, cross: float) -> Floats:
         spreads = np.full(self.shape, cross)

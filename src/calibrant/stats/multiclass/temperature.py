@@ -1,22 +1,27 @@
 """Temperature scaling (Guo, Pleiss, Sun and Weinberger 2017), by Halley's method in one unknown."""
 
 import math
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
 
 import numpy as np
 
-from calibrant.cores import blocks
+from calibrant.cores import blocks, side_by_side
 from calibrant.evidence.memo import once
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.policy.multiclass import SoftmaxMap
 from calibrant.policy.scales import Floats
 
-_CACHE_SIZED_VALUES = 1 << 15
+_BLOCK_VALUES = 1 << 17
 _PILOT_ROWS = 2000
 _SEPARATED = "Every row's top class is right, so this is fitted to slightly smoothed targets."
 
 
-def row_blocks(scores: Floats, values: int = _CACHE_SIZED_VALUES) -> list[slice]:
-    return blocks(len(scores), max(values // scores.shape[1], 1))
+def sum_by_row_block(function: Callable[[slice], Floats], scores: Floats) -> Floats:
+    """Added up as they come, since each may be larger than its rows."""
+    every = blocks(len(scores), max(_BLOCK_VALUES // scores.shape[1], 1))
+    return reduce(np.add, side_by_side(function, every))
 
 
 def _floor_of(sample: ClassSample) -> float:
@@ -61,7 +66,7 @@ def _solve(logits: Floats, tops: Floats, shares: Floats, targets: Floats, invers
     """The 1 / temperature at which the expected logit equals that of the true class, or else 0."""
     wanted, low, high = float(shares @ targets), 0.0, math.inf
     for _ in range(100):
-        mean, variance, skew = _cumulants(logits, tops, inverse) @ shares
+        mean, variance, skew = _cumulants(logits, tops, shares, inverse)
         excess = mean - wanted
         low, high = (low, inverse) if excess > 0 else (inverse, high)
         newton = excess / variance if variance > 0 else math.copysign(math.inf, excess)
@@ -78,15 +83,18 @@ def _solve(logits: Floats, tops: Floats, shares: Floats, targets: Floats, invers
     return float(inverse)
 
 
-def _cumulants(logits: Floats, tops: Floats, inverse: float) -> Floats:
-    """The mean, variance and third cumulant of each row's logits under its own softmax."""
-    moments = np.empty((4, len(logits)))
+def _cumulants(logits: Floats, tops: Floats, shares: Floats, inverse: float) -> Floats:
+    """The mean, variance and third cumulant of a row's logits under its own softmax, on average."""
     ones = np.ones(logits.shape[1])
-    for rows in row_blocks(logits):
+
+    def of_block(rows: slice) -> Any:
         centred = logits[rows] - tops[rows, None]
-        terms = np.exp(inverse * centred)
-        for moment in moments[:, rows]:
+        terms, moments = np.exp(inverse * centred), np.empty((4, len(centred)))
+        for moment in moments:
             np.matmul(terms, ones, out=moment)
             terms *= centred
-    first, second, third = moments[1:] / moments[0]
-    return np.array([first, second - first**2, third - 3 * first * second + 2 * first**3])
+        first, second, third = moments[1:] / moments[0]
+        variance = second - first * first
+        return np.array([first, variance, third - first * (second + 2 * variance)]) @ shares[rows]
+
+    return sum_by_row_block(of_block, logits)

@@ -6,12 +6,13 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from calibrant.cores import by_block
 from calibrant.errors import require_between, require_choice
 from calibrant.evidence.grids import quantile_cuts, scores_at
 from calibrant.evidence.likeness import likeness
 from calibrant.evidence.memo import once
 from calibrant.evidence.resampling import Evidence
-from calibrant.evidence.tally import Indices, Tally, ratio, run_sums, running_total
+from calibrant.evidence.tally import Indices, Tally, ratio, run_sums
 from calibrant.policy.scales import Floats, Scale
 
 STRATEGIES = ("uniform", "quantile")
@@ -49,7 +50,15 @@ def uniform_edges(n_bins: int, scale: Scale) -> Floats:
 @once
 def variance_below(tally: Tally) -> Floats:
     """The forecasts' variance, p (1 - p), below each cut."""
-    return running_total(tally.expected * (1 - tally.probabilities) + 1e-12 * tally.weights)
+    below = np.zeros(len(tally) + 1)
+
+    def fill(cells: slice) -> None:
+        weights, forecasts = tally.events[cells] + tally.non_events[cells], probabilities[cells]
+        below[1:][cells] = weights * forecasts * (1 - forecasts) + 1e-12 * weights
+
+    probabilities = tally.probabilities
+    by_block(fill, len(tally))
+    return np.cumsum(below, out=below)
 
 
 def information(tally: Tally) -> float:

@@ -35,7 +35,7 @@ class Classes(section.Parts):
 
 
 def each_class(study: ClassStudy, source: ClassSource) -> Iterator[tuple[Key, Evidence]]:
-    request = SubgroupTests(study).request
+    request = study.plan.request_of_parts
     if source.streams:  # its bins must not be blurred by pooling
         request = replace(request, edges=uniform_edges(study.plan.n_bins, "probability"))
     labels, found = source.first_chunk().classes, class_evidence(source, request)

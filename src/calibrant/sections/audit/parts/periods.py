@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 import calibrant as cb
-from calibrant.evidence.memo import once
+from calibrant.evidence.memo import once, remembered
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.source import Source, only_groups, through, viewed
 from calibrant.evidence.tally import running_total
@@ -22,6 +22,7 @@ from calibrant.report.drawing.panel import Panel, Panels, Point, Shade, Whisker
 from calibrant.report.drawing.styles import BY_STATUS, MAIN, REFERENCE, Style
 from calibrant.report.numbers import count, with_span
 from calibrant.report.wording import left_out
+from calibrant.sections.audit.economies import all_rows
 from calibrant.sections.audit.parts import charts, section, sentences
 from calibrant.sections.audit.parts.subgroups import Part, SubgroupTests
 from calibrant.sections.audit.study import Study
@@ -120,14 +121,15 @@ def judged_periods(study: Study) -> Periods:
         start, p_of_change = _likeliest_change([groups[key] for key in dated], study.evidence)
         # The change was sought at every boundary, so its tests pay for them all.
         significance = tests.significance / (len(dated) - 1)
-        throughout, before, since = (
-            tests.judgement(_span(study, keys), significance)
-            for keys in (dated, dated[:start], dated[start:])
-        )
-        if throughout.failed and p_of_change > 0.05 / (len(dated) - 1):
+        is_steady = p_of_change > 0.05 / (len(dated) - 1)
+        if (
+            is_steady
+            and (throughout := tests.judgement(_together(study, dated), significance)).failed
+        ):
             broken, broke_at = dated, dated[0][0]
             spell = "from the start", throughout
-        elif since.failed:
+        elif (since := tests.judgement(_together(study, dated[start:]), significance)).failed:
+            before = tests.judgement(_together(study, dated[:start]), significance)
             broken = dated if before.failed else dated[start:]
             broke_at = broken[0][0]
             event = "was wrong from the start, changed" if before.failed else "broke"
@@ -144,7 +146,7 @@ def judged_periods(study: Study) -> Periods:
         problem = f"{when} the scores are {fault([together])}"
         if apart := sentences.problem_of(others, period):
             problem, failures = f"{problem}; {apart}", f"{failures}; {apart}"
-    shift = _mending(tests, _span(study, broken)) if broken else None
+    shift = _mending(tests, broken) if broken else None
     sentence = sentences.summary(rows, period, failures)
     sentence += f" {shift.sentence}" if shift else ""
     return Periods(sentence, problem, rows, period, broke_at, shift)
@@ -152,6 +154,14 @@ def judged_periods(study: Study) -> Periods:
 
 def _span(study: Study, keys: Collection[Hashable]) -> Source:
     return viewed(study.rows_by("date"), partial(only_groups, "date", frozenset(keys)))
+
+
+def _together(study: Study, keys: Collection[Hashable]) -> Evidence:
+    """The evidence of these periods as one. The rows are read again only if it is not at hand."""
+    tests = SubgroupTests(study)
+    if study.rows_by("date") is study.rows and len(keys) == len(tests.groups("date")):
+        return all_rows(study)
+    return remembered(study, f"periods {keys}", lambda _: tests.evidence(_span(study, keys)))
 
 
 def _likeliest_change(periods: list[Evidence], overall: Evidence) -> tuple[int, float]:
@@ -178,9 +188,11 @@ def _gaps_and_variances(period: Evidence, edges: Floats) -> Any:
     return np.diff(running_total(np.array(by_cell))[:, cells.first_at_or_above(edges)])
 
 
-def _mending(tests: SubgroupTests, broken: Source) -> Shift:
-    shift, plan = fit_shift(tests.evidence(broken).tally), tests.study.plan
-    after = tests.judgement(through(broken, shift), significance_for(plan.resampling.confidence))
+def _mending(tests: SubgroupTests, broken: Collection[Hashable]) -> Shift:
+    study = tests.study
+    shift = fit_shift(_together(study, broken).tally)
+    shifted = tests.evidence(through(_span(study, broken), shift))
+    after = tests.judgement(shifted, significance_for(study.evidence.confidence))
     status = after.status
     effect = "would mend it"
     if after.failed:

@@ -122,7 +122,7 @@ def _leads(table: residuals.BinnedRows, one_sided: bool) -> Iterator[_Lead]:
 
 def _confirmed(study: Study, parts: _Parts) -> Iterator[Slice]:
     tests, leads, allowed = SubgroupTests(study), parts.leads, 1 - study.evidence.confidence
-    found: dict[Any, Evidence] = gather_parts(study.rows, tests.request, parts)
+    found: dict[Any, Evidence] = gather_parts(study.rows, study.plan.request_of_parts, parts)
     own, at_face = (
         np.array(
             [_p_value(found.get((place, rows)), lead.side) for place, lead in enumerate(leads)]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.gather import Request, gather, gather_parts
+from calibrant.evidence.gather import Parts, gather, gather_parts
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.resampling import MIN_EVENTS, Evidence
 from calibrant.evidence.source import Source, by_group
@@ -24,7 +24,6 @@ from calibrant.sections.audit.verdict.sentences import worded
 from calibrant.sections.audit.words import Words
 from calibrant.stats import influence, scores
 from calibrant.stats.ranking import auc_estimate
-from calibrant.stats.reliability.bins import adaptive_bin_edges
 from calibrant.stats.reliability.significance import holm
 
 Key = tuple[str, ...]
@@ -70,20 +69,17 @@ class SubgroupTests:
         shares = max(2 * self.study.families, 1)
         return significance_for(self.study.evidence.confidence, has_parts=True) / shares
 
-    @property
-    def request(self) -> Request:
-        return Request(self.study.plan.resampling, more_edges=adaptive_bin_edges)
-
     def evidence(self, source: Source) -> Evidence:
-        return in_its_economies(self.study, source, gather(source, self.request))
+        found = gather(source, self.study.plan.request_of_parts)
+        return in_its_economies(self.study, source, found)
 
-    def judgement(self, source: Source, significance: float) -> Judgement:
+    def judgement(self, evidence: Evidence, significance: float) -> Judgement:
         limits = self.study.plan.limits
-        return judge(measure(self.evidence(source), limits), limits, significance)
+        return judge(measure(evidence, limits), limits, significance)
 
     def groups(self, grouping: str) -> dict[Key, Evidence]:
         def gathered(study: Study) -> dict[Key, Evidence]:
-            return self.of(study.rows_by(grouping), grouping)
+            return self.of(study.rows_by(grouping), grouping, study.groups.get(grouping))
 
         return remembered(self.study, f"by {grouping}", gathered)
 
@@ -116,8 +112,9 @@ class SubgroupTests:
             **self.study.plan.limits._asdict(),
         )
 
-    def of(self, rows: Source, grouping: str) -> dict[Key, Evidence]:
-        parts = gather_parts(rows, self.request, partial(by_group, grouping))
+    def of(self, rows: Source, grouping: str, parts: Parts | None = None) -> dict[Key, Evidence]:
+        request = self.study.plan.request_of_parts
+        parts = parts or gather_parts(rows, request, partial(by_group, grouping))
         found = each_in_its_economies(self.study, rows, grouping, parts)
         named = {part.remarks.names(grouping, key): part for key, part in found.items()}
         # Where parts are the clusters, such as centres, a cluster's own rows are independent.

@@ -47,7 +47,7 @@ def find_abstention(study: ClassStudy) -> PolicyEffect | None:
     matrix, evidence = study.cost_matrix, study.evidence
     rows = viewed(study.classes, partial(_with_actions, policy.cost_matrix, review.bar))
     taken = actions_taken(top_labels(rows), evidence, _actions, ("decide", ACTIONS[REVIEW]))
-    means = losses.ClassMeans(rows, evidence, partial(_costs, matrix, study.plan.review_cost or 0))
+    means = losses.class_means(rows, evidence, partial(_costs, matrix, study.plan.review_cost or 0))
     gain = means.contrast(1, 0, 1.0 if matrix is None else float(np.ptp(matrix)))
     found = PolicyEffect(sentence="", rows=taken, cost=means.contrast(0), gain=gain)
     said = f"It {said_of_shares(taken)}. {said_of_gain(found, 'reviewing none')}"

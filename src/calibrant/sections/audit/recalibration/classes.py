@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from calibrant.cores import side_by_side
+from calibrant.cores import by_block, side_by_side
 from calibrant.evidence.class_draws import Folds, drawn_from
-from calibrant.evidence.class_passes import by_blocks
 from calibrant.evidence.multiclass import ClassSample, ClassSource, of_model, top_labels
+from calibrant.evidence.passes import by_blocks
 from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.evidence.source import viewed
 from calibrant.policy.multiclass import SoftmaxMap
@@ -30,7 +30,7 @@ _CANDIDATES = ("auto", "temperature")
 # Maps that are fitted on so many rows show all but about 0.0001 of the gain in log loss.
 _ROWS_FOR_EACH_TERM = 5000
 _FEWEST_ROWS = 100_000
-Maps = Mapping[str, Sequence[SoftmaxMap]]
+Fits = Sequence[SoftmaxMap]
 
 
 def find_rescaling(study: ClassStudy) -> Recalibration:
@@ -38,10 +38,11 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
     folds = Folds(evidence.roster, study.plan.resampling.random_state, study.classes.streams)
     maps = {} if evidence.shortage else _fitted(study, folds)
     # Each map's scores ride as those of a rival model.
-    rivals = viewed(study.classes, partial(_with_rescaled, maps, folds))
+    rivals = viewed(study.classes, partial(_with_rescaled, list(maps.values()), folds))
     names = ["none", *maps]
-    means = losses.ClassMeans(rivals, evidence, partial(_lines, names))
-    residuals = np.sum(list(by_blocks(rivals, partial(_residuals, study.plan.n_bins))), axis=0)
+    summing = partial(_sums, names, study.plan.n_bins, folds)
+    sums, by_bin = zip(*by_blocks(rivals, summing), strict=True)
+    means, residuals = losses.ClassMeans(evidence, sums), np.sum(by_bin, axis=0)
     rows = [
         MapRow(
             method=name,
@@ -62,12 +63,13 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
         f"{best.method}, a map that {CLASS_MAPS[best.method]}: out of sample it "
         f"saves {with_interval(best.gain.log_loss, 2)} in log loss."
     )
-    left = after_map(study, partial(_parts, study, of_model(rivals, names.index(best.method))))
+    mended = of_model(viewed(study.classes, partial(_with_rescaled, [maps[best.method]], folds)), 1)
+    left = after_map(study, partial(_parts, study, mended))
     found = replace(found, sentence=f"Recalibrate with {effect}", effect=effect)
     return replace(found, unmended=left.unmended, error_left=left.share)
 
 
-def _fitted(study: ClassStudy, folds: Folds) -> Maps:
+def _fitted(study: ClassStudy, folds: Folds) -> Mapping[str, Fits]:
     """Each candidate as fitted without each fold, or else once on the validation rows."""
     size = len(study.classes.first_chunk().classes)
     most = max(_ROWS_FOR_EACH_TERM * size * (size + 1), _FEWEST_ROWS)
@@ -79,29 +81,37 @@ def _fitted(study: ClassStudy, folds: Folds) -> Maps:
     return dict(zip(_CANDIDATES, zip(*fits, strict=True), strict=True))
 
 
-def _with_rescaled(maps: Maps, folds: Folds, chunk: ClassSample) -> ClassSample:
-    tables = [np.empty_like(chunk.scores) for _ in maps]
-    fold_of_row = folds.of(chunk)
-    for fold in range(FOLDS):
-        rows = np.flatnonzero(fold_of_row == fold)
-        scores = chunk.take(rows).scores
-        for table, fits in zip(tables, maps.values(), strict=True):
-            table[rows] = fits[fold % len(fits)].log_probabilities(scores)
-    return replace(chunk, rivals=tuple(tables), rival_scale="logit")
+def _with_rescaled(maps: Sequence[Fits], folds: Folds, chunk: ClassSample) -> ClassSample:
+    tables, fold_of_row = [np.empty_like(chunk.scores) for _ in maps], folds.of(chunk)
+
+    def fill(block: slice) -> None:
+        for fold in range(FOLDS):
+            rows = np.flatnonzero(fold_of_row[block] == fold) + block.start
+            scores = chunk.take(rows).scores
+            for table, fits in zip(tables, maps, strict=True):
+                table[rows] = fits[fold % len(fits)].log_probabilities(scores)
+
+    by_block(fill, len(chunk), FOLDS * chunk.block_rows // 2)
+    return replace(chunk, rivals=tuple(tables), has_rescaled_rivals=True)
 
 
-def _lines(names: Sequence[str], chunk: ClassSample) -> Iterator[tuple[str, Floats]]:
-    before = _clipped(losses.log_losses(chunk))
-    for place, name in enumerate(names):
-        rows = chunk.of_model(place)
+def _sums(
+    names: Sequence[str], n_bins: int, folds: Folds, rows: ClassSample
+) -> tuple[losses.BlockSums, list[Floats]]:
+    """With the residuals of each map's top label, by bin."""
+    models = dict(zip(names, map(rows.of_model, range(len(names))), strict=True))
+    return (
+        losses.block_sums(lambda _: _lines(models), folds.roster, folds.seed, rows),
+        [uniform_residuals(each.top_label(), n_bins) for each in models.values()],
+    )
+
+
+def _lines(models: Mapping[str, ClassSample]) -> Iterator[tuple[str, Floats]]:
+    before = _clipped(losses.log_losses(models["none"]))
+    for name, rows in models.items():
         own = {key: loss(rows) for key, loss in losses.LOSSES.items()}
         yield from ((f"{name} {key}", values) for key, values in own.items())
         yield f"{name} saved", before - _clipped(own["log_loss"])
-
-
-def _residuals(n_bins: int, chunk: ClassSample) -> list[Floats]:
-    models = map(chunk.of_model, range(1 + len(chunk.rivals)))
-    return [uniform_residuals(each.top_label(), n_bins) for each in models]
 
 
 def _clipped(log_losses: Floats) -> Floats:
