@@ -12,7 +12,7 @@ demo: .venv/product
 
 test: .venv/tools
 	$(BIN)/python -m compileall -q src
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST) $(ALSO)
 
 test-long: .venv/tools
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python $(PYTEST) --long

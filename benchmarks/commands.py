@@ -22,6 +22,10 @@ def decode(path):
     for _ in file.iter_batches(2**19, columns=["y", "p"], use_threads=False): pass
 list(ThreadPoolExecutor(2).map(decode, glob.glob(sys.argv[1])))
 """
+PARSING = """
+import sys
+pyarrow.csv.read_csv(sys.argv[1])
+"""
 PARTS = ["--by", "region", "--date", "day", "--cluster", "customer"]
 
 
@@ -64,13 +68,13 @@ def _start_up(folder):
         yield _line(work, numpy, own.seconds, theirs.seconds, target)
 
 
-def _against_sums(work, file, target, *more):
-    theirs, ours, *others = best_runs([sums(file), audit(file), *more])
+def _against_sums(work, file, target, reading):
+    floor = [*PYTHON, LIBRARIES[-1] + reading, file]
+    theirs, ours, least = best_runs([sums(file), audit(file), floor])
     require_equal(totals(ours), list(map(float, theirs.printed.split())))
     yield _line(work, "DuckDB's sum", ours.seconds, theirs.seconds, target)
-    for floor in others:
-        title = "Its floor: the libraries, and decoding the two columns"
-        yield _line(title, "DuckDB's sum", floor.seconds, theirs.seconds, "")
+    title = "Its floor: the libraries, and reading the two columns"
+    yield _line(title, "DuckDB's sum", least.seconds, theirs.seconds, "")
 
 
 def _applying(file, folder):
@@ -121,16 +125,18 @@ def _weighted_auc():
     )
     require_equal(ours[1], theirs[1])
     yield _line("Weighted AUC, 5 million rows", "rapidstats", ours[0], theirs[0], "0.33")
+    least, _ = timed(lambda: (np.sort(p.compress(y == 1)), weights.sum()), 3)
+    title = "Its floor: reading the rows, and sorting the events' scores"
+    yield _line(title, "rapidstats", least, theirs[0], "")
 
 
 def report_commands(_, folder):
     many = shards(folder / "shards", ["y", "p"]) / "*.parquet"
     text = saved(loans(5 * 10**6, ["y", "p"]), folder / "rows.csv")
-    floor = [*PYTHON, LIBRARIES[-1] + DECODING, many]
     lines = [
         *_start_up(folder),
-        *_against_sums("Audit of 100 million Parquet rows", many, "3", floor),
-        *_against_sums("Audit of 5 million CSV rows", text, "2"),
+        *_against_sums("Audit of 100 million Parquet rows", many, "3", DECODING),
+        *_against_sums("Audit of 5 million CSV rows", text, "2", PARSING),
         *_applying(text, folder),
         *_clusters(folder),
         *_comparing(folder),

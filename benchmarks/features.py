@@ -1,5 +1,6 @@
 """Every feature through Python and the command line, and how it grows with ten times the rows."""
 
+import tracemalloc
 from functools import partial
 from typing import NamedTuple
 
@@ -83,9 +84,18 @@ def save_policies(folder):
     cb.fit_policy("y", "p", data=rows, fn_cost=4).save(folder / "new.json")
 
 
+def _peak_megabytes(call):
+    """Of what Python and NumPy allocate, beyond the table that they are given."""
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
+
+
 def report_features(arguments, folder):
     chosen = {name: each for name, each in FEATURES.items() if arguments.only in name}
-    calls, runs = {name: [] for name in chosen}, {name: [] for name in chosen}
+    calls, peaks, runs = ({name: [] for name in chosen} for _ in range(3))
     save_policies(folder)
     for rows in (SMALL, USUAL, 10 * USUAL):
         table = loans(rows).combine_chunks()
@@ -93,11 +103,13 @@ def report_features(arguments, folder):
         for name, feature in chosen.items():
             (folder / "monitor.json").unlink(missing_ok=True)
             runs[name].append(run([*CALIBRANT, *feature.words(file, folder)]))
-            calls[name].append(timed(partial(feature.call, table, folder), 0.1)[0])
+            peaks[name].append(_peak_megabytes(call := partial(feature.call, table, folder)))
+            calls[name].append(timed(call, 0.1)[0])
     lines = [
         [
             name,
             " / ".join(map(duration, calls[name])),
+            " / ".join(f"{each:,.0f}" for each in peaks[name]),
             " / ".join(duration(each.seconds) for each in runs[name]),
             " / ".join(f"{each.megabytes:,.0f}" for each in runs[name]),
         ]
@@ -105,6 +117,12 @@ def report_features(arguments, folder):
     ]
     print_table(
         f"Each feature on {SMALL:,} / {USUAL:,} / {10 * USUAL:,} rows",
-        ["feature", "Python, on a table in memory", "command, on Parquet", "its peak MB"],
+        [
+            "feature",
+            "Python, on a table in memory",
+            "its peak MB",
+            "command, on Parquet",
+            "its peak MB",
+        ],
         lines,
     )

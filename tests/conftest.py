@@ -15,17 +15,20 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="run every case of the long tests")
+    parser.addoption("--slow", action="store_true", help="run the tests that CI runs")
+    parser.addoption("--long", action="store_true", help="run every case of every test")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Of a long test, only the first of several cases is run unless all are asked for."""
+    """With the slow tests comes the first case of each long one that has several."""
     if config.getoption("--long"):
         return
     kept, left, seen = [], [], set()
     for item in items:
         test, has_cases, _ = item.nodeid.partition("[")
-        is_kept = not item.get_closest_marker("long") or (has_cases and test not in seen)
+        is_long, is_slow = map(item.get_closest_marker, ("long", "slow"))
+        is_in_ci = not is_long or (has_cases and test not in seen)
+        is_kept = is_in_ci if config.getoption("--slow") else not (is_long or is_slow)
         (kept if is_kept else left).append(item)
         seen.add(test)
     config.hook.pytest_deselected(items=left)

@@ -80,6 +80,7 @@ def test_auto_has_half_the_excess_loss_of_platt_and_isotonic():
     assert auto < min(others) / 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["F1", "cost"])
 def test_smooth_thresholds_have_less_regret(objective):
     results = np.array(

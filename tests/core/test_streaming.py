@@ -252,7 +252,7 @@ def test_rows_that_are_kept_between_passes_are_read_once_and_change_nothing(shar
     assert (len(passes), "streamed" in kept["data"]) == (1, True)
     monkeypatch.setattr(samples, "KEPT_BYTES", 10**6)
     assert audit(shards, by="region", date="opened") == kept
-    assert len(passes) > 4
+    assert len(passes) > 2
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])

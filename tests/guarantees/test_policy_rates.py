@@ -14,6 +14,7 @@ def test_policies_cost_little_more_than_the_best_rule(rule):
     assert -1e-12 <= regrets.min() <= regrets.mean() < 0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trial", "setting", "trials"),
     [

@@ -16,6 +16,7 @@ LOANS = cb.simulated_portfolio(5_000)
 Y, P, QUICK = LOANS["default"], LOANS["pd"], {"n_resamples": 20}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rows", "runs"), [(5_000, 40), (50_000, 15)])
 def test_on_steps_the_defaults_keep_up_with_the_plain_methods(rows, runs):
     smooth, empirical, *covered, auto, isotonic, _ = rough_decisions.on_steps(

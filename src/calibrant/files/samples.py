@@ -1,6 +1,6 @@
 """Files as a source of samples: held in memory when small, streamed shard by shard when not."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from calibrant.columns.column import Column
 from calibrant.columns.dates import evident_order
 from calibrant.columns.outcomes import read_labels
 from calibrant.columns.roles import Conventions, Roles
@@ -105,14 +106,39 @@ def _uneven(name: str) -> InputError:
     return InputError(f"The lists of scores in {name} differ in length.")
 
 
-def _read(roles: Roles[str], conventions: Conventions, chunk: Chunk) -> Rows:
-    return read_rows(roles.each(chunk.__getitem__), conventions)
+def _read(
+    roles: Roles[str], conventions: Conventions, list_lengths: Mapping[str, int], chunk: Chunk
+) -> Rows:
+    def column(name: str) -> Column:
+        if name in list_lengths and chunk.arrays[name].null_count == len(chunk):
+            return chunk[name]._replace(values=np.full((len(chunk), list_lengths[name]), np.nan))
+        return chunk[name]
+
+    return read_rows(roles.each(column), conventions)
+
+
+def _list_lengths(dataset: Dataset, roles: Roles[str]) -> dict[str, int]:
+    """Of the columns that hold a list of scores a row, which a chunk of nulls cannot tell."""
+    lengths = {}
+    for name in (names[0] for names in roles.models if _holds_lists(dataset, names[0])):
+        shapes = (np.shape(each.values) for each in dataset.column_in_chunks(name))
+        if length := next((shape[1] for shape in shapes if len(shape) == 2), None):
+            lengths[name] = length
+    return lengths
+
+
+def _holds_lists(dataset: Dataset, name: str) -> bool:
+    kinds = (
+        each.parser.types[each.positions[name]] for each in dataset.shards if each.parser.types
+    )
+    return any(map(pa.types.is_nested, kinds))
 
 
 def rows_of(
     dataset: Dataset, roles: Roles[str], conventions: Conventions, access: Access
 ) -> Source[Rows]:
-    read: Reader = partial(_read, roles, _settled(dataset, roles, conventions))
+    conventions = _settled(dataset, roles, conventions)
+    read: Reader = partial(_read, roles, conventions, _list_lengths(dataset, roles))
     size, most = dataset.estimated_rows, access.rows_in_memory
     first_rows = cache(lambda: next(map(read, dataset.chunks()), None))
     if most is None:
@@ -132,9 +158,7 @@ def rows_of(
 
 def _may_be_classes(dataset: Dataset, roles: Roles[str]) -> bool:
     """A column for each, or one column of lists."""
-    shard, names = dataset.shards[0], roles.models[0]
-    types = shard.parser.types
-    return len(names) > 2 or bool(types and pa.types.is_nested(types[shard.positions[names[0]]]))
+    return len(roles.models[0]) > 2 or _holds_lists(dataset, roles.models[0][0])
 
 
 def _settled(dataset: Dataset, roles: Roles[str], conventions: Conventions) -> Conventions:

@@ -30,7 +30,7 @@ FORMATS = {
 DELIMITED_FORMS = ("csv", "tsv", "txt")
 FORMULA = r"(?s)[=+\-@\t\r].+"
 # A column with more distinct values is written plainly, without a long search for repeats.
-_DICTIONARY_BYTES = 2**18
+_DICTIONARY_BYTES = 2**16
 # Spark trusts this copy of the schema over the real one, and would not see new columns.
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
