@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import batched, chain, islice
 
 MOST_THREADS = 4
@@ -17,8 +17,13 @@ def threads() -> int:
     return min(os.process_cpu_count() or 1, MOST_THREADS)
 
 
-def side_by_side[Item, T](function: Callable[[Item], T], items: Iterable[Item]) -> Iterator[T]:
-    """As `map`, and only a few items ahead of its reader."""
+def side_by_side[Item, T](
+    function: Callable[[Item], T], items: Iterable[Item], in_turn: bool = False
+) -> Generator[T]:
+    """As `map`, and only a few items ahead of its reader.
+
+    `in_turn`, one helper takes the items in their order, while this thread makes the next.
+    """
     failures: list[Exception] = []
 
     def until_failure() -> Iterator[Item]:
@@ -37,7 +42,7 @@ def side_by_side[Item, T](function: Callable[[Item], T], items: Iterable[Item]) 
     else:
         from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor(count) as pool:
+        with ThreadPoolExecutor(1 if in_turn else count) as pool:
             yield from pool.map(function, every, buffersize=count + 1)
     if failures:
         raise failures.pop()

@@ -99,3 +99,5 @@ def test_a_file_whose_lists_of_scores_are_all_null_has_missing_scores(name, in_m
     found = audit(drop_missing=True)
     assert (found.data.rows, found.data.dropped) == (300, 3)
     assert found.metrics["log_loss"].value == approx(cb.log_loss(labels, scores))
+    with pytest.raises(cb.InputError, match="missing in every row"):
+        audit(data=tmp_path / f"{name}.parquet", drop_missing=True)

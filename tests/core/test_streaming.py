@@ -236,6 +236,15 @@ def test_that_part_keeps_the_heavy_rows(role, tmp_path, monkeypatch):
     assert (fit().temperature, bool(fit().note)) == (approx(exact, rel=0.03), True)
 
 
+def test_that_part_is_as_large_as_allowed_however_uneven_the_weights(tmp_path, monkeypatch):
+    rows = loan_files.loans(20_000, ["kind"]).to_pandas()
+    rows.assign(w=np.where(rows.index % 20, 0.5, 100)).to_parquet(path := tmp_path / "w.parquet")
+    monkeypatch.setattr(class_draws, "HELD_ROWS", 15_500)
+    monkeypatch.setattr(class_draws, "_HELD_SCORES", 0)
+    fitted = cb.recalibrate("kind", CLASSES, "temperature", data=path, sample_weight="w")
+    assert re.search("random 15,[3-6]", fitted.note)
+
+
 def test_many_classes_in_files_of_one_row_each_are_cross_fitted(tmp_path):
     rows = loan_files.loans(50, ["kind"])
     for place in range(len(rows)):

@@ -159,3 +159,15 @@ def test_json_output_is_strict(save):
         '{"p": null, "q": null, "flag": null}',
         '{"p": "-inf", "q": "-inf", "flag": 0}',
     ]
+
+
+def test_parquet_keeps_a_dictionary_for_the_columns_that_repeat_and_no_others(tmp_path):
+    random = np.random.default_rng(0)
+    ids = np.array([random.bytes(16).hex() for _ in range(5000)])
+    rows = {"id": random.choice(ids, 60_000), P: random.random(60_000)}
+    pq.write_table(pa.table(rows), path := tmp_path / "in.parquet")
+    given, written = (
+        pq.read_metadata(each).row_group(0) for each in (path, applied(path, "out.parquet"))
+    )
+    assert written.column(0).total_compressed_size < 1.1 * given.column(0).total_compressed_size
+    assert [written.column(at).has_dictionary_page for at in range(4)] == [True, False, False, True]

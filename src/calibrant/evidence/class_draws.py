@@ -2,7 +2,7 @@
 
 import zlib
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.multiclass import ClassSample, ClassSource, concatenate
 from calibrant.evidence.resampling import FOLDS
 from calibrant.evidence.tally import Indices
+from calibrant.policy.scales import Floats
 
 # Of a file, so many scores are held in memory, or so many rows if that is more.
 _HELD_SCORES, HELD_ROWS = 10_000_000, 100_000
@@ -21,8 +22,9 @@ def most_rows_held(scores_in_a_row: int) -> int:
 
 
 def _salt(chunk: ClassSample) -> int:
-    """By which chunks of one length are not all treated alike."""
-    return zlib.crc32(chunk.scores[:64].max(axis=1).astype(np.float32).tobytes())
+    """A seed of the chunk's own, so that chunks of one length do not share their luck."""
+    tops = chunk.scores[:64].max(axis=1).astype(np.float32)
+    return zlib.crc32(tops.tobytes() + chunk.truth[:4096].astype(np.int32).tobytes())
 
 
 class Folds(NamedTuple):
@@ -51,14 +53,24 @@ def drawn_from(source: ClassSource, most: float, folds: Folds) -> Draw:
     """At `most` about so many rows. A row's chance goes by its weight, so no heavy one is lost."""
     if source.streams:
         most = min(most, most_rows_held(len(source.first_chunk().classes)))
-    total, mass = np.sum(list(source.map_chunks(_size)), axis=0)
-    rate = most / mass if total > most else None
+    rows, masses = reduce(np.add, source.map_chunks(_by_magnitude))
+    rate = _rate_that_draws(most, rows, masses) if rows.sum() > most else None
     parts, of_rows = zip(*source.map_chunks(partial(_drawn, rate, folds)), strict=True)
-    return Draw(concatenate(parts), np.concatenate(of_rows), int(total))
+    return Draw(concatenate(parts), np.concatenate(of_rows), int(rows.sum()))
 
 
-def _size(chunk: ClassSample) -> tuple[float, float]:
-    return len(chunk), float(chunk.mass.sum())
+def _by_magnitude(chunk: ClassSample) -> Floats:
+    """The rows, and their weight, in each quarter of a power of two that a weight can have."""
+    magnitudes = np.asarray(chunk.mass, np.float64).view(np.int64) >> 50
+    return np.array([np.bincount(magnitudes, each, 1 << 13) for each in (None, chunk.mass)])
+
+
+def _rate_that_draws(most: float, rows: Floats, masses: Floats) -> float:
+    """The chance for each unit of weight, given that no row is drawn more than once."""
+    rows, masses = rows[masses > 0], masses[masses > 0]
+    certain_from = np.append(0, (rows / masses)[::-1])
+    drawn = [np.minimum(rate * masses, rows).sum() for rate in certain_from]
+    return float(np.interp(most, drawn, certain_from))
 
 
 def _drawn(rate: float | None, folds: Folds, chunk: ClassSample) -> tuple[ClassSample, Indices]:

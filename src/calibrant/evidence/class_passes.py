@@ -6,7 +6,7 @@ from functools import partial
 from itertools import batched
 
 from calibrant.evidence.counting import count
-from calibrant.evidence.gather import Division, Request, gather, gathered
+from calibrant.evidence.gather import Division, Request, gather, gather_from_any
 from calibrant.evidence.memo import forget
 from calibrant.evidence.multiclass import ClassSample, ClassSource
 from calibrant.evidence.resampling import Evidence
@@ -27,7 +27,7 @@ def class_evidence(source: ClassSource, request: Request) -> Iterator[tuple[int,
             forget(evidence)
         return
     for some in batched(places, _CLASSES_IN_A_PASS, strict=False):
-        [found] = gathered(source, [Division(request, partial(_each_against_rest, some))])
+        [found] = gather_from_any(source, [Division(request, partial(_each_against_rest, some))])
         for place in some:
             yield place, (evidence := found.pop(place))
             forget(evidence)

@@ -24,7 +24,7 @@ from calibrant.evidence.summaries import ExactMeans, Remarked, Summaries
 from calibrant.evidence.tally import Tally
 from calibrant.policy.scales import Floats
 
-Parts = dict[Hashable, Evidence]
+EvidenceByPart = dict[Hashable, Evidence]
 
 
 @dataclass(frozen=True)
@@ -67,27 +67,27 @@ def gather(source: Source, request: Request) -> Evidence:
     return gather_parts(source, request, whole)[None]
 
 
-def gather_parts(source: Source, request: Request, partition: Partition[Sample]) -> Parts:
+def gather_parts(source: Source, request: Request, partition: Partition[Sample]) -> EvidenceByPart:
     """The evidence of each part that `partition` divides a chunk into."""
     return gather_each(source, [Division(request, partition)])[0]
 
 
-def gather_each(source: Source, divisions: Sequence[Division]) -> list[Parts]:
+def gather_each(source: Source, divisions: Sequence[Division]) -> list[EvidenceByPart]:
     """The parts of each division, in as many passes as one would take."""
     first = source.first_chunk()
     if first.uplifts is None:
-        return gathered(source, divisions, first.follow_up)
-    cohorts = gathered(viewed(source, unweighed), divisions, first.follow_up)
-    found = gathered(viewed(source, known), divisions, first.follow_up)
+        return gather_from_any(source, divisions, first.follow_up)
+    cohorts = gather_from_any(viewed(source, unweighed), divisions, first.follow_up)
+    found = gather_from_any(viewed(source, known), divisions, first.follow_up)
     return [
         {key: replace(part, cohort=cohort[key]) for key, part in parts.items()}
         for parts, cohort in zip(found, cohorts, strict=True)
     ]
 
 
-def gathered[Rows: Remarked](
+def gather_from_any[Rows: Remarked](
     source: Source[Rows], divisions: Sequence[Division[Rows]], follow_up: FollowUp | None = None
-) -> list[Parts]:
+) -> list[EvidenceByPart]:
     """From rows of any kind that a partition makes binary ones of."""
     found = [
         _evidence(counted, division.request, source.streams, follow_up)
@@ -122,7 +122,7 @@ def _counted[Rows: Remarked](
 
 def _evidence[Rows: Remarked](
     counted: Summaries[Rows], request: Request, streamed: bool, follow_up: FollowUp | None
-) -> Parts:
+) -> EvidenceByPart:
     return {
         key: Evidence(
             tally,

@@ -18,7 +18,7 @@ from calibrant.policy.names import frame_columns
 from calibrant.policy.scales import Floats, Scale
 
 _SHORT_ROW = 32
-_BLOCK_VALUES = 2**17
+BLOCK_VALUES = 2**17
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class ClassSample:
 
     @property
     def block_rows(self) -> int:
-        return max(_BLOCK_VALUES // len(self.classes), 8192)
+        return max(BLOCK_VALUES // len(self.classes), 8192)
 
     @property
     def remarks(self) -> Remarks:

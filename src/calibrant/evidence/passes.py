@@ -40,13 +40,13 @@ class Divisible(Protocol):
     def take(self, rows: slice, /) -> Self: ...
 
 
-def by_blocks[Rows: Divisible, T](
+def map_blocks[Rows: Divisible, T](
     source: Source[Rows], function: Callable[[Rows], T]
 ) -> Iterator[T]:
     """As `map_chunks`, in pieces so small that many values for each row take little memory."""
-    return chain.from_iterable(source.map_chunks(partial(in_blocks, function)))
+    return chain.from_iterable(source.map_chunks(partial(_in_blocks, function)))
 
 
-def in_blocks[Rows: Divisible, T](function: Callable[[Rows], T], chunk: Rows) -> list[T]:
+def _in_blocks[Rows: Divisible, T](function: Callable[[Rows], T], chunk: Rows) -> list[T]:
     pieces = blocks(len(chunk), chunk.block_rows)
     return list(side_by_side(lambda rows: function(chunk.take(rows)), pieces))

@@ -237,6 +237,10 @@ def run_sums(values: Floats, starts: Indices) -> Floats:
     return np.add.reduceat(values, starts, axis=-1)
 
 
+def weighted_sum(values: Any, mass: Floats | None) -> float:
+    return float(values.sum() if mass is None else np.einsum("i,i", values, mass))
+
+
 def ratio(numerator: Any, denominator: Any) -> Any:
     """A quotient that is NaN or infinite, without a warning, where it is undefined."""
     with np.errstate(all="ignore"):

@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -72,6 +72,10 @@ def append_columns(
         def prepared(rows: tuple[Chunk, Batch]) -> tuple[int, object]:
             return len(rows[0]), writer.prepare(rows[1], list(computed(rows).values()))
 
+        def write(piece: tuple[int, object]) -> int:
+            writer.write(piece[1])
+            return piece[0]
+
         with _convertible(files.name, out), ExitStack() as stack:
             first = next(rest := _rows(shards, form))
             new = computed(first)
@@ -81,8 +85,9 @@ def append_columns(
                 writing(scratch, form, parsers[0], added, options.decimal, in_place)
             )
             opening = len(first[0]), writer.prepare(first[1], list(new.values()))
-            for size, piece in chain([opening], side_by_side(prepared, rest)):
-                writer.write(piece)
+            pieces = chain([opening], side_by_side(prepared, rest))
+            # It is closed first, so that no write is under way when the file is.
+            for size in stack.enter_context(closing(side_by_side(write, pieces, in_turn=True))):
                 written += size
                 if on_rows:
                     on_rows(size)
@@ -140,7 +145,7 @@ def _require_new_names(names: Sequence[str], parser: Parser) -> None:
         if fold(name) in added:
             raise InputError(
                 f"{parser.file.name} already has a column {quoted(name)}, and it is not "
-                "overwritten. Rename it, or give the new column another name."
+                "overwritten. Rename it, or name the new columns with --prefix."
             )
 
 

@@ -14,7 +14,7 @@ from calibrant.columns.outcomes import read_labels
 from calibrant.columns.roles import Conventions, Roles
 from calibrant.columns.rows import read_rows
 from calibrant.cores import side_by_side
-from calibrant.errors import InputError
+from calibrant.errors import InputError, quoted
 from calibrant.evidence import class_draws, multiclass, sample
 from calibrant.evidence.multiclass import ClassSample
 from calibrant.evidence.sample import Sample
@@ -110,7 +110,7 @@ def _read(
     roles: Roles[str], conventions: Conventions, list_lengths: Mapping[str, int], chunk: Chunk
 ) -> Rows:
     def column(name: str) -> Column:
-        if name in list_lengths and chunk.arrays[name].null_count == len(chunk):
+        if name in list_lengths and chunk.is_null(name):
             return chunk[name]._replace(values=np.full((len(chunk), list_lengths[name]), np.nan))
         return chunk[name]
 
@@ -121,9 +121,11 @@ def _list_lengths(dataset: Dataset, roles: Roles[str]) -> dict[str, int]:
     """Of the columns that hold a list of scores a row, which a chunk of nulls cannot tell."""
     lengths = {}
     for name in (names[0] for names in roles.models if _holds_lists(dataset, names[0])):
-        shapes = (np.shape(each.values) for each in dataset.column_in_chunks(name))
-        if length := next((shape[1] for shape in shapes if len(shape) == 2), None):
-            lengths[name] = length
+        scored = (each for each in dataset.chunks() if not each.is_null(name))
+        if (first := next(scored, None)) is None:
+            raise InputError(f"Column {quoted(name)} of {dataset.name} is missing in every row.")
+        if len(shape := np.shape(first[name].values)) == 2:
+            lengths[name] = shape[1]
     return lengths
 
 

@@ -32,6 +32,10 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.numbers)
 
+    def is_null(self, name: str) -> bool:
+        """In every row."""
+        return bool(self.arrays[name].null_count == len(self))
+
     def where(self, index: int) -> str:
         """Where a person would find this row, such as "test.csv, line 12"."""
         return self.parser.where(self.numbers[index])

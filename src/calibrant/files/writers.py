@@ -3,7 +3,7 @@
 import gzip
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -29,8 +29,8 @@ FORMATS = {
 }
 DELIMITED_FORMS = ("csv", "tsv", "txt")
 FORMULA = r"(?s)[=+\-@\t\r].+"
-# A column with more distinct values is written plainly, without a long search for repeats.
-_DICTIONARY_BYTES = 2**16
+_GLIMPSED_ROWS = 2**14
+_OFTEN_DISTINCT = (pa.float64(), pa.float32(), pa.int64(), pa.string())
 # Spark trusts this copy of the schema over the real one, and would not see new columns.
 SPARK_SCHEMA = b"org.apache.spark.sql.parquet.row.metadata"
 
@@ -104,16 +104,31 @@ def _parquet_writer(path: Path, kept: pa.Schema, added: pa.Schema) -> Iterator[W
 
     metadata = {key: value for key, value in (kept.metadata or {}).items() if key != SPARK_SCHEMA}
     schema = pa.schema([*map(_storable, kept), *added], metadata)
-    with (
-        pa.OSFile(str(path), "w") as sink,
-        pq.ParquetWriter(
-            sink, schema, dictionary_pagesize_limit=_DICTIONARY_BYTES, write_page_checksum=True
-        ) as writer,
-    ):
+    with pa.OSFile(str(path), "w") as sink, ExitStack() as stack:
+        opened: list[pq.ParquetWriter] = []
+
+        def write(batch: pa.RecordBatch) -> None:
+            if not opened:
+                options = {"use_dictionary": _may_repeat(batch), "write_page_checksum": True}
+                opened.append(stack.enter_context(pq.ParquetWriter(sink, schema, **options)))
+            opened[0].write_batch(batch)
+
         yield Writer(
             lambda batch, new: pa.RecordBatch.from_arrays([*batch.arrays, *new], schema=schema),
-            writer.write_batch,
+            write,
         )
+
+
+def _may_repeat(first: pa.RecordBatch) -> list[str] | bool:
+    """The columns to encode by dictionary, or True for all. A vain search doubles the time."""
+    if len(first) < _GLIMPSED_ROWS or any(map(pa.types.is_nested, first.schema.types)):
+        return True
+
+    def is_distinct(values: pa.Array) -> bool:
+        return values.type in _OFTEN_DISTINCT and len(values.unique()) > 0.95 * len(values)
+
+    seen = first.slice(0, _GLIMPSED_ROWS)
+    return [name for name in seen.schema.names if not is_distinct(seen[name])]
 
 
 def _storable(field: pa.Field) -> pa.Field:

@@ -13,7 +13,7 @@ from calibrant.evidence.class_draws import Folds, drawn_from
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.gather import Request, gather
 from calibrant.evidence.multiclass import ClassSample, ClassSource, rescaled, top_labels
-from calibrant.evidence.passes import by_blocks
+from calibrant.evidence.passes import map_blocks
 from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
@@ -129,7 +129,7 @@ class MulticlassOutcomes(Outcomes):
     def metric(self, name: str) -> float:
         if name == "roc_auc":
             return Ranks.of(self.source).mean_auc
-        total, weight = np.sum(list(by_blocks(self.source, partial(_loss, name))), axis=0)
+        total, weight = np.sum(list(map_blocks(self.source, partial(_loss, name))), axis=0)
         return float(total / weight)
 
     def metric_interval(self, name: str, method: str, resampling: Resampling) -> Estimate:

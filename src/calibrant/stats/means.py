@@ -10,7 +10,7 @@ import numpy as np
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.censoring import noise
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.passes import by_blocks
+from calibrant.evidence.passes import map_blocks
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.rowwise import covariance, influence_sums
 from calibrant.evidence.sample import Sample, known
@@ -28,10 +28,16 @@ class LineSums(NamedTuple):
     censoring_sums: Floats | float = 0.0
 
 
-def line_sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sample) -> LineSums:
-    """The last line counts the rows, to centre by."""
+def _sums(lines: Lines, roster: ClusterRoster | None, seed: int, chunk: Sample) -> LineSums:
     rows = known(chunk)
-    table = np.array([*lines(rows), np.ones(len(rows))])
+    return line_sums(lines(rows), roster, seed, rows)
+
+
+def line_sums(
+    lines: Sequence[Floats], roster: ClusterRoster | None, seed: int, rows: Sample
+) -> LineSums:
+    """One more line counts the rows, to centre by."""
+    table = np.array([*lines, np.ones(len(rows))])
     totals = table.sum(axis=1) if rows.mass is None else table @ rows.mass
     table[~np.isfinite(totals)] = 0
     censoring_sums = (
@@ -58,8 +64,8 @@ class Means:
 
     @staticmethod
     def of(source: Source, evidence: Evidence, lines: Lines) -> Means:
-        summing = partial(line_sums, lines, evidence.roster, evidence.resampling.random_state)
-        return Means(evidence, by_blocks(source, summing))
+        summing = partial(_sums, lines, evidence.roster, evidence.resampling.random_state)
+        return Means(evidence, map_blocks(source, summing))
 
     def error(self, loadings: Floats, dearest: float = 0.0) -> float:
         """Few rows may be decided differently, so it allows for one more that costs `dearest`."""

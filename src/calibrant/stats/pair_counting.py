@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 from calibrant.cores import BLOCK_ROWS, by_block, side_by_side
 from calibrant.evidence.sample import Sample, known
 from calibrant.evidence.sorting import outcomes_of, sorted_keys, sorting_is_quick, sorting_order
-from calibrant.evidence.tally import Indices, ratio, running_total
+from calibrant.evidence.tally import Indices, ratio, running_total, weighted_sum
 from calibrant.policy.ruler import Ruler, locate
 from calibrant.policy.scales import Floats
-from calibrant.stats.shortcuts import weighted_sum
 
 _PLACING_PAYS_FROM = 30_000
 _RANGES_PAY_FROM = 8 * BLOCK_ROWS

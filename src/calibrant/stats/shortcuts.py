@@ -15,7 +15,7 @@ import numpy as np
 from calibrant.cores import by_block
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import Sample, known, require_rows, unweighed
-from calibrant.evidence.tally import Tally, as_probabilities, ratio
+from calibrant.evidence.tally import Tally, as_probabilities, ratio, weighted_sum
 from calibrant.policy.scales import Floats
 from calibrant.stats import scores
 from calibrant.stats.reliability.calibration_error import MESH, at_own_bandwidth
@@ -35,10 +35,6 @@ def _mean(total: Callable[[slice, Floats | None], float], sample: Sample) -> flo
 
     totals, weights = zip(*by_block(sums, len(sample)), strict=True)
     return float(sum(totals) / sum(weights))
-
-
-def weighted_sum(values: Any, mass: Floats | None) -> float:
-    return float(values.sum() if mass is None else np.einsum("i,i", values, mass))
 
 
 def _mean_loss(score: scores.ProperScore, sample: Sample) -> float:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from calibrant.evidence.multiclass import ClassSample, ClassSource
-from calibrant.evidence.passes import by_blocks
+from calibrant.evidence.passes import map_blocks
 from calibrant.evidence.resampling import Evidence
 from calibrant.evidence.sample import require_rows
 from calibrant.evidence.tally import Tally, run_sums
@@ -77,7 +77,7 @@ def _leads(rows: ClassSample) -> list[float]:
 
 def wrong_direction_of_classes(source: ClassSource, subject: str = "The scores") -> Caution | None:
     """The same for many classes, from the share of the others that the true one outscores."""
-    lead, total, squares = np.sum([[0, 0, 0], *by_blocks(source, _leads)], axis=0)
+    lead, total, squares = np.sum([[0, 0, 0], *map_blocks(source, _leads)], axis=0)
     if not total:
         require_rows(0, sum(source.map_chunks(attrgetter("rows.dropped"))))
     shortfall = -lead / total / (2 * len(source.first_chunk().classes) - 2)

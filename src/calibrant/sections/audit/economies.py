@@ -18,7 +18,6 @@ from calibrant.evidence.tally import as_probabilities
 from calibrant.policy.categories import MISSING_NAME
 from calibrant.policy.forms import PLAIN
 from calibrant.sections.audit.study import Study
-from calibrant.stats.reliability.bins import adaptive_bin_edges
 from calibrant.stats.reliability.economy import Economy, pooled_correlation
 from calibrant.stats.scores import mean_score
 
@@ -52,7 +51,7 @@ def each_in_its_economies(
     levelled: dict[Any, Evidence] = {}
     if grouping != "grade" and any(len(periods) > 1 for periods in expected.values()):
         rows = viewed(source, levelling(study))
-        request = Request(study.plan.resampling, more_edges=adaptive_bin_edges)
+        request = study.plan.request_of_parts
         if grouping is None:
             levelled = {None: gather(rows, request)}
         else:

@@ -9,7 +9,14 @@ import numpy as np
 
 from calibrant.evidence.censoring.weighing import Weighing
 from calibrant.evidence.census import Population
-from calibrant.evidence.gather import Division, Parts, Request, gather_each, gather_parts, whole
+from calibrant.evidence.gather import (
+    Division,
+    EvidenceByPart,
+    Request,
+    gather_each,
+    gather_parts,
+    whole,
+)
 from calibrant.evidence.grids import display_thresholds
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.multiclass import ClassSource
@@ -27,7 +34,7 @@ from calibrant.stats.reliability.limits import total_p_value
 FAMILIES = ("by", "date", "grade")
 
 
-def gather_with_groups(rows: Source, plan: Plan) -> tuple[Evidence, dict[str, Parts]]:
+def gather_with_groups(rows: Source, plan: Plan) -> tuple[Evidence, dict[str, EvidenceByPart]]:
     """In the same passes. Censored rows are weighed anew for each grouping, so theirs must wait."""
     first = rows.first_chunk()
     names = [name for name in FAMILIES if name in first.groupings and first.uplifts is None]
@@ -70,7 +77,7 @@ class Study:
     plan: Plan
     rows: Source
     evidence: Evidence
-    groups: Mapping[str, Parts]
+    groups: Mapping[str, EvidenceByPart]
     data: Description
     cautions: Cautions
     words: Words

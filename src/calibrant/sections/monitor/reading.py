@@ -29,11 +29,11 @@ def entries_of(
     """One for each period, or else one of this `name`; and notes on how the rows were read."""
     first, request = source.first_chunk(), Request(edges=EDGES)
     is_dated = "date" in first.groupings
-    partitions = [_by_batch, *[_by_segment] * ("by" in first.groupings)]
+    partitions = [_by_batch, _by_segment] if "by" in first.groupings else [_by_batch]
     found: list[dict[Any, Evidence]] = gather_each(
         source, [Division(request, partial(each, name)) for each in partitions]
     )
-    wholes, *by_segment = found
+    wholes = found[0]
     if is_dated and MISSING_NAME in wholes:
         raise InputError(
             "Some rows have no date, so they belong to no batch. Fill in or drop them."
@@ -42,8 +42,8 @@ def entries_of(
     for chunk in source.map_chunks(partial(_digests, name)):
         digests.update(chunk)
     segments: dict[Hashable, list[Sums]] = {batch: [] for batch in wholes}
-    for parts in by_segment:
-        for (batch, keys), part in sorted(parts.items()):
+    if "by" in first.groupings:
+        for (batch, keys), part in sorted(found[1].items()):
             spelled = " / ".join(part.remarks.names("by", keys))
             spelled += " (the segment)" * (spelled == ALL_ROWS)
             segments[batch].append(_sums(spelled, " / ".join(keys), part))

@@ -11,7 +11,7 @@ import numpy as np
 from calibrant.evidence.buckets import ClusterRoster
 from calibrant.evidence.estimate import Estimate
 from calibrant.evidence.multiclass import ClassSample, ClassSource
-from calibrant.evidence.passes import by_blocks
+from calibrant.evidence.passes import map_blocks
 from calibrant.evidence.resampling import Evidence
 from calibrant.policy.multiclass import least_cost
 from calibrant.policy.scales import Floats
@@ -58,12 +58,12 @@ class BlockSums(NamedTuple):
 
 
 def block_sums(
-    lines: Lines, roster: ClusterRoster | None, seed: int, rows: ClassSample
+    lines: Iterable[tuple[str, Floats]], roster: ClusterRoster | None, seed: int, rows: ClassSample
 ) -> BlockSums:
-    names, table = zip(*lines(rows), strict=True)
+    names, table = zip(*lines, strict=True)
     return BlockSums(
         list(names),
-        line_sums(lambda _: table, roster, seed, rows.top_label()),
+        line_sums(table, roster, seed, rows.top_label()),
         [int(np.count_nonzero(np.isinf(each))) for each in table],
         [bool((each < 0).any()) for each in table],
     )
@@ -97,6 +97,10 @@ class ClassMeans(Means):
         return replace(on_logs.through(math.exp), value=value)
 
 
+def _sums(lines: Lines, roster: ClusterRoster | None, seed: int, rows: ClassSample) -> BlockSums:
+    return block_sums(lines(rows), roster, seed, rows)
+
+
 def class_means(source: ClassSource, evidence: Evidence, lines: Lines) -> ClassMeans:
-    summing = partial(block_sums, lines, evidence.roster, evidence.resampling.random_state)
-    return ClassMeans(evidence, by_blocks(source, summing))
+    summing = partial(_sums, lines, evidence.roster, evidence.resampling.random_state)
+    return ClassMeans(evidence, map_blocks(source, summing))

@@ -31,15 +31,13 @@ class Ranks:
 
     @staticmethod
     def of(source: ClassSource) -> Ranks:
-        ranks = Ranks({}, np.zeros(len(source.first_chunk().classes)), [])
+        placements, weights, kept = {}, np.zeros(len(source.first_chunk().classes)), []
         for place, tally in class_tallies(source):
             if tally.total_events:
-                ranks.placements[place], ranks.weights[place] = (
-                    Placements(tally),
-                    tally.total_events,
-                )
-                ranks.tallies.extend([tally] * source.streams)
-        return ranks
+                placements[place], weights[place] = Placements(tally), tally.total_events
+                if source.streams:
+                    kept.append(tally)
+        return Ranks(placements, weights, kept)
 
     @property
     def mean_auc(self) -> float:

@@ -9,18 +9,17 @@ import numpy as np
 
 from calibrant.cores import blocks, side_by_side
 from calibrant.evidence.memo import once
-from calibrant.evidence.multiclass import ClassSample
+from calibrant.evidence.multiclass import BLOCK_VALUES, ClassSample
 from calibrant.policy.multiclass import SoftmaxMap
 from calibrant.policy.scales import Floats
 
-_BLOCK_VALUES = 1 << 17
 _PILOT_ROWS = 2000
 _SEPARATED = "Every row's top class is right, so this is fitted to slightly smoothed targets."
 
 
 def sum_by_row_block(function: Callable[[slice], Floats], scores: Floats) -> Floats:
     """Added up as they come, since each may be larger than its rows."""
-    every = blocks(len(scores), max(_BLOCK_VALUES // scores.shape[1], 1))
+    every = blocks(len(scores), max(BLOCK_VALUES // scores.shape[1], 1))
     return reduce(np.add, side_by_side(function, every))
 
 

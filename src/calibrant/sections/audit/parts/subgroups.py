@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from calibrant.evidence.estimate import Estimate
-from calibrant.evidence.gather import Parts, gather, gather_parts
+from calibrant.evidence.gather import EvidenceByPart, gather, gather_parts
 from calibrant.evidence.memo import remembered
 from calibrant.evidence.resampling import MIN_EVENTS, Evidence
 from calibrant.evidence.source import Source, by_group
@@ -79,7 +79,10 @@ class SubgroupTests:
 
     def groups(self, grouping: str) -> dict[Key, Evidence]:
         def gathered(study: Study) -> dict[Key, Evidence]:
-            return self.of(study.rows_by(grouping), grouping, study.groups.get(grouping))
+            rows = study.rows_by(grouping)
+            if grouping in study.groups:
+                return self._named(rows, grouping, study.groups[grouping])
+            return self.of(rows, grouping)
 
         return remembered(self.study, f"by {grouping}", gathered)
 
@@ -112,9 +115,11 @@ class SubgroupTests:
             **self.study.plan.limits._asdict(),
         )
 
-    def of(self, rows: Source, grouping: str, parts: Parts | None = None) -> dict[Key, Evidence]:
-        request = self.study.plan.request_of_parts
-        parts = parts or gather_parts(rows, request, partial(by_group, grouping))
+    def of(self, rows: Source, grouping: str) -> dict[Key, Evidence]:
+        parts = gather_parts(rows, self.study.plan.request_of_parts, partial(by_group, grouping))
+        return self._named(rows, grouping, parts)
+
+    def _named(self, rows: Source, grouping: str, parts: EvidenceByPart) -> dict[Key, Evidence]:
         found = each_in_its_economies(self.study, rows, grouping, parts)
         named = {part.remarks.names(grouping, key): part for key, part in found.items()}
         # Where parts are the clusters, such as centres, a cluster's own rows are independent.

@@ -9,7 +9,7 @@ import numpy as np
 from calibrant.cores import by_block, side_by_side
 from calibrant.evidence.class_draws import Folds, drawn_from
 from calibrant.evidence.multiclass import ClassSample, ClassSource, of_model, top_labels
-from calibrant.evidence.passes import by_blocks
+from calibrant.evidence.passes import map_blocks
 from calibrant.evidence.resampling import FOLDS, Evidence
 from calibrant.evidence.source import viewed
 from calibrant.policy.multiclass import SoftmaxMap
@@ -41,7 +41,7 @@ def find_rescaling(study: ClassStudy) -> Recalibration:
     rivals = viewed(study.classes, partial(_with_rescaled, list(maps.values()), folds))
     names = ["none", *maps]
     summing = partial(_sums, names, study.plan.n_bins, folds)
-    sums, by_bin = zip(*by_blocks(rivals, summing), strict=True)
+    sums, by_bin = zip(*map_blocks(rivals, summing), strict=True)
     means, residuals = losses.ClassMeans(evidence, sums), np.sum(by_bin, axis=0)
     rows = [
         MapRow(
@@ -101,7 +101,7 @@ def _sums(
     """With the residuals of each map's top label, by bin."""
     models = dict(zip(names, map(rows.of_model, range(len(names))), strict=True))
     return (
-        losses.block_sums(lambda _: _lines(models), folds.roster, folds.seed, rows),
+        losses.block_sums(_lines(models), folds.roster, folds.seed, rows),
         [uniform_residuals(each.top_label(), n_bins) for each in models.values()],
     )
 
