@@ -1,6 +1,8 @@
 #!/bin/sh
-# Fail the build unless held-out scores are shown to be calibrated: gate.sh FILE LABEL SCORE
-calibrant audit "$1" --label "$2" --score "$3" --tolerance 0.1 --html calibration.html --gate
+# Fail the build unless held-out scores are shown to be calibrated: gate.sh FILE LABEL SCORE [OPTION...]
+file=$1 label=$2 score=$3
+shift 3
+calibrant audit "$file" --label "$label" --score "$score" --html calibration.html --gate "$@"
 status=$?
 case $status in
   0) echo "Gate passed: the scores are calibrated." ;;

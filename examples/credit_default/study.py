@@ -100,7 +100,7 @@ def conclusions(full: cb.Audit, refit: cb.Audit) -> str:
     ece, best = full.metrics["ece"], refit.best_threshold
     rows = [
         ("", "published", "this run"),
-        ("Verdict", "calibrated", f"{full.verdict}, p = {full.verdict.p_value:.2g}"),
+        ("Verdict", "calibrated", str(full.verdict)),
         ("ECE", "0.0076", f"{ece:.4f}; if perfect, {ece.perfect_model:.4f}"),
         ("Recalibration", "none", refit.recommended),
         ("Cost ratio at 0.24", "3.17", with_interval(full.threshold.cost_ratio)),

@@ -17,6 +17,7 @@ GATE = Path(__file__).resolve().parents[2] / "examples" / "ci_gate" / "gate.sh"
 @pytest.mark.parametrize(
     ("rows", "score", "code", "said"),
     [
+        (300, "challenger_pd --by absent", 2, "calibrant: error"),
         (40_000, "challenger_pd", 0, "Gate passed"),
         (20_000, "pd", 1, "miscalibrated. See"),
         (300, "challenger_pd", 3, "cannot tell"),
@@ -27,7 +28,7 @@ def test_only_calibrated_scores_pass_the_gate(tmp_path, rows, score, code, said)
     pd.DataFrame(cb.simulated_portfolio(rows)).to_csv(tmp_path / "held out.csv", index=False)
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     done = subprocess.run(
-        ["sh", GATE, "held out.csv", "default", score],
+        ["sh", GATE, "held out.csv", "default", *score.split()],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         capture_output=True,
