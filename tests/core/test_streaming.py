@@ -168,7 +168,9 @@ def every_column(tmp_path_factory):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", sorted(set(features.FEATURES) - {"apply"}, key=len, reverse=True))
+@pytest.mark.parametrize(
+    "name", sorted((each for each in features.FEATURES if each != "apply"), key=len, reverse=True)
+)
 def test_a_worker_killed_midway_changes_nothing(name, every_column, client, tmp_path):
     class KillsItsThirdTask(Executor):
         submitted, nthreads = 0, staticmethod(client.nthreads)
