@@ -18,6 +18,7 @@ from calibrant.evidence.remarks import Remarks
 from calibrant.evidence.resampling import Resampling
 from calibrant.evidence.sample import Sample, require_rows
 from calibrant.evidence.source import Source, viewed
+from calibrant.evidence.tally import weighted_sum
 from calibrant.outcomes.kind import Outcomes, provenance, refuse_direction
 from calibrant.outcomes.policies import Recipe
 from calibrant.policy.multiclass import MulticlassPolicy, SoftmaxMap, review_savings
@@ -139,7 +140,7 @@ class MulticlassOutcomes(Outcomes):
 
 
 def _loss(name: str, rows: ClassSample) -> tuple[float, float]:
-    return float((losses.LOSSES[name](rows) * rows.mass).sum()), float(rows.mass.sum())
+    return weighted_sum(losses.LOSSES[name](rows), rows.mass), float(rows.mass.sum())
 
 
 def _savings(costs: Floats | None, chunk: ClassSample) -> Sample:
